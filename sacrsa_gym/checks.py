@@ -1,0 +1,93 @@
+"""Argument checks whose messages name the argument, the place and the fix."""
+
+import difflib
+import inspect
+import math
+from collections.abc import Callable, Collection, Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_gym.probability import Floats
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    """`value` if it is among `choices`; otherwise an error that suggests the nearest."""
+    if isinstance(value, str) and value in choices:
+        return value
+    nearest = difflib.get_close_matches(str(value).lower(), choices, n=1)
+    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise ValueError(
+        f"Unknown {name} {value!r}.{suggestion} Choose from: {', '.join(choices) or 'nothing'}."
+    )
+
+
+def known_settings(owner: str, function: Callable[..., object], names: Iterable[str]) -> None:
+    """Refuse any of `names` that `function` does not take."""
+    parameters = inspect.signature(function).parameters
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for name in names:
+            one_of(f"{owner} setting", name, parameters)
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """A finite number in [low, high]."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and low <= value <= high):
+        raise ValueError(f"{name} must be a finite number{_between(low, high)}, not {value!r}.")
+    return float(value)
+
+
+def integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+    """A whole number in [low, high]."""
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (is_whole and low <= value <= high):
+        raise ValueError(f"{name} must be a whole number{_between(low, high)}, not {value!r}.")
+    return int(value)
+
+
+def flag(name: str, value: object) -> bool:
+    """True or False. The text "false" would otherwise count as true."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {value!r}.")
+    return bool(value)
+
+
+def numbers(name: str, values: ArrayLike, low: float = -math.inf, high: float = math.inf) -> Floats:
+    """A float64 array of finite numbers in [low, high]. It may share memory with `values`."""
+    try:
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold only numbers, in rows of one length: {error}") from None
+    good = np.isfinite(array) & (array >= low) & (array <= high)
+    if not good.all():
+        place = np.unravel_index(good.argmin(), array.shape)
+        index = f"[{', '.join(map(str, place))}]" if place else ""
+        raise ValueError(
+            f"{name}{index} is {array[place]:g}; it must be a finite number{_between(low, high)}."
+        )
+    return array
+
+
+def distributions(name: str, values: ArrayLike, shape: tuple[int, ...], axes: str) -> Floats:
+    """Rows that each sum to 1, in an array that ends in `shape`. `axes` names that shape."""
+    array = numbers(name, values, low=0)
+    if array.shape[-len(shape) :] != shape:
+        raise ValueError(f"{name} must have shape {shape}, {axes}; it has {array.shape}.")
+    totals = array.sum(axis=-1, keepdims=True)
+    wrong = np.abs(totals - 1) > 1e-3  # Admits float32 and rounded tables.
+    if wrong.any():
+        place = np.unravel_index(wrong.argmax(), totals.shape)
+        raise ValueError(
+            f"{name}[{', '.join(map(str, place[:-1]))}] sums to {totals[place]:g}; "
+            f"each row of {axes} must sum to 1."
+        )
+    return array / totals
+
+
+def _between(low: float, high: float) -> str:
+    if low == -math.inf:
+        return "" if high == math.inf else f" of at most {high:,.10g}"
+    return f" of at least {low:,.10g}" if high == math.inf else f" from {low:,.10g} to {high:,.10g}"
