@@ -1,0 +1,126 @@
+"""The public interface of every agent: ours and the baselines."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
+from sacrsa_gym import checks
+from sacrsa_gym.probability import Bools, Floats, choose
+
+
+def default_gamma(env: AnyEnv) -> float:
+    """The discount that the environment's metadata declares, or else the usual 0.99."""
+    return float(env.metadata.get("gamma", 0.99))
+
+
+class Agent(ABC):
+    """A subclass trains in `_train`, and gives `_probabilities` or `_box_actions`.
+
+    `history` maps each metric to a list with one entry a round; "steps" says when.
+    """
+
+    def __init__(self, env: AnyEnv, seed: int, indexed: bool = True) -> None:
+        self.env = env
+        self.spaces = Spaces(env, indexed)
+        self.num_timesteps = 0
+        self.history: dict[str, list[Any]] = {"steps": []}
+        # A stream of its own, so that predicting never changes what is learned.
+        self._predict_rng = np.random.default_rng([checks.integer("seed", seed), 1])
+        self._seen_masks: Bools | None = None
+
+    def learn(
+        self,
+        total_timesteps: int,
+        callback: Callable[[Self], object] | None = None,
+        progress_bar: bool = False,
+    ) -> Self:
+        """Train for that many more environment steps, rounded up to a step of all copies.
+
+        `callback(agent)` is called after each round of updates, and stops training if it returns
+        False.
+        """
+        if isinstance(total_timesteps, float) and total_timesteps.is_integer():
+            total_timesteps = int(total_timesteps)  # 1e5
+        steps = checks.integer("total_timesteps", total_timesteps)
+        if callback is not None and not callable(callback):
+            raise ValueError(f"callback must be a function of the agent, not {callback!r}.")
+        start = self.num_timesteps
+        with ExitStack() as stack:
+            show = _progress(stack, type(self).__name__, steps) if progress_bar else None
+
+            def go_on() -> bool:
+                if show:
+                    show(self.num_timesteps - start)
+                answer = callback(self) if callback else None
+                return not isinstance(answer, bool | np.bool_) or bool(answer)
+
+            self._train(steps, go_on)
+            if show:
+                show(self.num_timesteps - start)
+        return self
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[Array, Any]:
+        """The action for an observation, or actions for a batch, and `state` unchanged."""
+        batch, single = self.spaces.as_batch(observation)
+        if not self.spaces.discrete:
+            actions = self.spaces.decode(self._box_actions(batch, deterministic))
+            return (actions[0] if single else actions), state
+        rows = self.action_probabilities(observation, action_masks)
+        if deterministic:
+            chosen = rows.argmax(axis=-1)
+        else:
+            chosen = choose(rows, self._predict_rng.random(rows.shape[:-1]))
+        return self.spaces.decode(chosen), state
+
+    def action_probabilities(
+        self, observations: Any, action_masks: ArrayLike | None = None
+    ) -> Floats:
+        """The policy, [observation, action]. One observation gives one row."""
+        if not self.spaces.discrete:
+            raise ValueError("Continuous actions have no probabilities; use log_density.")
+        batch, single = self.spaces.as_batch(observations)
+        masks = self.spaces.as_masks(action_masks, len(self.spaces.encode(batch)))
+        rows = np.asarray(self._probabilities(batch, masks), dtype=np.float64)
+        return rows[..., 0, :] if single else rows
+
+    def policy_table(self) -> Floats:
+        """The policy, [state, action], under the masks that training met in each state."""
+        return self.action_probabilities(self.spaces.every_observation(), self._seen_masks)
+
+    @abstractmethod
+    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
+        """Raise `num_timesteps` by `steps`. Ask `go_on()` after each round of updates."""
+
+    def _probabilities(self, observations: Any, masks: Bools | None) -> Array:
+        """The policy for a checked batch of the environment's observations."""
+        raise NotImplementedError
+
+    def _box_actions(self, observations: Any, deterministic: bool) -> Array:
+        """Actions, in the environment's units, for a checked batch of its observations."""
+        raise NotImplementedError
+
+    def _note_masks(self, encoded: Array, masks: Bools) -> None:
+        """Remember each state's mask for `policy_table`, from observations as encoded."""
+        if self._seen_masks is None:
+            self._seen_masks = np.ones((self.spaces.n_features, self.spaces.n_actions), dtype=bool)
+        self._seen_masks[encoded if encoded.ndim == 1 else encoded.argmax(axis=-1)] = masks
+
+
+def _progress(stack: ExitStack, name: str, total: int) -> Callable[[int], None]:
+    from rich.progress import Progress
+
+    progress = stack.enter_context(Progress())
+    task = progress.add_task(name, total=total)
+    return lambda done: progress.update(task, completed=done)
