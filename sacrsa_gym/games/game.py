@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -9,11 +10,28 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.games.catalogue import CATALOGUE
-from sacrsa_gym.probability import normalise
+from sacrsa_gym.games.display import html_table
+from sacrsa_gym.games.limits import check_size
+from sacrsa_gym.probability import Floats
 
 
+@dataclass(frozen=True, init=False, repr=False, eq=False)
 class Game:
-    """A game with `truth[utterance, meaning]` in [0, 1]. The prior is normalised."""
+    """An immutable reference game.
+
+    Args:
+        truth: `[utterance, meaning]`, Boolean or graded in [0, 1].
+        prior: A weight for each meaning, normalised here. Uniform by default.
+        costs: What each utterance costs the speaker, at least 0. Free by default.
+        utterances: Distinct labels, u1, u2, ... by default.
+        meanings: Distinct labels, m1, m2, ... by default.
+    """
+
+    truth: Floats
+    prior: Floats
+    costs: Floats
+    utterances: tuple[str, ...]
+    meanings: tuple[str, ...]
 
     def __init__(
         self,
@@ -23,36 +41,85 @@ class Game:
         utterances: Iterable[object] | None = None,
         meanings: Iterable[object] | None = None,
     ) -> None:
-        self.truth = checks.numbers("truth", truth, 0, 1)
-        rows, columns = self.truth.shape
-        self.prior = normalise(
-            np.ones(columns) if prior is None else checks.numbers("prior", prior)
+        table = _truth(truth)
+        rows, columns = table.shape
+        prior = _weights("prior", np.ones(columns) if prior is None else prior, columns, "meaning")
+        costs = _weights("costs", np.zeros(rows) if costs is None else costs, rows, "utterance")
+        if not prior[table.any(axis=0)].any():
+            raise ValueError(
+                "prior gives no weight to any meaning that an utterance is true of. "
+                "Give at least one of them a weight above 0."
+            )
+        vars(self).update(
+            truth=_frozen(table),
+            prior=_frozen(_normalised(prior)),
+            costs=_frozen(costs),
+            utterances=_labels("utterances", utterances, rows),
+            meanings=_labels("meanings", meanings, columns),
         )
-        self.costs = np.zeros(rows) if costs is None else checks.numbers("costs", costs)
-        self.utterances = tuple(map(str, utterances or (f"u{i + 1}" for i in range(rows))))
-        self.meanings = tuple(map(str, meanings or (f"m{i + 1}" for i in range(columns))))
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed."""
+        checks.known_settings("game", Game, changes)
         return type(self)(**{**vars(self), **changes})
 
     @classmethod
     def named(cls, name: str) -> Self:
         """A game from the catalogue."""
-        return cls(**CATALOGUE[checks.one_of("game", name, CATALOGUE)])
+        return cls(**CATALOGUE[checks.one_of("game", name, CATALOGUE)].arguments)
 
     @classmethod
     def random(
         cls, n_utterances: int, n_meanings: int, density: float = 0.1, seed: int = 0
     ) -> Self:
         """A Boolean game in which every utterance and every meaning has a true cell."""
-        rng = np.random.default_rng(seed)
-        truth = rng.random((n_utterances, n_meanings)) < density
+        check_size(
+            checks.integer("n_utterances", n_utterances, low=1),
+            checks.integer("n_meanings", n_meanings, low=1),
+        )
+        rng = np.random.default_rng(checks.integer("seed", seed))
+        truth = rng.random((n_utterances, n_meanings)) < checks.number("density", density, 0, 1)
         empty = np.flatnonzero(~truth.any(axis=1))
         truth[empty, rng.integers(n_meanings, size=len(empty))] = True
         empty = np.flatnonzero(~truth.any(axis=0))
         truth[rng.integers(n_utterances, size=len(empty)), empty] = True
         return cls(truth)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The arguments as plain lists, which JSON can hold and `game=` accepts."""
+        return {
+            name: value.tolist() if isinstance(value, np.ndarray) else list(value)
+            for name, value in vars(self).items()
+        }
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Game)
+            and (self.utterances, self.meanings) == (other.utterances, other.meanings)
+            and np.array_equal(self.prior, other.prior)
+            and np.array_equal(self.costs, other.costs)
+            and np.array_equal(self.truth, other.truth)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.utterances, self.meanings))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), tuple(vars(self).values())  # Unpickled arrays would be writable.
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # Gymnasium deep-copies an environment's arguments.
+
+    def __repr__(self) -> str:
+        return f"<Game of {len(self.utterances):,} utterances × {len(self.meanings):,} meanings>"
+
+    def _repr_html_(self) -> str:
+        tables = [html_table(self.truth, self.utterances, self.meanings, "Truth")]
+        if np.ptp(self.prior):
+            tables.append(html_table(self.prior[None], ["prior"], self.meanings, "Prior"))
+        if self.costs.any():
+            tables.append(html_table(self.costs[:, None], self.utterances, ["cost"], "Costs"))
+        return "".join(tables)
 
 
 GameLike: TypeAlias = Game | str | os.PathLike[str] | Mapping[str, Any]
@@ -63,3 +130,59 @@ def as_game(game: GameLike) -> Game:
     if isinstance(game, Game):
         return game
     return Game(**game) if isinstance(game, Mapping) else Game.named(str(game))
+
+
+def _truth(truth: ArrayLike) -> Floats:
+    if isinstance(truth, np.ndarray) and truth.ndim == 2:
+        check_size(*truth.shape)  # Before a Boolean array grows eightfold.
+    table = checks.numbers("truth", truth, 0, 1)
+    if table.ndim != 2 or table.size == 0:
+        raise ValueError(
+            "truth must be a table with a row for each utterance and a column for each meaning; "
+            f"its shape is {table.shape}."
+        )
+    check_size(*table.shape)
+    if not table.any():
+        raise ValueError("truth is 0 everywhere. Make at least one utterance true of a meaning.")
+    return table
+
+
+def _weights(name: str, values: ArrayLike, count: int, each: str) -> Floats:
+    array = checks.numbers(name, values, low=0)
+    if array.shape != (count,):
+        raise ValueError(
+            f"{name} must have one number for each {each}, {count} in all; "
+            f"its shape is {array.shape}."
+        )
+    return array
+
+
+def _normalised(weights: Floats) -> Floats:
+    if weights.max() <= 1 and abs(weights.sum() - 1) < 1e-14:
+        return weights  # Dividing again would change the last digits of a saved prior.
+    scaled = np.ldexp(weights, -np.frexp(weights.max())[1])  # Exact, and the sum cannot overflow.
+    return scaled / scaled.sum()
+
+
+def _frozen(array: Floats) -> Floats:
+    """A copy that cannot be made writable, because immutable bytes hold it."""
+    return np.frombuffer(array.tobytes()).reshape(array.shape)
+
+
+def _labels(name: str, given: Iterable[object] | None, count: int) -> tuple[str, ...]:
+    if given is None:
+        return tuple(f"{name[0]}{index + 1}" for index in range(count))
+    if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
+        raise ValueError(f"{name} must be a list of labels, not {given!r}.")
+    labels = tuple(map(str, given))
+    if len(labels) != count:
+        raise ValueError(f"{name} has {len(labels)} labels, but truth has {count} {name}.")
+    seen: dict[str, int] = {}
+    for index, label in enumerate(labels):
+        if not label:
+            raise ValueError(f"{name}[{index}] is empty. Give it a label.")
+        if seen.setdefault(label, index) != index:
+            raise ValueError(
+                f"{name}[{index}] repeats {label!r} from {name}[{seen[label]}]. Rename one of them."
+            )
+    return labels
