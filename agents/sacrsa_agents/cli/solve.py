@@ -1,0 +1,110 @@
+"""`sacrsa solve`: exact RSA, as labelled tables or JSON."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from sacrsa_agents.cli import options
+from sacrsa_agents.cli.terminal import say, show_table
+
+if TYPE_CHECKING:
+    from sacrsa_gym import Game
+    from sacrsa_gym.probability import Floats
+
+MAX_SHOWN = 40
+_FIGURES = ("objective", "entropy", "mutual_information", "success")
+
+
+def solve(
+    game: options.GameName = "example",
+    rationality: Annotated[
+        list[float] | None,
+        Option(help="1 / temperature. Repeat it for several solutions.", show_default="1"),
+    ] = None,
+    depth: Annotated[str, Option(metavar="N|converged", help="Levels of recursion.")] = "1",
+    prior_in: Annotated[
+        str, Option(help="The listeners that use the prior: all, pragmatic or last.")
+    ] = "all",
+    objective: Annotated[str, Option(help="entropy or rate_distortion.")] = "entropy",
+    channel: Annotated[
+        str | None,
+        Option(help="The chance of hearing each word, by intended word: a file or inline rows."),
+    ] = None,
+    cost_weight: Annotated[float, Option(help="A factor on the game's costs.")] = 1.0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with all digits.")] = False,
+) -> None:
+    """Print the RSA speaker and listener of a game."""
+    import numpy as np
+
+    from sacrsa_gym import rsa
+    from sacrsa_gym.games import as_game
+
+    loaded = as_game(options.inline("GAME", game))
+    values = rationality or [1.0]
+    solution = rsa.solve(
+        loaded,
+        values if len(values) > 1 else values[0],
+        _depth(depth),
+        prior_in=prior_in,
+        objective=objective,
+        channel=_channel(channel, loaded),
+        cost_weight=cost_weight,
+    )
+    names = ("speaker", "listener", "rationality", "depth", *_FIGURES)
+    found = {name: np.asarray(getattr(solution, name)) for name in names}
+    if as_json:
+        labels = {"utterances": loaded.utterances, "meanings": loaded.meanings}
+        print(json.dumps(labels | {name: array.tolist() for name, array in found.items()}))
+        return
+    for index, value in enumerate(values):
+        one = {k: v[index] if len(values) > 1 and v.ndim else v for k, v in found.items()}
+        level = f"depth {one['depth']}, rationality {value:g}"
+        _show(f"Speaker at {level}", "meaning", one["speaker"], loaded.meanings, loaded.utterances)
+        _show(
+            f"Listener at {level}", "utterance", one["listener"], loaded.utterances, loaded.meanings
+        )
+        say(", ".join(f"{name.replace('_', ' ')} {one[name]:.4f}" for name in _FIGURES))
+        if index + 1 < len(values):
+            say("")
+
+
+def _depth(text: str) -> int | None:
+    if text == "converged":
+        return None
+    if not (text.isdecimal() and len(text) < 20):
+        raise ValueError(f"--depth must be a whole number from 0, or 'converged'; not {text!r}.")
+    return int(text)
+
+
+def _channel(text: str | None, game: "Game") -> Any:
+    """Inline rows as they are, or a file's table in the order of the game's utterances."""
+    from sacrsa_gym import Game
+
+    channel = options.inline("--channel", text)
+    if not isinstance(channel, str):
+        return channel
+    table = Game.load(channel)
+    for side, labels in (("row", table.utterances), ("column", table.meanings)):
+        if odd := sorted(set(labels) ^ set(game.utterances)):
+            raise ValueError(
+                f"{channel} needs one {side} for each of the game's utterances, and no others; "
+                f"check {odd[0]!r}."
+            )
+    rows = [table.utterances.index(word) for word in game.utterances]
+    columns = [table.meanings.index(word) for word in game.utterances]
+    return table.truth[rows][:, columns]
+
+
+def _show(
+    title: str, corner: str, table: "Floats", rows: Sequence[str], columns: Sequence[str]
+) -> None:
+    shown = table[:MAX_SHOWN, :MAX_SHOWN]
+    if shown.shape != table.shape:
+        title += " (the first {} × {} of {:,} × {:,}; --json gives all)".format(
+            *shown.shape, *table.shape
+        )
+    cells = ([f"{value:.3f}" if value else "0" for value in row] for row in shown)
+    body = ([label, *row] for label, row in zip(rows, cells, strict=False))
+    show_table(title, [corner, *columns[:MAX_SHOWN]], body)
