@@ -1,0 +1,139 @@
+"""DQN and SAC."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import stable_baselines3 as sb3
+import torch
+from numpy.typing import ArrayLike
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+
+from sacrsa_agents.baselines.base import Baseline, softmax
+from sacrsa_agents.core.spaces import Array
+from sacrsa_gym import checks
+from sacrsa_gym.probability import Bools, Floats
+
+
+class DQN(Baseline):
+    """SB3's DQN, which keeps exploring, read as the policy softmax(Q / temperature).
+
+    On one-step episodes Q is the expected reward, so that policy is the soft optimum. On longer
+    ones, Q backs up a hard maximum and no entropy.
+
+    DQN's Huber loss fits the mean of errors below 1, and tends to the median beyond. Rewards are
+    multiplied by `reward_scale` to keep noisy ones in the first range.
+    """
+
+    model: sb3.DQN
+
+    def _defaults(self) -> dict[str, Any]:
+        table = self.spaces.indexed
+        return {
+            "net_arch": [] if table else [64, 64],
+            "learning_rate": 0.02 if table else 0.003,
+            "halving_steps": 50_000,
+            "reward_scale": 0.1,
+            "exploration_final_eps": 0.5,
+            "train_freq": self._per_copy(256),
+            "gradient_steps": 4,
+            "batch_size": 512,
+            "buffer_size": 1_000_000,
+            "learning_starts": 0,
+            "target_update_interval": max(1_000, self.spaces.copies),
+            "tau": 1.0,
+            "max_grad_norm": 10.0,
+        }
+
+    def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
+        arguments["policy_kwargs"]["optimizer_kwargs"] = {"fused": True}
+        model = sb3.DQN(
+            env=_ScaledRewards(env, arguments.pop("reward_scale")),
+            exploration_initial_eps=arguments["exploration_final_eps"],
+            **arguments,
+        )
+        model.exploration_rate = model.exploration_final_eps  # SB3 sets it after the first step.
+        return model
+
+    def _probabilities(self, observations: Any, masks: Bools | None) -> Floats:
+        with torch.no_grad():
+            scaled_q = self.model.q_net(self._tensor(observations))
+        return softmax(scaled_q, masks, self.temperature * self.settings["reward_scale"])
+
+
+class SB3SAC(Baseline):
+    """SB3's SAC at a fixed temperature, for continuous actions."""
+
+    action_space = gym.spaces.Box
+    model: sb3.SAC
+
+    def log_density(self, observations: Any, actions: ArrayLike) -> Floats:
+        """The policy's log-density at each pair, in the environment's units."""
+        batch, single = self.spaces.as_batch(observations)
+        rows = checks.numbers("actions", actions)
+        if rows.size != len(batch) * self.spaces.n_actions:
+            raise ValueError(
+                f"actions must hold one action for each of the {len(batch)} observations; "
+                f"it has shape {rows.shape}."
+            )
+        centre, half_width = self._bounds()
+        squashed = (rows.reshape(len(batch), -1) - centre) / half_width
+        inside = np.abs(squashed) < 1
+        squashed = np.where(inside, squashed, 0.0)
+        mean, log_std = self._gaussian(batch)
+        deviations = (np.arctanh(squashed) - mean) / np.exp(log_std)
+        stretch = np.log(np.sqrt(2 * np.pi) * half_width * (1 - squashed**2))
+        densities = np.where(inside, -(deviations**2) / 2 - log_std - stretch, -np.inf).sum(axis=-1)
+        return densities[0] if single else densities
+
+    def _defaults(self) -> dict[str, Any]:
+        train_freq = self._per_copy(8)
+        return {
+            "net_arch": [64, 64],
+            "learning_rate": 0.003,
+            "halving_steps": 20_000,
+            "train_freq": train_freq,
+            "gradient_steps": max(1, train_freq * self.spaces.copies // 8),
+            "batch_size": 256,
+            "buffer_size": 1_000_000,
+            "learning_starts": 256,
+            "tau": 0.005,
+        }
+
+    def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
+        if not self.spaces.action.is_bounded():  # type: ignore[attr-defined]
+            raise ValueError(f"SB3SAC needs env to have bounded actions, not {self.spaces.action}.")
+        arguments["policy_kwargs"]["optimizer_kwargs"] = {"fused": True}
+        return sb3.SAC(env=env, ent_coef=self.temperature, **arguments)
+
+    def _box_actions(self, observations: Any, deterministic: bool) -> Array:
+        mean, log_std = self._gaussian(observations)
+        if not deterministic:
+            mean += np.exp(log_std) * self._predict_rng.standard_normal(mean.shape)
+        centre, half_width = self._bounds()
+        return centre + half_width * np.tanh(mean)
+
+    def _gaussian(self, observations: Any) -> tuple[Floats, Floats]:
+        with torch.no_grad():
+            mean, log_std, _ = self.model.actor.get_action_dist_params(self._tensor(observations))
+        return mean.double().numpy(), log_std.double().numpy()
+
+    def _bounds(self) -> tuple[Floats, Floats]:
+        box: Any = self.spaces.action
+        low, high = box.low.astype(np.float64).ravel(), box.high.astype(np.float64).ravel()
+        return (high + low) / 2, (high - low) / 2
+
+
+class _ScaledRewards(VecEnvWrapper):
+    def __init__(self, venv: VecEnv, scale: float) -> None:
+        super().__init__(venv)
+        self._scale = scale
+
+    def reset(self) -> VecEnvObs:
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, done, infos = self.venv.step_wait()
+        return observations, rewards * self._scale, done, infos
