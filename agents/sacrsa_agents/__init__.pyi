@@ -1,0 +1,1 @@
+from .diagnostics.check import check_agent as check_agent

@@ -1,0 +1,158 @@
+"""The rungs of the check: tiny problems with exact answers, each of which tests one thing.
+
+Only the agent's actions are visible, so values are weighed on a balance. One side of a fork leads
+to something whose exact soft value is known, and the other pays that value at once. A correct
+agent is indifferent, whatever its family of policies; a wrong backup tips the balance.
+
+A rung may assume that those before it passed, which is what lets it name a single fault.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sacrsa_agents.diagnostics.forks import CELLS, Fork, Move
+
+TEMPERATURE = 0.5  # Neither is a common default, so an agent that ignores them is caught.
+GAMMA = 0.7
+PRIZE = 1.5
+TOLERANCE = 0.45  # In log-odds. The faults tip their balances by 0.8 or more.
+
+_GAP = GAMMA * 2 * PRIZE  # The rich state is worth this much more than the poor, a step earlier.
+_FREEDOM = GAMMA * TEMPERATURE * math.log(len(CELLS))  # The worth of a free choice, likewise.
+
+
+@dataclass(frozen=True)
+class Rung:
+    """A fork, the exact log-odds of going right there, and what a lean to each side means."""
+
+    name: str
+    fork: Fork
+    too_left: str
+    too_right: str
+    exact: float = 0.0
+    band: tuple[float, float] = (-TOLERANCE, TOLERANCE)
+
+
+def _level(reward: float, legal: int = len(CELLS)) -> Fork:
+    return Fork(Move(reward), Move(reward), legal=legal)
+
+
+def _slope(log_odds: float) -> Fork:
+    return Fork(Move(0.0), Move(0.0), slope=log_odds * TEMPERATURE)
+
+
+_PLACES = {
+    "end": _level(0.0),
+    "idle": _level(0.0),
+    "rich": _level(PRIZE),
+    "poor": _level(-PRIZE),
+    "narrow": _level(-PRIZE, legal=1),
+    # Ends by showing "rich", so that a step which only resets looks like a move from there.
+    "costly": Fork(Move(-PRIZE, "rich"), Move(-PRIZE, "rich")),
+}
+
+REWARD = Rung(
+    "reward",
+    _slope(4.0),
+    too_left="It does not prefer the action that pays more: check the signs of the losses, and "
+    "that updates happen. If it learns slowly, allow more steps.",
+    too_right="",
+    exact=4.0,
+    band=(TOLERANCE, math.inf),
+)
+ENTROPY_BONUS = Rung(
+    "entropy bonus",
+    _slope(1.5),
+    too_left="The policy is too random: the entropy bonus weighs more than the temperature given. "
+    "Is the temperature inverted, ignored or tuned?",
+    too_right="The policy is too greedy: the entropy bonus is missing or too light, predict does "
+    "not sample, or a squashed log-density lacks its Jacobian.",
+    exact=1.5,
+    band=(1.5 - TOLERANCE, 1.5 + TOLERANCE),
+)
+NEXT_STATE = Rung(
+    "next state",
+    Fork(Move(_GAP / 6, "poor", None), Move(-_GAP / 6, "rich", None)),
+    too_left="The next state's value does not reach the target: it uses s for s′, or a mean over "
+    "actions where the expectation is a sum.",
+    too_right="",
+    exact=_GAP * 2 / 3 / TEMPERATURE,
+    band=(0.0, math.inf),
+)
+TERMINATION = Rung(
+    "termination",
+    Fork(Move(0.0, "poor"), Move(0.0, "rich")),
+    too_left="The target depends on the observation after termination.",
+    too_right="The target bootstraps after termination: multiply its future by 1 − terminated.",
+)
+DISCOUNT = Rung(
+    "discount",
+    Fork(Move(_GAP / 2, "poor", None), Move(-_GAP / 2, "rich", None)),
+    too_left="The future counts for less than gamma: it is discounted twice, or the targets lag "
+    "and need more steps.",
+    too_right="The future counts for more than gamma: the discount is missing, or not the one "
+    "given.",
+)
+ENTROPY_AT_THE_END = Rung(
+    "entropy at the end",
+    Fork(Move(0.0, REWARD.name), Move(0.0, "idle")),  # A sure policy, and an indifferent one.
+    too_left="The target depends on the policy after termination.",
+    too_right="Entropy is backed up past the end: 1 − terminated must multiply the entropy too.",
+)
+ENTROPY_BACKUP = Rung(
+    "entropy backup",
+    Fork(Move(_FREEDOM), Move(0.0, "idle", None)),
+    too_left="The target leaves out the next state's entropy, or has its sign wrong.",
+    too_right="The target counts the next state's entropy too heavily: is it scaled by the "
+    "temperature, and counted once?",
+)
+TRUNCATION = Rung(
+    "truncation",
+    Fork(Move(_GAP / 2, "poor", "truncated"), Move(-_GAP / 2, "rich", "truncated")),
+    too_left="A truncated episode must bootstrap from its last observation. This agent takes "
+    "truncation for termination, or bootstraps from the observation after the reset.",
+    too_right="A truncated episode bootstraps too much: is it discounted?",
+)
+BASICS = (
+    REWARD,
+    ENTROPY_BONUS,
+    NEXT_STATE,
+    TERMINATION,
+    DISCOUNT,
+    ENTROPY_AT_THE_END,
+    ENTROPY_BACKUP,
+    TRUNCATION,
+)
+
+MASKED_BACKUP = Rung(
+    "masked backup",
+    Fork(Move(-_FREEDOM / 2, "poor", None), Move(_FREEDOM / 2, "narrow", None)),
+    too_left="Masked actions lower the target: leave them out of the next state's value.",
+    too_right="The target counts masked actions: store the next state's mask, and apply it.",
+)
+
+NEXT_STEP = Rung(
+    "next-step autoreset",
+    # Both sides cost, so that a move from the rich state back to this one would be a clear loss.
+    Fork(Move(-_GAP / 2, "costly", None), Move(-_GAP * 3 / 2, "rich", None)),
+    too_left="It learns from the step after an episode ends, which only resets: drop that step.",
+    too_right="It mishandles the step after an episode ends, which only resets: drop that step.",
+)
+SAME_STEP = Rung(
+    "same-step autoreset",
+    TRUNCATION.fork,
+    too_left="It bootstraps from the observation after the reset: use infos['final_obs'].",
+    too_right="It mishandles the last step of an episode: use infos['final_obs'].",
+)
+
+
+def layout(rungs: Sequence[Rung]) -> tuple[dict[str, Fork], list[str]]:
+    """The states that `rungs` need, and those where episodes start."""
+    forks = {rung.name: rung.fork for rung in rungs}
+    starts = list(forks)
+    moves = [move for rung in rungs for move in (rung.fork.left, rung.fork.right)]
+    entered = {move.to for move in moves if move.ending is None}
+    # The agent must have learned a state's value before it can bootstrap from it.
+    starts += sorted({move.to for move in moves if move.ending == "truncated"} - entered)
+    return forks | _PLACES, starts

@@ -1,0 +1,106 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+from sacrsa_agents.diagnostics import check_agent
+
+STEPS = 750
+
+PLANTED = {
+    "sign flipped": ("reward", "signs"),
+    "no entropy bonus": ("entropy bonus", "too greedy"),
+    "inverted temperature": ("entropy bonus", "too random"),
+    "s for s′": ("next state", "s for s′"),
+    "mean for sum": ("next state", "mean over actions"),
+    "termination ignored": ("termination", "bootstraps after termination"),
+    "gamma ignored": ("discount", "more than gamma"),
+    "discounted twice": ("discount", "less than gamma"),
+    "entropy past the end": ("entropy at the end", "past the end"),
+    "no entropy in backup": ("entropy backup", "leaves out"),
+    "entropy negated": ("entropy backup", "sign"),
+    "entropy unscaled": ("entropy backup", "scaled by the temperature"),
+    "truncation ends the return": ("truncation", "truncation for termination"),
+    "truncation bootstraps from the reset": ("truncation", "after the reset"),
+    "mask forgotten in warm-up": ("masked actions", "warm-up"),
+    "mask forgotten in predict": ("masked actions", "predict"),
+    "mask forgotten in target": ("masked backup", "counts masked actions"),
+    "reset steps stored": ("next-step autoreset", "drop that step"),
+    "no final_obs": ("same-step autoreset", "final_obs"),
+    "unseeded buffer": ("seeding", "replay buffer"),
+}
+
+
+def statuses(diagnosis):
+    return {finding.rung: finding.status for finding in diagnosis.findings}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_correct_agent_passes_every_rung(soft_q, seed):
+    diagnosis = check_agent(soft_q, steps=STEPS, seed=seed)
+    assert set(statuses(diagnosis).values()) == {"passed"}, str(diagnosis)
+    assert diagnosis
+    assert (diagnosis.actions, diagnosis.observations) == ("discrete", "index")
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_a_planted_fault_is_caught_and_named(soft_q, fault):
+    rung, words = PLANTED[fault]
+    diagnosis = check_agent(partial(soft_q, fault=fault), steps=STEPS)
+    assert diagnosis.fault == rung, str(diagnosis)
+    assert words in diagnosis.verdict
+    assert not diagnosis
+    assert list(statuses(diagnosis).values()).count("failed") == 1
+
+
+def test_rungs_that_do_not_apply_are_skipped(soft_q):
+    class Plain(soft_q):
+        def __init__(self, env, temperature, gamma, seed):
+            assert not hasattr(env, "num_envs")
+            super().__init__(env, temperature, gamma, seed)
+
+        def predict(self, states, deterministic=False):
+            return super().predict(states)
+
+    diagnosis = check_agent(Plain, steps=STEPS)
+    skipped = [rung for rung, status in statuses(diagnosis).items() if status == "skipped"]
+    assert skipped == [
+        "masked actions",
+        "masked backup",
+        "next-step autoreset",
+        "same-step autoreset",
+    ]
+    assert diagnosis.verdict == "Passed 9 rungs; 4 did not apply."
+
+
+def test_an_agent_that_does_not_learn_fails(soft_q):
+    class Idle(soft_q):
+        def learn(self, steps):
+            return self
+
+    assert check_agent(Idle, steps=STEPS).fault == "reward"
+
+
+@pytest.mark.parametrize("actions", [np.full(4000, np.nan), np.full(4000, 8), np.array(3)])
+def test_a_crash_or_an_impossible_action_is_a_finding(soft_q, actions):
+    class Broken(soft_q):
+        def predict(self, states, deterministic=False):
+            return actions, None
+
+    assert "expected 4,000 of Discrete(8)" in check_agent(Broken, steps=100).verdict
+
+
+@pytest.mark.parametrize(
+    ("factory", "options", "words"),
+    [
+        (lambda env: None, {}, "factory must be callable as"),
+        ("agent", {}, "factory must be callable as"),
+        (lambda env, **_: None, {}, "learn and predict"),
+        (lambda env, **_: 1 / 0, {}, "ZeroDivisionError"),
+        (lambda env, **_: None, {"steps": 0}, "steps must be"),
+        (lambda env, **_: None, {"actions": "continous"}, "Did you mean 'continuous'"),
+    ],
+)
+def test_bad_arguments_are_named(factory, options, words):
+    with pytest.raises(ValueError, match=words):
+        check_agent(factory, **options)
