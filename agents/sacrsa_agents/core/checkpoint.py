@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import DTypeLike
 
-from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 
 VERSION = 1
 
@@ -59,6 +60,28 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Array]
     return header, arrays
 
 
+@contextmanager
+def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Report whatever is wrong with a checkpoint's contents as one error that names the file."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
+        reason = error if isinstance(error, ValueError) else f"its contents are amiss ({error!r})"
+        raise ValueError(f"Cannot load {str(path)!r}: {reason}") from None
+
+
+def check_match(header: Mapping[str, Any], agent: str, env: AnyEnv) -> None:
+    """Refuse a checkpoint of another kind of agent, or from an environment with other spaces."""
+    if header["agent"] != agent:
+        raise ValueError(f"it holds a {header['agent']!r} agent, not a {agent!r}.")
+    for name, space in Spaces(env).describe().items():
+        if header["spaces"][name] != space:
+            raise ValueError(
+                f"its {name} are {header['spaces'][name]!r}, but env has {space!r}. Use the "
+                "environment that it was trained in."
+            )
+
+
 def field(
     arrays: Mapping[str, Array], name: str, shape: tuple[int | None, ...], dtype: DTypeLike
 ) -> Array:
@@ -95,7 +118,7 @@ def part(arrays: Mapping[str, Array], name: str) -> dict[str, Array]:
 
 
 def _plain(value: Any) -> Any:
-    return np.asarray(value).tolist()
+    return np.asarray(value).tolist()  # NumPy's numbers and arrays, and ranges.
 
 
 def _checksum(arrays: Mapping[str, Array]) -> Array:

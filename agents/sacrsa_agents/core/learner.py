@@ -15,7 +15,7 @@ class Transitions(NamedTuple):
     """Real steps in the order they were taken, encoded as `Spaces` describes.
 
     After a truncation, `next_observations` is the episode's last observation and `terminated` is
-    false. Masks are None if the environment gives none; every row of one allows some action.
+    false. Masks of None allow everything; otherwise every row allows some action.
     """
 
     observations: Array

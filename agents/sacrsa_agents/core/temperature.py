@@ -1,10 +1,13 @@
 """The weight of the entropy bonus: fixed, or tuned until the policy has a target entropy."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
-from sacrsa_agents.core.spaces import Spaces
+from sacrsa_agents.core.checkpoint import field
+from sacrsa_agents.core.spaces import Array, Spaces
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, Ints
 
@@ -65,15 +68,24 @@ class Temperature:
             step = np.clip(rate * (self.target - entropy), -1, 1)
             self.values = np.clip(self.values * np.exp(step), LOWEST, HIGHEST)
 
-    def note_masks(self, masks: Bools, runs: Ints) -> None:
-        """Masks lower the entropy within reach; chasing more would raise the temperature for ever."""
-        if self.tuned:
+    def note_masks(self, masks: Bools | None, runs: Ints) -> None:
+        """Masks lower the entropy within reach, and chasing more would never end."""
+        if self.tuned and self._spaces.discrete:
+            legal = self._spaces.n_actions if masks is None else masks.sum(axis=-1)
             np.add.at(self.choices[0], runs, 1.0)
-            np.add.at(self.choices[1], runs, np.log(masks.sum(axis=-1)))
+            np.add.at(self.choices[1], runs, np.log(legal))
 
     def check_reachable(self) -> None:
         if self._target is not None and self.choices[0].min() >= STEPS_TO_JUDGE_A_TARGET:
             self._refuse_target_above(self.ceiling)
+
+    def state(self) -> dict[str, Array]:
+        return {"values": self.values, "choices": self.choices}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        values = field(state, "values", self.values.shape, np.float64)
+        self.values = checks.numbers("temperature", values, LOWEST, HIGHEST)
+        self.choices = field(state, "choices", self.choices.shape, np.float64)
 
     def _refuse_target_above(self, ceiling: Floats) -> None:
         if (self.target >= ceiling).any():

@@ -1,0 +1,199 @@
+"""The one training loop, and saving and loading, for every agent built on a `Learner`."""
+
+import inspect
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_agents.core import checkpoint
+from sacrsa_agents.core.agent import Agent, default_gamma
+from sacrsa_agents.core.experience import Experience
+from sacrsa_agents.core.history import TensorBoard, history_arrays, history_lists
+from sacrsa_agents.core.learner import Learner, Task
+from sacrsa_agents.core.runs import check_sharing, runs_of
+from sacrsa_agents.core.spaces import AnyEnv, Array
+from sacrsa_agents.core.temperature import Temperature
+from sacrsa_gym import checks
+from sacrsa_gym.probability import Floats
+
+LARGEST_BATCH = 2**15  # Transitions held at once, which keeps them in the processor's cache.
+
+
+def build(learner: Callable[..., Learner], task: Task, settings: dict[str, Any]) -> Learner:
+    """The learner, after a check that names any misspelt setting."""
+    own = list(inspect.signature(learner).parameters.values())[1:]
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own):
+        shared = list(inspect.signature(SoftAgent).parameters)[1:-1]
+        for name in settings:
+            checks.one_of("setting", name, [*shared, *(parameter.name for parameter in own)])
+    return learner(task, **settings)
+
+
+class SoftAgent(Agent):
+    """A maximum-entropy agent. A subclass chooses its learner, which takes `settings`.
+
+    Args:
+        env: A single or a vector environment, in any autoreset mode.
+        temperature: The weight of the entropy bonus, or "auto" to tune it.
+        seed: Seeds the agent and the environment.
+        gamma: The discount. By default the environment's own (1 for sacrsa's), or else 0.99.
+        target_entropy: Tune the temperature, from the one given, to reach this many nats.
+        device: Where networks live. Tables always use the processor.
+        tensorboard_log: A folder for TensorBoard logs of `history`.
+    """
+
+    def __init__(
+        self,
+        env: AnyEnv,
+        temperature: ArrayLike = 1.0,
+        seed: int | Sequence[int] | Array = 0,
+        *,
+        gamma: float | None = None,
+        target_entropy: float | None = None,
+        device: str = "cpu",
+        tensorboard_log: str | os.PathLike[str] | None = None,
+        **settings: Any,
+    ) -> None:
+        seeds, self._run_axis = runs_of(seed, temperature)
+        super().__init__(env, seeds[0], self._uses_indices(settings))
+        self.gamma = checks.number("gamma", default_gamma(env) if gamma is None else gamma, 0, 1)
+        self._temperature = Temperature(temperature, target_entropy, self.spaces, len(seeds))
+        checks.one_of("device", str(device).partition(":")[0], ["cpu", "cuda", "mps", "auto"])
+        task = Task(self.spaces, self._temperature, self.gamma, seeds, str(device), env.metadata)
+        self.learner: Any = self._make_learner(task, settings)
+        self._check_runs(len(seeds))
+        self._experience = Experience(env, self.spaces, seeds)
+        self._next_update: int = self.learner.next_update(0)
+        self._board = None if tensorboard_log is None else TensorBoard(tensorboard_log, self)
+        self._arguments = {
+            "temperature": temperature,
+            "seed": seed,
+            "gamma": self.gamma,
+            "target_entropy": target_entropy,
+            **settings,
+        }
+
+    @property
+    def temperature(self) -> float | Floats:
+        """The current temperature, or one for each run."""
+        return self._temperature.values.copy() if self._run_axis else self._temperature.value
+
+    def learn(
+        self,
+        total_timesteps: int,
+        callback: Callable[[Self], object] | None = None,
+        progress_bar: bool = False,
+    ) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(getattr(self.learner, "session", nullcontext)())
+            if self._board:
+                stack.enter_context(self._board.open())
+            self._shares_env = callback is not None
+            return super().learn(total_timesteps, callback, progress_bar)
+
+    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
+        learner, experience = self.learner, self._experience
+        goal = self.num_timesteps + steps
+        most = max(1, LARGEST_BATCH // len(experience.seeds))
+        experience.claim()
+        while self.num_timesteps < goal:
+            due = min(goal, self._next_update) - self.num_timesteps
+            batch = experience.collect(learner.act, min(due, most))
+            self.num_timesteps = int(experience.steps.min())
+            learner.store(batch)
+            self._temperature.note_masks(batch.masks, batch.runs)
+            if batch.masks is not None and not self.spaces.indexed:
+                self._note_masks(batch.observations, batch.masks)
+            if self.num_timesteps >= self._next_update:
+                self._next_update = learner.next_update(self.num_timesteps)
+                self._temperature.check_reachable()
+                self._record(learner.update(self.num_timesteps))
+                with experience.lent() if self._shares_env else nullcontext():
+                    if not go_on():
+                        break
+        experience.release()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a checkpoint from which `load` resumes bit for bit."""
+        header = {
+            "agent": type(self).__name__,
+            "spaces": self.spaces.describe(),
+            "arguments": self._arguments,
+            "steps": self.num_timesteps,
+            "next_update": self._next_update,
+            "predict_rng": self._predict_rng.bit_generator.state,
+        }
+        arrays = checkpoint.nest(
+            learner=self.learner.state(),
+            temperature=self._temperature.state(),
+            experience=self._experience.state(),
+            history=history_arrays(self.history),
+            masks={} if self._seen_masks is None else {"seen": self._seen_masks},
+        )
+        checkpoint.write(path, header, arrays)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        env: AnyEnv,
+        device: str = "cpu",
+        tensorboard_log: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """The agent that `save` wrote, in an environment with the same spaces."""
+        header, arrays = checkpoint.read(path)
+        with checkpoint.blaming(path):
+            checkpoint.check_match(header, cls.__name__, env)
+            agent = cls(env, **header["arguments"], device=device, tensorboard_log=tensorboard_log)
+            agent._restore(header, arrays)
+        return agent
+
+    @abstractmethod
+    def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner: ...
+
+    def _uses_indices(self, settings: dict[str, Any]) -> bool:
+        return settings.get("net_arch") is None
+
+    def _one_run(
+        self, learner: Callable[..., Learner], task: Task, settings: dict[str, Any]
+    ) -> Learner:
+        if self._run_axis:
+            raise ValueError(
+                "Networks train one run at a time: give one seed and one temperature. Sequences "
+                "of them need index observations."
+            )
+        return build(learner, task, settings)
+
+    def _check_runs(self, runs: int) -> None:
+        check_sharing(self.env, self.spaces.copies, runs)
+
+    def _by_run(self, tables: Array) -> Floats:
+        """A learner's tables, with a first axis for the run exactly if the user asked for runs."""
+        return np.asarray(tables, dtype=np.float64).reshape(self._run_axis + tables.shape[-2:])
+
+    def _record(self, metrics: Mapping[str, float | Floats]) -> None:
+        if self._temperature.tuned:
+            metrics = {**metrics, "temperature": self._temperature.values}
+        self.history["steps"].append(self.num_timesteps)
+        for name, value in metrics.items():
+            entry = np.array(value) if self._run_axis else np.asarray(value).item()
+            self.history.setdefault(name, []).append(entry)
+        if self._board:
+            self._board.write(metrics, self.num_timesteps)
+
+    def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        self.num_timesteps = checks.integer("steps", header["steps"])
+        self._next_update = checks.integer("next_update", header["next_update"], 1)
+        self._predict_rng.bit_generator.state = header["predict_rng"]
+        self._temperature.restore(checkpoint.part(arrays, "temperature"))
+        self.learner.restore(checkpoint.part(arrays, "learner"))
+        self._experience.restore(checkpoint.part(arrays, "experience"))
+        self.history = history_lists(checkpoint.part(arrays, "history"), self._run_axis)
+        if "masks.seen" in arrays:
+            shape = (self.spaces.n_features, self.spaces.n_actions)
+            self._seen_masks = checkpoint.field(arrays, "masks.seen", shape, bool)

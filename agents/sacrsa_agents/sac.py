@@ -1,0 +1,89 @@
+"""Soft Actor-Critic (Haarnoja et al., 2018), for discrete and for continuous actions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_agents.core.learner import Learner, Task
+from sacrsa_agents.core.loop import SoftAgent, build
+from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.tabular.learner import Tables
+from sacrsa_gym import checks
+from sacrsa_gym.probability import Bools, Floats
+
+
+class DiscreteSAC(SoftAgent):
+    """SAC with exact expectations over discrete actions, under the masks in `info["action_mask"]`.
+
+    Index observations get tables (see `Tables` for their settings), and then `seed` and
+    `temperature` may be sequences: one independent run each. Other observations get networks, as
+    do indices if `net_arch` is given. `SoftAgent` describes the other arguments.
+    """
+
+    def q_values(self, observations: Any) -> Floats:
+        """The critic's soft action values, [observation, action]. One observation gives one row."""
+        batch, single = self.spaces.as_batch(observations)
+        values = self._by_run(self.learner.q_values(self.spaces.encode(batch)))
+        return values[..., 0, :] if single else values
+
+    def _probabilities(self, observations: Any, masks: Bools | None) -> Array:
+        return self._by_run(self.learner.probabilities(self.spaces.encode(observations), masks))
+
+    def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner:
+        if not task.spaces.discrete:
+            raise ValueError(
+                f"DiscreteSAC needs Discrete actions; for {task.spaces.action} use SAC."
+            )
+        if task.spaces.indexed:
+            return _tables(task, settings)
+        from sacrsa_agents.neural.learner import DiscreteNetworks
+
+        return self._one_run(DiscreteNetworks, task, settings)
+
+
+class SAC(SoftAgent):
+    """SAC with a tanh-squashed Gaussian policy, for Box actions. See `SoftAgent` for arguments."""
+
+    def log_density(self, observations: Any, actions: ArrayLike) -> Floats:
+        """The policy's log-density at each action, in the environment's units."""
+        return self._at_pairs(self.learner.log_density, observations, actions)
+
+    def q_values(self, observations: Any, actions: ArrayLike) -> Floats:
+        """The critic's soft value of each pair of observation and action."""
+        return self._at_pairs(self.learner.q_values, observations, actions)
+
+    def _at_pairs(
+        self, function: Callable[[Array, Array], Array], observations: Any, actions: ArrayLike
+    ) -> Floats:
+        batch, single = self.spaces.as_batch(observations)
+        encoded, points = self.spaces.encode(batch), checks.numbers("actions", actions)
+        shape = (len(encoded), self.spaces.n_actions)
+        if points.size != shape[0] * shape[1]:
+            raise ValueError(f"actions must have shape {shape}; it has {points.shape}.")
+        values = np.asarray(function(encoded, points.reshape(shape)), dtype=np.float64)
+        return values[0] if single else values
+
+    def _box_actions(self, observations: Any, deterministic: bool) -> Array:
+        rng = None if deterministic else self._predict_rng
+        return self.learner.sample(self.spaces.encode(observations), rng)
+
+    def _uses_indices(self, settings: dict[str, Any]) -> bool:
+        return False
+
+    def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner:
+        if task.spaces.discrete:
+            raise ValueError(f"SAC needs Box actions; for {task.spaces.action} use DiscreteSAC.")
+        from sacrsa_agents.neural.learner import BoxNetworks
+
+        return self._one_run(BoxNetworks, task, settings)
+
+
+def _tables(task: Task, settings: dict[str, Any]) -> Learner:
+    for name in settings.keys() & {"batch_size", "buffer_size"}:
+        raise ValueError(
+            f"Tables are fitted to all experience at once, so they take no {name}. Leave it out, "
+            "or give net_arch to use networks."
+        )
+    return build(Tables, task, {name: settings[name] for name in settings.keys() - {"net_arch"}})

@@ -1,0 +1,1 @@
+"""Soft Actor-Critic on tables, in closed form. No torch."""
