@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,14 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.games.catalogue import CATALOGUE
 from sacrsa_gym.games.display import html_table
+from sacrsa_gym.games.documents import read_document
+from sacrsa_gym.games.files import read_game, write_game
 from sacrsa_gym.games.limits import check_size
+from sacrsa_gym.games.wide import wide_frame
 from sacrsa_gym.probability import Floats
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -85,6 +91,34 @@ class Game:
         truth[rng.integers(n_utterances, size=len(empty)), empty] = True
         return cls(truth)
 
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], *, sheet: str | None = None, encoding: str | None = None
+    ) -> Self:
+        """The game in a CSV, TSV, xlsx or JSON file.
+
+        `sheet` chooses among several tables in a workbook. `encoding` is needed only for text
+        that is neither Unicode nor Windows-1252.
+        """
+        arguments = read_game(path, sheet, encoding)
+        try:
+            return cls(**arguments)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a .csv, .tsv, .xlsx or .json file that loads as an equal game."""
+        write_game(path, self)
+
+    @classmethod
+    def from_frame(cls, frame: "DataFrame") -> Self:
+        """The game in a pandas frame that is laid out like a file."""
+        return cls(**read_game(frame))
+
+    def to_frame(self) -> "DataFrame":
+        """The labelled truth table, with a prior row and a cost column unless they are default."""
+        return wide_frame(self)
+
     def to_dict(self) -> dict[str, Any]:
         """The arguments as plain lists, which JSON can hold and `game=` accepts."""
         return {
@@ -122,14 +156,29 @@ class Game:
         return "".join(tables)
 
 
-GameLike: TypeAlias = Game | str | os.PathLike[str] | Mapping[str, Any]
+GameLike: TypeAlias = "Game | str | os.PathLike[str] | Mapping[str, Any] | DataFrame"
 
 
 def as_game(game: GameLike) -> Game:
-    """The game that a `game=` argument stands for."""
+    """The game that a `game=` argument stands for: a name, a path, a dict or a frame."""
     if isinstance(game, Game):
         return game
-    return Game(**game) if isinstance(game, Mapping) else Game.named(str(game))
+    if isinstance(game, Mapping):
+        return Game(**read_document(game))
+    if isinstance(game, str) and (game in CATALOGUE or not _looks_like_path(game)):
+        return Game.named(game)
+    if isinstance(game, str | os.PathLike):
+        return Game.load(game)
+    if hasattr(game, "columns"):
+        return Game.from_frame(game)
+    raise ValueError(
+        f"game must be a Game, a name, a path, a dict or a DataFrame, not {type(game).__name__}. "
+        "For a truth table, pass Game(truth)."
+    )
+
+
+def _looks_like_path(text: str) -> bool:
+    return "." in text or os.sep in text or os.path.isfile(text)  # noqa: PTH113
 
 
 def _truth(truth: ArrayLike) -> Floats:

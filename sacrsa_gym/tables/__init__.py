@@ -1,6 +1,18 @@
 """Tables in files: reading them as people save them, and writing them safely."""
 
+from sacrsa_gym.tables.columns import Columns, read_columns
 from sacrsa_gym.tables.labels import protect, restore
+from sacrsa_gym.tables.table import Table, TableLike, read_table
 from sacrsa_gym.tables.writing import atomic_write, write_csv
 
-__all__ = ["atomic_write", "protect", "restore", "write_csv"]
+__all__ = [
+    "Columns",
+    "Table",
+    "TableLike",
+    "atomic_write",
+    "protect",
+    "read_columns",
+    "read_table",
+    "restore",
+    "write_csv",
+]

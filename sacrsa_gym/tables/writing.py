@@ -30,8 +30,20 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def write_csv(path: str | os.PathLike[str], rows: Iterable[Iterable[object]]) -> None:
     """Write `rows`, header first. Text is protected; None and NaN become blank cells."""
-    with atomic_write(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(map(_cell, row) for row in rows)
+    write_cells(path, (map(_cell, row) for row in rows))
+
+
+def write_cells(
+    path: str | os.PathLike[str], rows: Iterable[Iterable[object]], encoding: str = "utf-8"
+) -> None:
+    """Write cells that are already protected, with tabs if the path ends in .tsv."""
+    delimiter = "\t" if Path(path).suffix.lower() == ".tsv" else ","
+    with (
+        atomic_write(path) as temporary,
+        temporary.open("w", encoding=encoding, newline="") as file,
+    ):
+        # Quoted text stays one cell in a spreadsheet that splits at semicolons.
+        csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
 
 
 def _cell(value: object) -> object:

@@ -1,0 +1,103 @@
+"""Tables with one record a row, read by the names of their columns."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+from sacrsa_gym.probability import Floats
+from sacrsa_gym.tables.labels import restore
+from sacrsa_gym.tables.numbers import text_of
+from sacrsa_gym.tables.table import Row, Table, TableLike, read_table
+
+Name: TypeAlias = str | tuple[str, ...]
+
+
+class Columns:
+    """The rows below a header. Column names are in lower case."""
+
+    def __init__(self, table: Table, header: Row, rows: Iterable[Row]) -> None:
+        self._table, (self._header_line, self._headings) = table, header
+        self.source = table.source
+        self.names = [name for name in self._headings if name]
+        self.lines: list[int] = []
+        self._rows: list[list[Any]] = []
+        width = len(self._headings)
+        for line, cells in rows:
+            if len(cells) < width:
+                cells = cells + [""] * (width - len(cells))
+            elif len(cells) > width and any(map(text_of, cells[width:])):
+                raise table.error(
+                    line, width, "the row is longer than the header. Quote cells that hold commas."
+                )
+            self.lines.append(line)
+            self._rows.append(cells)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.names
+
+    def cells(self, name: str) -> list[Any]:
+        """A column as the file has it."""
+        column = self._headings.index(name)
+        if name in self._headings[column + 1 :]:
+            again = self._headings.index(name, column + 1)
+            raise self._table.error(self._header_line, again, f"{name!r} is repeated. Rename it.")
+        return [row[column] for row in self._rows]
+
+    def labels(self, name: str, blank: str | None = None) -> list[str]:
+        """A column as text. A blank cell is an error, unless `blank` stands for it."""
+        labels = [restore(text_of(cell)) for cell in self.cells(name)]
+        if blank is None and "" in labels:
+            raise self.error(labels.index(""), name, "the cell is blank. Write a label.")
+        return [label or blank for label in labels] if blank else labels
+
+    def numbers(
+        self, name: str, low: float = -math.inf, high: float = math.inf, blank: float | None = None
+    ) -> Floats:
+        """A column as numbers. A blank cell is an error, unless `blank` stands for it."""
+        return self._table.numbers.read(
+            self.cells(name), lambda i, problem: self.error(i, name, problem), low, high, blank
+        )
+
+    def error(self, index: int, name: str, problem: str) -> ValueError:
+        """An error that names entry `index` of a column by its place in the file."""
+        return self._table.error(self.lines[index], self._headings.index(name), problem, name)
+
+
+def find_header(table: Table, required: Sequence[Name]) -> Row | None:
+    """The first row with every required name. Synonyms, given as a tuple, become the first."""
+    choices = [(name,) if isinstance(name, str) else name for name in required]
+    for line, cells in table.head:
+        headings = [cell.casefold() for cell in cells]
+        if all(any(name in headings for name in synonyms) for synonyms in choices):
+            for synonyms in choices:
+                headings[headings.index(next(filter(headings.__contains__, synonyms)))] = synonyms[
+                    0
+                ]
+            # R's write.table leaves out the heading of its row names.
+            below = [row for number, row in table.head if number > line]
+            if below and all(len(row) == len(cells) + 1 and row[-1] for row in below):
+                if len({row[0] for row in below}) == len(below) and below[0][0].isdigit():
+                    headings.insert(0, "")
+            return line, headings
+    return None
+
+
+def read_columns(
+    source: TableLike, *required: Name, sheet: str | None = None, encoding: str | None = None
+) -> Columns:
+    """The columns of a file or a frame, below the first row that has the `required` names."""
+    table = read_table(source, sheet, encoding)
+    header = find_header(table, required)
+    if header is None:
+        wanted = ", ".join(
+            name if isinstance(name, str) else " or ".join(name) for name in required
+        )
+        line, cells = max(table.head, key=lambda row: sum(map(bool, row[1])))
+        raise ValueError(
+            f"{table.source} needs a header with the columns: {wanted}. "
+            f"Row {line} has {[cell[:30] for cell in cells if cell][:12]}."
+        )
+    return Columns(table, header, table.rows_below(header[0]))

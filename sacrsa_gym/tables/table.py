@@ -1,0 +1,72 @@
+"""One stream of rows, from a CSV, TSV or xlsx file or a pandas frame."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from sacrsa_gym.tables.decoding import read_bytes
+from sacrsa_gym.tables.delimited import read_delimited
+from sacrsa_gym.tables.numbers import NumberReader, text_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+TableLike: TypeAlias = "str | os.PathLike[str] | DataFrame"
+Row: TypeAlias = tuple[int, list[Any]]
+
+HEAD_ROWS = 50
+
+
+class Table:
+    """The rows that are not empty, each with its number as a spreadsheet shows it.
+
+    Rows are read on demand, since a large table would not fit in memory as text. `head` holds
+    the first few as stripped text, for finding the header.
+    """
+
+    def __init__(self, source: str, rows: Iterable[list[Any]], delimiter: str = ",") -> None:
+        self.source = source
+        self.numbers = NumberReader(delimiter)
+        self._rest = (row for row in enumerate(rows, 1) if any(map(text_of, row[1])))
+        self._first = list(islice(self._rest, HEAD_ROWS))
+        self.head = [(line, list(map(text_of, cells))) for line, cells in self._first]
+        if not self.head:
+            raise ValueError(f"{source} holds no table. It needs a header and a row below it.")
+
+    def rows_below(self, line: int) -> Iterator[Row]:
+        """The rows after row `line` of the head. They can be read once."""
+        return chain((row for row in self._first if row[0] > line), self._rest)
+
+    def error(self, line: int, column: int, problem: str, heading: str = "") -> ValueError:
+        """An error that names a cell. `column` counts from 0 here, and from 1 in the message."""
+        named = f" ({heading[:60]!r})" if heading else ""
+        return ValueError(f"{self.source}, row {line}, column {column + 1}{named}: {problem}")
+
+
+def read_table(table: TableLike, sheet: str | None = None, encoding: str | None = None) -> Table:
+    """Start reading a file or a frame. A frame is read as `to_csv` would write it."""
+    if not isinstance(table, str | os.PathLike):
+        return Table("The frame", _frame_rows(table))
+    source, data = os.fspath(table), read_bytes(table)
+    if data.startswith(b"PK\3\4"):
+        from sacrsa_gym.tables.workbooks import read_workbook
+
+        return Table(source, read_workbook(data, source, sheet))
+    if sheet is not None:
+        raise ValueError(f"{source} is not an xlsx workbook, so it has no sheet {sheet!r}.")
+    delimiter, rows = read_delimited(data, source, encoding)
+    return Table(source, rows, delimiter)
+
+
+def _frame_rows(frame: "DataFrame") -> Iterator[list[Any]]:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise ValueError(f"Expected a path or a pandas DataFrame, not {type(frame).__name__}.")
+    yield [*frame.index.names, *frame.columns]
+    labels = frame.index.to_frame().to_numpy(object, na_value=None).tolist()
+    step = max(1, 1_000_000 // (frame.shape[1] + 1))  # Cells as objects take 32 bytes each.
+    for start in range(0, len(frame), step):
+        block = frame.iloc[start : start + step].astype(object).to_numpy(na_value=None).tolist()
+        yield from map(list.__add__, labels[start : start + step], block)
