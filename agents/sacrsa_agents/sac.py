@@ -38,7 +38,7 @@ class DiscreteSAC(SoftAgent):
             )
         if task.spaces.indexed:
             return _tables(task, settings)
-        from sacrsa_agents.neural.learner import DiscreteNetworks
+        from sacrsa_agents.neural.discrete import DiscreteNetworks
 
         return self._one_run(DiscreteNetworks, task, settings)
 
@@ -75,7 +75,7 @@ class SAC(SoftAgent):
     def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner:
         if task.spaces.discrete:
             raise ValueError(f"SAC needs Box actions; for {task.spaces.action} use DiscreteSAC.")
-        from sacrsa_agents.neural.learner import BoxNetworks
+        from sacrsa_agents.neural.continuous import BoxNetworks
 
         return self._one_run(BoxNetworks, task, settings)
 
