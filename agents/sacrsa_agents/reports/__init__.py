@@ -1,0 +1,5 @@
+"""Plots, and the page that reports a comparison or a sweep."""
+
+from sacrsa_agents.reports.page import write_report
+
+__all__ = ["write_report"]

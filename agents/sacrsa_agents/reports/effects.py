@@ -1,0 +1,111 @@
+"""A sweep in pictures: each measure against each setting that was swept."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from sacrsa_agents.experiments.results import MEASURES, Results
+from sacrsa_agents.reports.pictures import Gallery, picture
+from sacrsa_agents.reports.plots.labels import as_typed, shorten
+from sacrsa_agents.reports.plots.lines import (
+    COLOURS,
+    draw_lines,
+    even_sample,
+    logarithmic_from_zero,
+    mean_and_interval,
+    style,
+)
+
+MOST_SWEPT = 6
+MOST_CATEGORIES = 12  # That get a label.
+PLOTTED = ("regret", "held_out_regret", "success", "vocabulary")
+
+
+def swept(settings: pd.DataFrame) -> pd.DataFrame:
+    """The columns that vary for one agent, without those that merely follow from the others."""
+    grid = settings.drop(columns=["problem", "speaker", "exact", "agent"])
+    grid = grid.apply(lambda column: column if _is_numeric(column) else column.map(str, "ignore"))
+    agents = settings["agent"]
+    names = [name for name in grid if (grid[name].groupby(agents).nunique(dropna=False) > 1).any()]
+    # Of two columns that say the same, keep the number, and drop the budget that an agent derives.
+    for name in sorted(names, key=lambda name: (name != "budget", _is_numeric(grid[name]))):
+        others = [agents, *(grid[other] for other in names if other != name)]
+        if grid[name].groupby(others, dropna=False).nunique(dropna=False).max() == 1:
+            names.remove(name)
+    return grid[names]
+
+
+def effects(results: Results) -> Iterator[Gallery]:
+    """A gallery for each swept setting."""
+    grid = swept(results.settings)
+    runs = results.runs[results.runs["error"] == ""]
+    measures = [name for name in PLOTTED if runs[name].notna().any()]
+    for name in grid.columns[:MOST_SWEPT]:
+        lines, averaged = _lines(results.settings["agent"], grid.drop(columns=name))
+        x = grid[name] if _is_numeric(grid[name]) else grid[name].fillna("default")
+        points = pd.DataFrame({"line": lines, "x": x}).dropna()
+        point = points.groupby(["line", "x"], sort=False).ngroup()
+        # Seeds are the independent units, so other settings are averaged within each seed first.
+        by_seed = runs[measures].groupby([runs["setting"].map(point), runs["seed"]]).mean()
+        at = by_seed.index.get_level_values(0).astype(int).to_series(index=by_seed.index)
+        points = points.drop_duplicates().reset_index(drop=True)
+        pictures = []
+        for measure in measures:
+            values = points.join(mean_and_interval(by_seed[measure], at)).dropna(subset="mean")
+            if len(values):
+                draw = partial(_draw, values, name, MEASURES[measure])
+                pictures.append(picture(MEASURES[measure], draw, (3.7, 2.7)))
+        over = f", averaged over {', '.join(averaged)}" if averaged else ""
+        text = f"At the end of training{over}. Bands are 95% intervals over seeds."
+        yield Gallery(f"By {name}", text, "narrow", pictures)
+
+
+def _lines(agents: pd.Series, others: pd.DataFrame) -> tuple[pd.Series, list[str]]:
+    """The line that each setting belongs to, and the columns for which no colours are left."""
+    lines, averaged = agents.astype(str), []
+    for name in others.nunique().sort_values(kind="stable").index:
+        values = others[name].map(lambda v: v if isinstance(v, str) else f"{v:g}", "ignore")
+        finer = lines + (f", {name} " + values.astype(object)).fillna("")
+        if finer.nunique() <= len(COLOURS):
+            lines = finer
+        else:
+            averaged.append(name)
+    return lines, averaged
+
+
+def _draw(values: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
+    style(ax, shorten([name], 50)[0], title)
+    numeric = _is_numeric(values["x"])
+    if numeric:
+        levels = np.unique(values["x"])
+        positive = levels[levels > 0]
+        if levels[0] >= 0 and len(positive) > 2 and _is_geometric(positive):
+            logarithmic_from_zero(ax, "x", positive[0])
+            ax.set_xticks(even_sample(levels.tolist(), 6))
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(5, integer=bool((levels % 1 == 0).all())))
+    else:
+        places, labels = pd.factorize(values["x"])
+        values = values.assign(x=places)
+        shown = even_sample(range(len(labels)), MOST_CATEGORIES)
+        texts = shorten(list(labels[shown]), 20)
+        slant = {"rotation": 35, "ha": "right"} if sum(map(len, texts)) > 32 else {}
+        ax.set_xticks(shown, texts, **slant, **as_typed())
+        ax.set_xlim(-0.4, len(labels) - 0.6)
+    groups = values.groupby("line", sort=False)
+    lines = {str(label): line.set_index("x").sort_index() for label, line in groups}
+    draw_lines(ax, lines, marker="o" if values["x"].nunique() <= 30 else "")
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def _is_geometric(levels: np.ndarray) -> bool:
+    """Whether a logarithmic axis spreads these levels more evenly than a linear one."""
+    linear, logarithmic = (np.diff(x).max() / np.ptp(x) for x in (levels, np.log(levels)))
+    return bool(logarithmic < linear and levels[-1] >= 8 * levels[0])

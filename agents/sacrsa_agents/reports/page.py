@@ -1,0 +1,85 @@
+"""`report.html`: one file that needs no network and no script."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from sacrsa_agents.experiments.results import Results
+from sacrsa_agents.reports.details import details
+from sacrsa_agents.reports.effects import effects
+from sacrsa_agents.reports.plots.labels import printable
+from sacrsa_agents.reports.plots.lines import even_sample
+from sacrsa_gym.tables import atomic_write
+
+MOST_ROWS = 300
+MOST_PROBLEMS = 3
+MOST_FAILURES = 20
+MOST_VALUES = 12
+
+
+def write_report(results: Results, path: str | os.PathLike[str]) -> None:
+    """Write the page for a comparison or a sweep. Its size is bounded, however large the sweep."""
+    settings, runs = results.settings, results.runs
+    finished = settings[settings.index.isin(runs.loc[runs["error"] == "", "setting"].unique())]
+    problems = list(finished["problem"].unique())
+    most_labels = 50 if len(problems) == 1 else 20
+    detailed = {
+        problem: list(details(_only(results, settings["problem"] == problem), most_labels))
+        for problem in even_sample(problems, MOST_PROBLEMS)
+    }
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["thousands"] = "{:,}".format
+    page = templates.get_template("report.html").render(
+        results=results,
+        problems=list(settings["problem"].unique()),
+        table=_only(results, settings.index.isin(settings.index[:MOST_ROWS])).table(),
+        effects=list(effects(results)),
+        detailed=detailed,
+        failed=int((runs["error"] != "").sum()),
+        failures=_failures(results),
+        settings=_settings(results),
+    )
+    with atomic_write(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+
+
+def _only(results: Results, chosen: Any) -> Results:
+    settings = results.settings[chosen]
+    runs, curves = (f[f["setting"].isin(settings.index)] for f in (results.runs, results.curves))
+    return replace(results, settings=settings, runs=runs, curves=curves)
+
+
+def _failures(results: Results) -> list[dict[Any, Any]]:
+    """The commonest errors, each with its count and the first run that met it."""
+    failed = results.runs[results.runs["error"] != ""]
+    errors = failed.groupby("error", observed=True).agg(
+        count=("seed", "size"), setting=("setting", "first"), seed=("seed", "first")
+    )
+    commonest = errors.sort_values("count", ascending=False, kind="stable").head(MOST_FAILURES)
+    named = commonest.reset_index().join(results.settings[["problem", "speaker"]], on="setting")
+    return named.to_dict("records")
+
+
+def _settings(results: Results) -> dict[str, str]:
+    columns = results.settings.drop(columns=["problem", "speaker", "exact"]).dropna(
+        axis=1, how="all"
+    )
+    listed = {str(name): _values(column) for name, column in columns.items()}
+    return listed | {"seeds": _values(pd.Series(results.seeds))}
+
+
+def _values(column: pd.Series) -> str:
+    values = column.dropna().map(lambda v: f"{v:.10g}" if isinstance(v, float) else str(v)).unique()
+    if len(values) <= MOST_VALUES:
+        return ", ".join(values)
+    return f"{', '.join(values[: MOST_VALUES - 1])}, …, {values[-1]} ({len(values):,} values)"

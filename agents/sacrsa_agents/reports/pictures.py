@@ -1,0 +1,75 @@
+"""Plots as pictures inside a page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from matplotlib import style
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+PIXELS_PER_INCH = 96
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of a legend."""
+
+    label: str
+    colour: str
+    dashed: bool
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An SVG image as a data address. The page sets its legend as text, which wraps on a phone."""
+
+    caption: str
+    address: str
+    width: int
+    legend_title: str
+    legend: list[Key]
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures that belong side by side. `kind` is their class in the style sheet."""
+
+    title: str
+    text: str
+    kind: str
+    pictures: list[Picture]
+
+
+def picture(
+    caption: str, draw: Callable[[Axes], object], size: tuple[float, float] = (4.4, 3.0)
+) -> Picture:
+    """What `draw` puts on new axes, in Matplotlib's default style whatever the caller's is."""
+    # Text stays text in the SVG, so the browser's fonts supply the glyphs that Matplotlib lacks.
+    svg = {"svg.fonttype": "none", "svg.hashsalt": "sacrsa"}
+    with style.context(["default", svg]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(size, layout="constrained")
+        ax = figure.subplots()
+        draw(ax)
+        title, keys = _take_legend(ax)
+        image = io.BytesIO()
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    address = f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    return Picture(caption, address, round(size[0] * PIXELS_PER_INCH), title, keys)
+
+
+def _take_legend(ax: Axes) -> tuple[str, list[Key]]:
+    legend = ax.get_legend()
+    if legend is None:
+        return "", []
+    legend.remove()
+    return legend.get_title().get_text(), [
+        Key(str(line.get_label()), to_hex(line.get_color()), line.is_dashed())
+        for line in legend.legend_handles
+        if isinstance(line, Line2D)
+    ]

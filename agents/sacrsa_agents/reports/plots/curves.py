@@ -1,0 +1,103 @@
+"""Learning curves, with intervals over seeds."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from sacrsa_agents.experiments.results import MEASURES, Results
+from sacrsa_agents.reports.plots.lines import (
+    draw_lines,
+    logarithmic_from_zero,
+    mean_and_interval,
+    new_axes,
+    style,
+)
+from sacrsa_gym import checks
+
+History: TypeAlias = Mapping[str, Any] | pd.DataFrame
+
+SMALL_REGRET = 1e-3  # The axis is linear below it, so that a regret of 0 has a place.
+
+
+def plot_learning_curves(
+    curves: Results | Mapping[str, History | Sequence[History]],
+    metric: str = "regret",
+    *,
+    ax: Axes | None = None,
+) -> Axes:
+    """`metric` against steps: the mean over seeds and its 95% interval.
+
+    `curves` is the `Results` of a sweep, or maps each label to a history or to a list of them, one
+    a seed. A history, such as `agent.history`, holds "steps" and the metric at those steps.
+    """
+    if isinstance(curves, Results):
+        lines, levels = _from_results(curves, metric)
+    elif isinstance(curves, Mapping) and curves:
+        lines = {str(label): _from_histories(label, runs, metric) for label, runs in curves.items()}
+        levels = {}
+    else:
+        raise ValueError('curves must be Results, or labelled histories: {"SAC": agent.history}.')
+    ax = new_axes(7.0) if ax is None else ax
+    draw_curves(ax, lines, levels, MEASURES.get(metric, metric.replace("_", " ").capitalize()))
+    if metric.endswith("regret"):
+        logarithmic_from_zero(ax, "y", SMALL_REGRET)
+        means = [*levels.values(), *(line["mean"].max() for line in lines.values())]
+        ax.set_ylim(-SMALL_REGRET / 10, 2 * max([SMALL_REGRET, *filter(np.isfinite, means)]))
+    return ax
+
+
+def draw_curves(
+    ax: Axes, lines: Mapping[str, pd.DataFrame], levels: Mapping[str, float], ylabel: str
+) -> None:
+    """Lines against steps, on a logarithmic axis: agents differ in speed by orders of magnitude."""
+    steps = np.concatenate([line.index.to_numpy(dtype=float) for line in lines.values()])
+    first = steps[steps > 0].min(initial=max(steps.max(initial=0), 1))
+    logarithmic_from_zero(ax, "x", 10 ** np.floor(np.log10(first)))
+    draw_lines(ax, lines, levels)
+    ax.margins(x=0.01)
+    style(ax, "Steps", ylabel)
+
+
+def _from_results(
+    results: Results, metric: str
+) -> tuple[dict[str, pd.DataFrame], dict[str, float]]:
+    """A line for each trained speaker, and a level for each exact one."""
+    settings = results.settings
+    names = settings["speaker"]
+    if settings["problem"].nunique() > 1:
+        names = names + ", " + settings["problem"]
+    curves = results.curves[results.curves["setting"].isin(settings.index)]
+    checks.one_of("metric", metric, list(curves["metric"].unique()))
+    groups = curves[curves["metric"] == metric].set_index("steps").groupby("setting")
+    lines = {names[setting]: line for setting, line in groups}  # type: ignore[call-overload]
+    if metric not in MEASURES or settings["problem"].nunique() > 1:
+        return lines, {}
+    exact = results.runs[results.runs["setting"].isin(settings.index[settings["exact"]])]
+    return lines, exact.groupby("setting")[metric].mean().dropna().rename(names).to_dict()  # type: ignore[return-value]
+
+
+def _from_histories(label: str, histories: Any, metric: str) -> pd.DataFrame:
+    if isinstance(histories, Mapping | pd.DataFrame):
+        histories = [histories]
+    if not len(histories) or not all(isinstance(h, Mapping | pd.DataFrame) for h in histories):
+        raise ValueError(
+            f'curves[{label!r}] must be a history, such as {{"steps": [...], "{metric}": [...]}}, '
+            'or a list of them. Give each a label: {"SAC": agent.history}.'
+        )
+    points = []
+    for history in histories:
+        steps, values = (
+            np.asarray(history[checks.one_of("metric", name, list(history))], dtype=float)
+            for name in ("steps", metric)
+        )
+        if values.shape[:1] != steps.shape or not len(steps):
+            raise ValueError(
+                f"curves[{label!r}] has {steps.size} steps and values of shape {values.shape}. "
+                "Give one value, or one row of runs, for each step."
+            )
+        points.append(pd.Series(values.ravel(), steps.repeat(values[0].size)))
+    pooled = pd.concat(points)
+    return mean_and_interval(pooled, pooled.index.to_series())

@@ -1,0 +1,154 @@
+"""A labelled table as a heatmap."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
+from numpy.typing import ArrayLike
+from rich.cells import cell_len
+
+from sacrsa_agents.reports.plots.labels import CHARACTER_WIDTH, as_typed, shorten
+from sacrsa_agents.reports.plots.lines import GREY, new_axes
+from sacrsa_gym.probability import Floats
+
+# Lengths are in points, 72 to the inch.
+SMALLEST_FONT, LARGEST_FONT = 6.0, 9.0
+LINE_HEIGHT = 1.25
+LABEL_WIDTH = 40  # Characters on a line.
+MOST_LABELS = 200  # On one side. A new figure grows no further.
+MOST_NUMBERS = 400
+
+
+def plot_table(
+    table: ArrayLike,
+    rows: Sequence[object] | None = None,
+    columns: Sequence[object] | None = None,
+    *,
+    ax: Axes | None = None,
+    **colours: Any,
+) -> Axes:
+    """A speaker, a listener, a truth table or Q-values as a heatmap.
+
+    `rows` and `columns` are the labels; a DataFrame brings its own. Large cells show their
+    numbers, and small ones get a colour bar. A new figure has room for 200 labels a side. Axes
+    with less room than their labels need show every second label, every third, and so on.
+    `colours` go to `imshow`: `cmap`, `vmin`, `vmax`.
+    """
+    values = _matrix(table)
+    frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(values)
+    rows = _labels("rows", frame.index if rows is None else rows, len(frame.index))
+    columns = _labels("columns", frame.columns if columns is None else columns, len(frame.columns))
+    if ax is None:
+        ax = new_axes(*figure_size(rows, columns))
+        width, height = _side(len(columns)), _side(len(rows))
+    else:
+        width, height = ax.bbox.size * 72 / ax.figure.dpi
+
+    finite = values[np.isfinite(values)]
+    defaults = {
+        "cmap": colormaps["Blues"].with_extremes(bad="#d9d9d9"),
+        "vmin": 0 if (finite >= 0).all() else None,
+        "vmax": None if finite.any() else 1,
+        "aspect": "auto",
+        "interpolation": "none" if max(values.shape) <= MOST_LABELS else "antialiased",
+    }
+    image = ax.imshow(values, **defaults | colours)
+    ax.grid(False)
+    ax.spines[:].set_color(GREY)
+    ax.tick_params(length=2, color=GREY)
+    _label_rows(ax, rows, height)
+    _label_columns(ax, columns, width)
+    if values.size <= MOST_NUMBERS and width / len(columns) >= 22 and height / len(rows) >= 11:
+        _write_numbers(ax, image, values, min(LARGEST_FONT, width / len(columns) / 3.4))
+    else:
+        bar = ax.figure.colorbar(image, cax=ax.inset_axes((1 + 6 / width, 0, 7 / width, 1)))
+        bar.ax.spines[:].set_visible(False)
+        bar.ax.tick_params(length=2, color=GREY, labelsize=7)
+    return ax
+
+
+def figure_size(rows: Sequence[object], columns: Sequence[object]) -> tuple[float, float]:
+    """The inches that a heatmap needs in order to show these labels."""
+    left, below = (
+        min(LABEL_WIDTH, _longest(labels[:MOST_LABELS])) * CHARACTER_WIDTH * LARGEST_FONT
+        for labels in (rows, columns)
+    )
+    return (_side(len(columns)) + left + 50) / 72, (_side(len(rows)) + below + 40) / 72
+
+
+def _side(count: int) -> float:
+    """Cells shrink from 36 points, as they grow in number, to one line of small text."""
+    return max(min(36.0 * count, 130.0 + 15 * count, 320.0), 7.6 * min(count, MOST_LABELS), 90.0)
+
+
+def _matrix(table: ArrayLike) -> Floats:
+    try:
+        values = np.asarray(table, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"table must hold only numbers, in rows of one length: {error}") from None
+    if values.ndim != 2 or not values.size:
+        raise ValueError(
+            f"table must have rows and columns; it has shape {values.shape}. "
+            "From a batch, pick one table, such as table[0]."
+        )
+    return values
+
+
+def _labels(name: str, labels: Any, count: int) -> list[str]:
+    if len(labels) != count:
+        raise ValueError(
+            f"{name} has {len(labels)} labels for the table's {count} {name}. Speakers are "
+            "[meaning, utterance]; listeners and truth tables are [utterance, meaning]."
+        )
+    return [str(label) for label in labels]
+
+
+def _longest(labels: Sequence[object]) -> int:
+    return max(cell_len(line) for label in labels for line in str(label).split("\n"))
+
+
+def _ticks(labels: list[str], length: float) -> tuple[range, list[str], float, float]:
+    """The places that get a label, their text, its font size, and the room that each has."""
+    most = min(MOST_LABELS, max(1.0, length / (SMALLEST_FONT * LINE_HEIGHT)))
+    step = math.ceil(len(labels) / most)
+    room = length * step / len(labels)
+    size = float(np.clip(room / LINE_HEIGHT, SMALLEST_FONT, LARGEST_FONT))
+    lines = int(np.clip(room / (size * LINE_HEIGHT) - 0.1, 1, 3))
+    return range(0, len(labels), step), shorten(labels[::step], LABEL_WIDTH, lines), size, room
+
+
+def _label_rows(ax: Axes, labels: list[str], height: float) -> None:
+    places, shown, size, _ = _ticks(labels, height)
+    ax.set_yticks(places, shown, fontsize=size, **as_typed())
+
+
+def _label_columns(ax: Axes, labels: list[str], width: float) -> None:
+    places, shown, size, room = _ticks(labels, width)
+    turn: dict[str, Any] = {}
+    if _longest(shown) * CHARACTER_WIDTH * size > 0.9 * room:
+        # Slanted words read more easily than upright ones, but slanted sentences leave the figure.
+        slant = room >= 2 * size * LINE_HEIGHT and max(map(len, shown)) <= 16
+        turn = {"rotation": 45 if slant else 90, "rotation_mode": "anchor"}
+        turn |= {"ha": "right", "va": "center"}
+    ax.set_xticks(places, shown, fontsize=size, **turn, **as_typed())
+
+
+def _write_numbers(ax: Axes, image: AxesImage, values: Floats, size: float) -> None:
+    lightness = image.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11]
+    for row, column in np.argwhere(values != 0):
+        value = values[row, column]
+        ax.text(
+            column,
+            row,
+            f"{value:.2f}" if abs(value) < 10 else f"{value:.3g}",
+            color="white" if lightness[row, column] < 0.55 else "#1c2128",
+            fontsize=size,
+            ha="center",
+            va="center",
+            in_layout=False,
+        )

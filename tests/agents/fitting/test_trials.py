@@ -1,0 +1,167 @@
+import contextlib
+import json
+import random
+
+import pandas as pd
+import pytest
+
+from sacrsa_agents import fit
+from sacrsa_agents.cli import main
+
+FIXED = {"rationality": 1, "depth": 1, "lapse": 0.1, "resamples": 0}
+COUNTS = """\
+task,meaning,utterance,count
+comprehension,blue square,blue,7.5
+comprehension,blue circle,blue,2.5
+production,green square,green,4
+"""
+HEARD = {"blue square": 7.5, "blue circle": 2.5, "green square": 0}
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, name="data.csv", encoding="utf-8"):
+        (tmp_path / name).write_text(text, encoding=encoding)
+        return tmp_path / name
+
+    return write
+
+
+def heard(result):
+    cells = result.cells[result.cells["task"] == "comprehension"]
+    return dict(zip(cells["meaning"], cells["count"], strict=True))
+
+
+def test_single_trials_in_any_order_equal_their_counts(shapes, heard_blue):
+    counts = heard_blue(7, 3, 1)
+    trials = counts.loc[counts.index.repeat(counts["count"])].drop(columns="count")
+    assert fit(trials[::-1], shapes, **FIXED).cells.equals(fit(counts, shapes, **FIXED).cells)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (COUNTS, "utf-8"),
+        (COUNTS.replace(",", ";").replace(".", ","), "utf-8-sig"),
+        (COUNTS.replace(",", "\t"), "utf-16"),
+        ("Experiment 1\n\n" + COUNTS.replace("count", " Count ").replace("comp", "Comp"), "utf-8"),
+    ],
+)
+def test_files_as_people_save_them(shapes, file, text, encoding):
+    assert heard(fit(file(text, encoding=encoding), shapes, **FIXED)) == HEARD
+
+
+def test_a_spreadsheet_with_mapped_columns_and_numbers_as_labels(tmp_path):
+    frame = pd.DataFrame({"Word": ["none", "some", "some"], "Apples": [0, 1, 3], "N": [5, 4, 1]})
+    frame.to_excel(tmp_path / "data.xlsx", index=False)
+    columns = {"utterance": "Word", "meaning": "Apples", "count": "N"}
+    for data in (frame, tmp_path / "data.xlsx"):
+        result = fit(data, "scalar", task="comprehension", columns=columns, **FIXED)
+        assert list(result.cells["count"]) == [5, 0, 0, 0, 0, 4, 0, 1]
+
+
+def test_priors_from_a_table(shapes, heard_blue, file):
+    data = pd.concat(heard_blue(3, 1).assign(condition=name) for name in ("x", "y"))
+    table = file("green square,condition,blue circle,blue square\n1,y,2,3\n1,x,8,1\n")
+    from_table = fit(data, shapes, priors=table, **FIXED)
+    assert from_table.cells.equals(
+        fit(data, shapes, priors={"x": [1, 8, 1], "y": [3, 2, 1]}, **FIXED).cells
+    )
+    assert from_table.cells["literal"][1] == pytest.approx(0.9 * 8 / 9 + 0.1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "message"),
+    [
+        (COUNTS.replace(",green,", ",gren,"), {}, "row 4.*Did you mean 'green'"),
+        (COUNTS.replace("production", "speaking"), {}, "row 4.*Unknown task"),
+        (COUNTS.replace("2.5", "-2"), {}, "row 3.*count"),
+        (COUNTS.replace("2.5", ""), {}, "row 3.*count"),
+        (COUNTS.replace("count", "n"), {}, "map it with count=n"),
+        (COUNTS.replace("task", "phase"), {}, "no 'task' column, so give task"),
+        (COUNTS, {"task": "production"}, "row 2.*Leave task out"),
+        (COUNTS, {"columns": {"count": "votes"}}, "votes"),
+        (COUNTS, {"columns": {"utterence": "word"}}, "Did you mean 'utterance'"),
+        (COUNTS, {"columns": {"utterance": "meaning"}}, "both meaning and utterance"),
+        (COUNTS, {"priors": {"x": [1, 1, 1]}}, "no 'condition' column"),
+        (COUNTS.splitlines()[0], {}, "no choices|no rows"),
+        ("task,meaning,utterance,count\nproduction,blue square,blue,0\n", {}, "less than one"),
+    ],
+)
+def test_bad_data_are_named(shapes, file, text, settings, message):
+    with pytest.raises(ValueError, match=message):
+        fit(file(text), shapes, **settings, **FIXED)
+
+
+@pytest.mark.parametrize(
+    ("priors", "message"),
+    [
+        ({"tall": [1, 1, 1]}, "Unknown condition 'tal'. Did you mean 'tall'"),
+        ({"tal": [1, 1]}, "condition 'tal'.*prior"),
+        ({"tal": {"blue square": 1}}, "Give the meaning 'blue circle' a weight"),
+        (pd.DataFrame({"condition": "tal", "blue square": [1, 2]}), "already has another prior"),
+    ],
+)
+def test_bad_priors_are_named(shapes, heard_blue, priors, message):
+    with pytest.raises(ValueError, match=message):
+        fit(heard_blue(3, 1).assign(condition="tal"), shapes, priors=priors, **FIXED)
+
+
+def test_rows_and_games_must_pair_up(shapes, heard_blue):
+    data = heard_blue(3, 1, 1)
+    with pytest.raises(ValueError, match="no 'game' column"):
+        fit(data, {"a": shapes, "b": shapes}, **FIXED)
+    with pytest.raises(ValueError, match="names 2 games"):
+        fit(data.assign(game=["a", "a", "b"]), shapes, **FIXED)
+    with pytest.raises(ValueError, match="Unknown game 'c'"):
+        fit(data.assign(game=["a", "b", "c"]), {"a": shapes, "b": shapes}, **FIXED)
+    with pytest.raises(ValueError, match="Unknown game 'c'"):
+        fit(data.assign(game="c"), {"a": shapes}, **FIXED)
+
+
+def test_damaged_files_load_or_raise_value_error(shapes, tmp_path):
+    rng = random.Random(0)
+    pieces = [b",", b";", b"\n", b'"', b"\0", b"\xff", b"-", b"1e999", b"nan", b"game", b"0", b""]
+    loaded = 0
+    for _ in range(100):
+        data = bytearray(COUNTS.encode())
+        for _ in range(rng.randint(1, 2)):
+            start = rng.randrange(len(data))
+            data[start : start + rng.choice([0, 0, 1, 30])] = rng.choice(pieces)
+        (tmp_path / "data.csv").write_bytes(data)
+        with contextlib.suppress(ValueError):
+            assert fit(tmp_path / "data.csv", shapes, **FIXED).log_likelihood < 0
+            loaded += 1
+    assert 0 < loaded < 100
+
+
+def run(capsys, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["fit", *map(str, arguments)])
+    printed = capsys.readouterr()
+    return stop.value.code, printed.out + printed.err
+
+
+def test_the_command_prints_the_fit_and_draws_it(capsys, shapes, file, tmp_path):
+    shapes.save(tmp_path / "shapes.csv")
+    data = file(COUNTS.replace("utterance", "word"))
+    arguments = [data, tmp_path / "shapes.csv", "--column", "utterance=word", "--depth", "1"]
+    arguments += ["--rationality", "0:8", "--resamples", "20"]
+    code, text = run(capsys, *arguments, "--plot", tmp_path / "fit.png")
+    assert code == 0
+    assert all(words in text for words in ("Literal", "log_likelihood", "not identified"))
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+    printed = json.loads(run(capsys, *arguments, "--json")[1])
+    direct = fit(file(COUNTS), shapes, depth=1, rationality=(0, 8), resamples=20)
+    assert printed["estimates"] == direct.estimates
+    assert printed["literal"]["log_likelihood"] == direct.literal.log_likelihood
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("--depth", "1-3"), ("--column", "word"), ("--plot", "fit.docx")]
+)
+def test_the_command_names_a_bad_option(capsys, file, option, value):
+    code, text = run(capsys, file(COUNTS), "frank_goodman", option, value)
+    assert code == 2
+    assert option in text
