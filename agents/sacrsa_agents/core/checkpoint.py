@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ import safetensors.numpy
 from numpy.typing import DTypeLike
 
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
+from sacrsa_gym.tables import atomic_write
 
 VERSION = 1
 
@@ -22,26 +22,19 @@ def write(
     path: str | os.PathLike[str], header: Mapping[str, Any], arrays: Mapping[str, Array]
 ) -> None:
     """Replace `path` atomically: a failed write leaves the earlier file whole."""
-    path = Path(path)
     tensors = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     tensors["header"] = pack({**header, "version": VERSION})
     tensors["checksum"] = _checksum(tensors)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("wb") as file:
-            file.write(safetensors.numpy.save(tensors))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with atomic_write(path) as draft, draft.open("wb") as file:
+        file.write(safetensors.numpy.save(tensors))
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header and the arrays that `write` was given."""
     try:
-        arrays = safetensors.numpy.load(Path(path).read_bytes())
+        arrays = safetensors.numpy.load(Path(path).expanduser().read_bytes())
         checksum = arrays.pop("checksum")
         intact = np.array_equal(checksum, _checksum(arrays))
         header = unpack(arrays.pop("header"))

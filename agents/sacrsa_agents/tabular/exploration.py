@@ -13,7 +13,7 @@ from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.tabular.buffer import extend
 from sacrsa_gym.probability import Bools, Floats, Ints, choose, soft_maximum
 
-EVEN_SHARE = 0.15  # Of a state's visits; it makes every estimate converge, however unlucky.
+EVEN_SHARE = 0.1  # Of a state's visits; it makes every estimate converge, however unlucky.
 FORESIGHT = 1.2  # Plans are for this many times the visits so far.
 TURN = 2**32
 GOLDEN_STRIDE = 2_654_435_769  # The golden section of a turn, which spreads any count evenly.
@@ -25,10 +25,15 @@ def wanted_visits(hopes: Floats, temperatures: Floats, counts: Floats, legal: Bo
     Noise costs a regret of about Σ π · variance / (2 · temperature · count), which is least with
     counts in proportion to √π: the policy at twice the temperature.
     """
-    root_policy, _ = soft_maximum(np.where(legal, hopes, -np.inf), 2 * temperatures)
-    shares = (1 - EVEN_SHARE) * root_policy + legal * (EVEN_SHARE / legal.sum(-1, keepdims=True))
+    shares = blurred_policy(hopes, 2 * temperatures, legal, EVEN_SHARE)
     visits = FORESIGHT * counts.sum(axis=-1, keepdims=True) + 1
     return np.maximum(shares * visits - counts, 0)
+
+
+def blurred_policy(q: Floats, temperatures: Floats, legal: Bools, even_share: float) -> Floats:
+    """The soft policy, with `even_share` of it spread over all legal actions."""
+    policy, _ = soft_maximum(np.where(legal, q, -np.inf), temperatures)
+    return (1 - even_share) * policy + legal * (even_share / legal.sum(axis=-1, keepdims=True))
 
 
 class Wheels:

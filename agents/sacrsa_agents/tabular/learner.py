@@ -15,7 +15,7 @@ from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.learner import Task, Transitions
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.tabular.buffer import Buffer, extend
-from sacrsa_agents.tabular.exploration import Wheels, wanted_visits
+from sacrsa_agents.tabular.exploration import EVEN_SHARE, Wheels, blurred_policy, wanted_visits
 from sacrsa_agents.tabular.successors import Successors
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, Ints, entropy, soft_maximum
@@ -48,10 +48,10 @@ class Tables:
         spaces, runs = task.spaces, len(task.seeds)
         self.task = task
         self.buffer = Buffer(runs, spaces.n_features, spaces.n_actions)
-        cells = spaces.n_features * spaces.n_actions
+        self._cells = spaces.n_features * spaces.n_actions
+        self._teaches = not task.metadata.get("independent_copies", True)
         if learning_rate is None:
-            steady = task.metadata.get("independent_copies", True)
-            learning_rate = 0.0 if steady else 1 / (20 * cells)
+            learning_rate = 1 / (400 + 4 * self._cells) if self._teaches else 0.0
         self._learning_rate = checks.number("learning_rate", learning_rate, 0, 0.5)
         self._learning_starts = checks.integer("learning_starts", learning_starts)
         self._train_freq = train_freq
@@ -59,7 +59,7 @@ class Tables:
             checks.integer("train_freq", train_freq, 1)
         self._backups = checks.integer("gradient_steps", gradient_steps, 1, 10_000)
         self._tau = checks.number("tau", tau, 1e-6, 1)
-        self._shortest_round = int(np.clip(cells // 2, 32, 2**15))
+        self._shortest_round = int(np.clip(self._cells // 2, 32, 2**15))
         self._successors = Successors(self.buffer)
         self._wheels = Wheels(task.seeds, spaces.n_actions)
         self._target: Floats = np.zeros((0, spaces.n_actions))
@@ -91,7 +91,8 @@ class Tables:
     def update(self, steps: int) -> dict[str, Floats]:
         buffer, temperature = self.buffer, self.task.temperature
         if self._learning_rate:
-            self._forget((1 - self._learning_rate) ** (steps - self._updated_at))
+            # A long round is among what is forgotten, so something must be kept.
+            self._forget(max((1 - self._learning_rate) ** (steps - self._updated_at), 1e-3))
         self._updated_at = steps
         self._q, self._target[:] = self._fit()
         q, visits = self._q, buffer.counts.sum(axis=-1)
@@ -180,11 +181,16 @@ class Tables:
             future = self._successors.expectation(self._temperatures(), best)
             ahead = future(np.where(untried, best[buffer.runs, None], hopes))
             hopes += self.task.gamma * (ahead - future(q))
-        wanted = wanted_visits(hopes, self._row_temperatures(), buffer.counts, buffer.legal)
+        if self._teaches:
+            # This listener learns from all that is said, so steady exploring would wear its
+            # language down to babble. Speak by the policy, and explore less and less.
+            share = EVEN_SHARE / (1 + self._updated_at / (4 * self._cells))
+            wanted = blurred_policy(q, self._row_temperatures(), buffer.legal, share)
+        else:
+            wanted = wanted_visits(hopes, self._row_temperatures(), buffer.counts, buffer.legal)
         self._wheels.plan(wanted, untried)
 
     def _forget(self, keep: float) -> None:
-        keep = max(keep, 1e-3)  # The newest round is among what is forgotten.
         self.buffer.forget(keep)
         self._successors.forget(keep)
 

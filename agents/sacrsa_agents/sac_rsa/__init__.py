@@ -1,0 +1,6 @@
+"""SAC-RSA: the speaker as an actor and the listener as its critic, with one loss between them."""
+
+from sacrsa_agents.sac_rsa.agent import SACRSA
+from sacrsa_agents.sac_rsa.model import Actor, Critic, loss
+
+__all__ = ["SACRSA", "Actor", "Critic", "loss"]
