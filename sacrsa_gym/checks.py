@@ -17,10 +17,9 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     """`value` if it is among `choices`; otherwise an error that suggests the nearest."""
     if isinstance(value, str) and value in choices:
         return value
-    nearest = difflib.get_close_matches(str(value).lower(), choices, n=1)
-    suggestion = f" Did you mean {nearest[0]!r}?" if nearest else ""
     raise ValueError(
-        f"Unknown {name} {value!r}.{suggestion} Choose from: {', '.join(choices) or 'nothing'}."
+        f"Unknown {name} {value!r}.{_nearest(value, choices)} "
+        f"Choose from: {', '.join(choices) or 'nothing'}."
     )
 
 
@@ -30,6 +29,18 @@ def known_settings(owner: str, function: Callable[..., object], names: Iterable[
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
         for name in names:
             one_of(f"{owner} setting", name, parameters)
+
+
+def positions(name: str, wanted: Iterable[str], labels: Iterable[str], where: str) -> list[int]:
+    """The index in `labels` of each wanted label."""
+    index = {label: place for place, label in enumerate(labels)}
+    try:
+        return [index[label] for label in wanted]
+    except KeyError as error:
+        label = error.args[0]
+        raise ValueError(
+            f"The {name} {label!r} is not in {where}.{_nearest(label, index)}"
+        ) from None
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
@@ -85,6 +96,12 @@ def distributions(name: str, values: ArrayLike, shape: tuple[int, ...], axes: st
             f"each row of {axes} must sum to 1."
         )
     return array / totals
+
+
+def _nearest(value: object, choices: Iterable[str]) -> str:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(value).lower(), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 
 def _between(low: float, high: float) -> str:

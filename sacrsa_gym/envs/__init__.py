@@ -1,0 +1,39 @@
+"""Gymnasium environments with known optima. Importing this package registers them."""
+
+import gymnasium as gym
+
+from sacrsa_gym.envs.dynamics import Dynamics, Optimum
+from sacrsa_gym.envs.scores import optimum, regret, success
+
+ENVIRONMENTS: dict[str, str] = {}
+"""Short name -> Gymnasium id."""
+
+
+def register_environment(name: str, env_id: str, dynamics: str) -> None:
+    """Register the single and vector forms of a `Dynamics` subclass, given as "module:Class"."""
+    ENVIRONMENTS[name] = env_id
+    gym.register(
+        env_id,
+        entry_point="sacrsa_gym.envs.single:SingleEnv",
+        vector_entry_point="sacrsa_gym.envs.vector:VectorEnv",
+        kwargs={"dynamics": dynamics},
+        # The environments check order and actions themselves, faster than the wrappers would.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
+
+
+for _name in ("referential", "sequence", "continuous", "context", "repeated"):
+    register_environment(
+        _name, f"RSA{_name.title()}-v0", f"sacrsa_gym.envs.{_name}:{_name.title()}"
+    )
+
+__all__ = [
+    "ENVIRONMENTS",
+    "Dynamics",
+    "Optimum",
+    "optimum",
+    "register_environment",
+    "regret",
+    "success",
+]

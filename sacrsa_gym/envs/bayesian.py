@@ -1,0 +1,53 @@
+"""The baseline for RSARepeated-v0."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_gym import checks
+from sacrsa_gym.envs.repeated import Repeated
+from sacrsa_gym.envs.scores import AnyEnv, dynamics_of
+from sacrsa_gym.probability import Floats, choose, soft_maximum
+
+UNHEARD_OF = 1e-12  # The chance given to a guess that no known partner makes.
+
+
+class BayesianSpeaker:
+    """Knows the population, infers the partner from its guesses, and speaks best for that belief.
+
+    It looks one round ahead: it never says something only to learn from it.
+    """
+
+    def __init__(self, env: AnyEnv, temperature: float = 1.0, seed: int = 0) -> None:
+        dynamics = dynamics_of(env)
+        if not isinstance(dynamics, Repeated):
+            raise ValueError("BayesianSpeaker plays only RSARepeated-v0.")
+        self.temperature = checks.number("temperature", temperature, low=0)
+        self._rng = np.random.default_rng(seed)
+        self._rewards = dynamics.rewards
+        self._log_prior = np.log(dynamics.audience.weights)
+        no_guess = 1 - dynamics.guesses.sum(axis=-1, keepdims=True)
+        guesses = np.concatenate([dynamics.guesses, no_guess], axis=-1)
+        self._log_likelihood = np.log(np.maximum(guesses, UNHEARD_OF)).reshape(len(guesses), -1)
+
+    def action_probabilities(self, observations: ArrayLike, action_masks: Any = None) -> Floats:
+        """`[..., utterance]` for one observation or a batch."""
+        width = self._rewards.shape[1]
+        meaning, _, counts = np.split(np.asarray(observations), [width, width + 1], axis=-1)
+        posterior = soft_maximum(self._log_prior + counts @ self._log_likelihood.T, 1.0)[0]
+        q = np.einsum("...p,p...u->...u", posterior, self._rewards[:, meaning.argmax(axis=-1)])
+        return soft_maximum(q, self.temperature)[0]
+
+    def predict(
+        self,
+        observation: ArrayLike,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[Any, None]:
+        """An action for each observation, as Stable-Baselines3's `predict` gives it."""
+        chances = self.action_probabilities(observation)
+        if deterministic:
+            return chances.argmax(axis=-1), None
+        return choose(chances, self._rng.random(chances.shape[:-1])), None

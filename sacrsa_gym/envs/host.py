@@ -1,0 +1,71 @@
+"""What the single and the vector environment share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sacrsa_gym.envs.dynamics import build_dynamics
+from sacrsa_gym.envs.rendering import checked_mode
+from sacrsa_gym.games import Game
+from sacrsa_gym.sampling import Draws
+
+
+class Host:
+    """Holds a `Dynamics`, feeds it random numbers, and checks the actions given to it."""
+
+    render_mode: str | None
+
+    def __init__(self, dynamics: str, render_mode: str | None, settings: dict[str, Any]) -> None:
+        self.render_mode = checked_mode(render_mode)
+        self.dynamics = build_dynamics(dynamics, settings)
+        self.metadata = self.dynamics.metadata()
+        self.interactions = 0
+        """Resets and steps so far: an agent can tell whether someone else used its environment."""
+        space = self.dynamics.action_space
+        self._n_actions = int(space.n) if isinstance(space, spaces.Discrete) else 0
+        self._state: Any = None
+        self._last_move: tuple[Any, Any] | None = None
+        self._drawing_from: np.random.Generator | None = None
+
+    @property
+    def game(self) -> Game:
+        return self.dynamics.game
+
+    @property
+    def mirror(self) -> Any:
+        """With `listener="mirror"`, an object whose `show(table)` sets the listener; else None."""
+        return self.dynamics if self.dynamics.audience.is_mirror else None
+
+    def action_masks(self) -> Any:
+        """The actions now allowed, under the name that MaskablePPO calls."""
+        return self.dynamics.mask(self._state).astype(bool)
+
+    def _draw_from(self, generators: Sequence[np.random.Generator], copies: int | None) -> None:
+        dynamics, self._drawing_from = self.dynamics, generators[0]
+        self._starts = Draws(generators, dynamics.start_draws, copies, dynamics.start)
+        self._luck = Draws(generators, dynamics.step_draws, copies)
+
+    def _info(self, state: Any, understood: Any) -> dict[str, Any]:
+        if self._n_actions:
+            return {"action_mask": self.dynamics.mask(state), "is_success": understood}
+        return {"is_success": understood}
+
+    def _checked_actions(self, actions: Any, batch: tuple[int, ...]) -> Any:
+        array = np.asarray(actions)
+        shape = (*batch, *(self.dynamics.action_space.shape or ()))
+        if array.shape != shape:
+            raise ValueError(f"Actions must have shape {shape}; got {array.shape}.")
+        if not self._n_actions:
+            if array.dtype.kind not in "fiu" or np.isnan(array).any():
+                raise ValueError(f"Actions must be numbers; got {actions!r}.")
+            return np.clip(array.astype(np.float64), -1, 1)
+        if array.dtype.kind in "iu":
+            array = array.astype(np.int64)
+            # Read as unsigned, a negative action is huge: one pass checks both ends.
+            if array.view(np.uint64).max() < self._n_actions:
+                return array
+        raise ValueError(
+            f"Actions must be whole numbers from 0 to {self._n_actions - 1}; got {actions!r}."
+        )

@@ -1,0 +1,59 @@
+"""Integrals over the signal space [-1, 1]^d, for d of 1 or 2."""
+
+from functools import cache
+
+import numpy as np
+
+from sacrsa_gym.probability import Floats, entropy, normalise, soft_maximum
+
+
+@cache
+def gauss_legendre(count: int) -> tuple[Floats, Floats]:
+    """Nodes and weights along one axis."""
+    from scipy.special import roots_legendre
+
+    return roots_legendre(count)
+
+
+def grid(axis: Floats, dimensions: int) -> Floats:
+    """`[point, dimension]`: every combination of the values in `axis`."""
+    return np.stack(np.meshgrid(*[axis] * dimensions, indexing="ij"), axis=-1).reshape(
+        -1, dimensions
+    )
+
+
+def gaussian_weights(centres: Floats, axis: Floats, deviation: float) -> Floats:
+    """`[centre, axis]`: the trapezoid rule for a Gaussian, whose error falls exponentially."""
+    return normalise(np.exp(-0.5 * ((axis - centres[:, None]) / deviation) ** 2))
+
+
+def best_squashed_gaussian(q: Floats, temperature: float) -> float:
+    """The highest soft value of tanh of a diagonal Gaussian, for `q` on Gauss-Legendre nodes."""
+    from scipy.optimize import minimize
+
+    nodes, weights = gauss_legendre(len(q))
+    unsquashed, log_cell = np.arctanh(nodes), np.log(weights)
+
+    def along_axis(mean: Floats, log_deviation: Floats) -> tuple[Floats, Floats]:
+        """The mass at each node, and the entropy bonus."""
+        distance = (unsquashed - mean[..., None]) / np.exp(log_deviation[..., None])
+        mass = soft_maximum(log_cell - distance**2 / 2 - np.log1p(-(nodes**2)), 1.0)[0]
+        return mass, temperature * (entropy(mass) + mass @ log_cell)
+
+    def loss(parameters: Floats) -> float:
+        masses, bonuses = along_axis(*parameters.reshape(-1, 2).T)
+        value = q
+        for mass in masses:
+            value = mass @ value
+        return -float(value + bonuses.sum())
+
+    # Q may have several peaks: try a coarse family on each axis, then polish the best.
+    coarse = np.stack(
+        np.meshgrid(np.linspace(-2.5, 2.5, 41), np.linspace(-4, 0.5, 19)), axis=-1
+    ).reshape(-1, 2)
+    masses, bonuses = along_axis(*coarse.T)
+    values = (
+        masses @ q + bonuses if q.ndim == 1 else masses @ q @ masses.T + bonuses + bonuses[:, None]
+    )
+    start = coarse[list(np.unravel_index(values.argmax(), values.shape))]
+    return -float(minimize(loss, start.ravel(), bounds=[(-6, 6), (-8, 2)] * q.ndim).fun)

@@ -1,0 +1,47 @@
+"""The optimum of an environment, and how far a policy falls short of it."""
+
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+from numpy.typing import ArrayLike
+
+from sacrsa_gym import checks
+from sacrsa_gym.envs.dynamics import Dynamics, Optimum, Policy
+
+AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
+
+
+def optimum(env: AnyEnv, temperature: ArrayLike = 1.0, gamma: float = 1.0) -> Optimum:
+    """The policy that maximises reward + temperature · entropy, against the listener as it now is."""
+    return dynamics_of(env).optimum(*_checked(temperature, gamma))
+
+
+def regret(env: AnyEnv, policy: Policy, temperature: ArrayLike = 1.0, gamma: float = 1.0) -> Any:
+    """The soft value that `policy` loses in an episode, in reward units.
+
+    `policy` is a table `[..., state, action]`, or a function of (observations, action masks)
+    that returns probabilities. With continuous actions it is a function of (observations,
+    actions) that returns log-densities.
+    """
+    return dynamics_of(env).regret(policy, *_checked(temperature, gamma))
+
+
+def success(env: AnyEnv, policy: Policy) -> Any:
+    """The chance that the listener guesses what a speaker with this policy means."""
+    return dynamics_of(env).success(policy)
+
+
+def dynamics_of(env: AnyEnv) -> Dynamics:
+    """The rules behind an environment, through any wrappers."""
+    inner: Any = getattr(env, "unwrapped", env)
+    if isinstance(inner, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv):
+        dynamics = inner.get_attr("dynamics")[0] if "reward_floor" in inner.metadata else None
+    else:
+        dynamics = getattr(inner, "dynamics", None)
+    if not isinstance(dynamics, Dynamics):
+        raise ValueError(f"env must be one of sacrsa's environments, from gym.make; got {env!r}.")
+    return dynamics
+
+
+def _checked(temperature: ArrayLike, gamma: float) -> tuple[Any, float]:
+    return checks.numbers("temperature", temperature, low=0), checks.number("gamma", gamma, 0, 1)

@@ -1,0 +1,165 @@
+"""RSASequence-v0: say several words, or stop."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sacrsa_gym import checks
+from sacrsa_gym.envs.dynamics import check_cells, one_hot, unit_box
+from sacrsa_gym.envs.finite import FiniteDynamics
+from sacrsa_gym.envs.policy_iteration import END, Model
+from sacrsa_gym.envs.referential import word_masks
+from sacrsa_gym.envs.rendering import View
+from sacrsa_gym.games import GameLike
+from sacrsa_gym.listeners import ListenerLike
+from sacrsa_gym.probability import Floats, log, soft_maximum
+
+
+class Sequence(FiniteDynamics):
+    """The speaker says up to `max_utterances` utterances, and each updates the listener's belief.
+
+    Observation: message so far · meanings + meaning, where the empty message is 0 and saying u
+    turns message i into i · utterances + u + 1; or the meaning and each slot, one-hot.
+    Action: an utterance, or the last action, which stops.
+    Reward: minus `word_cost` and the game's cost for each utterance; at the end, also what
+    RSAReferential-v0 pays for the final belief. A masked action earns `reward_floor`.
+    Start: a meaning drawn from the prior. End: on stopping, or when the slots are full.
+    """
+
+    def __init__(
+        self,
+        game: GameLike = "example",
+        listener: ListenerLike = "literal",
+        reward: str = "log",
+        reward_floor: float = -20.0,
+        max_utterances: int = 3,
+        word_cost: float = 0.5,
+        truthful: bool = False,
+        observation: str = "index",
+        split: str = "train",
+    ) -> None:
+        super().__init__(game, listener, reward, reward_floor, split)
+        self.audience.require_fixed("RSASequence-v0")
+        self.slots = checks.integer("max_utterances", max_utterances, 1, 16)
+        self.stop, self._width = self.game.truth.shape
+        cells = (self.stop + 1.0) ** self.slots * max(self._width, self.slots)
+        check_cells("The table of all messages", cells, "Lower max_utterances.")
+        self._costs = np.append(self.game.costs + checks.number("word_cost", word_cost, low=0), 0)
+        masks = word_masks(self.game.truth, checks.flag("truthful", truthful))
+        self._masks = np.pad(masks, ((0, 0), (0, 1)), constant_values=1)
+
+        # _words[message] lists a message's utterances, padded with `stop`.
+        levels = [
+            np.indices((self.stop,) * n).reshape(n, self.stop**n).T for n in range(self.slots + 1)
+        ]
+        self._words = np.concatenate(
+            [
+                np.pad(level, ((0, 0), (0, self.slots - n)), constant_values=self.stop)
+                for n, level in enumerate(levels)
+            ]
+        )
+        self._unfinished = len(self._words) - len(levels[-1])
+        # A word's evidence is the factor by which it moves the prior. Padding moves nothing.
+        self._log_prior = log(self.prior)
+        evidence = log(self.audience.tables) - np.where(self.prior > 0, self._log_prior, 0)
+        self._evidence = np.pad(evidence, ((0, 0), (0, 1), (0, 0)))
+
+        self._one_hot = checks.one_of("observation", observation, ("index", "one_hot")) != "index"
+        self.observation_space = (
+            unit_box(self._width + (self.slots - 1) * self.stop)
+            if self._one_hot
+            else spaces.Discrete(self._unfinished * self._width)
+        )
+        self.action_space = spaces.Discrete(self.stop + 1)
+        self.step_draws = 2 + self.slots
+
+    def observe(self, state: Any) -> Any:
+        if not self._one_hot:
+            return state
+        message, meaning = divmod(state, self._width)
+        said = one_hot(self._words[message, :-1], self.stop).reshape(*np.shape(state), -1)
+        return np.concatenate([one_hot(meaning, self._width), said], axis=-1)
+
+    def mask(self, state: Any) -> Any:
+        return self._masks.take(state % self._width, axis=0)
+
+    def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
+        message, meaning, ended = self._say(state, action)
+        # The speaker learns nothing before the end, so partner and noise can wait until then.
+        words, partner = self._words[message].T, self.audience.draw_partner(uniform[1])
+        heard = self.audience.heard(partner, words % self.stop, np.asarray(uniform[2:]))
+        heard = np.where(words == self.stop, words, heard)
+        belief = self._belief(self._evidence[partner, heard].sum(axis=0))
+        probability = np.take_along_axis(belief, np.asarray(meaning)[..., None], axis=-1)[..., 0]
+        score, understood = self.judge(probability, uniform[0])
+        state = np.where(ended, state, message * self._width + meaning)[()]
+        return state, self._pay(meaning, action, ended, score), ended, understood & ended
+
+    def _say(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
+        """The message after `action`, the meaning, and whether the message is finished."""
+        message, meaning = divmod(state, self._width)
+        message = np.where(action == self.stop, message, message * self.stop + action + 1)
+        return message, meaning, (action == self.stop) | (message >= self._unfinished)
+
+    def _pay(self, meaning: Any, action: Any, ended: Any, score: Any) -> Any:
+        reward = ended * score - self._costs[action]
+        return np.where(self._masks[meaning, action], reward, self.reward_floor)
+
+    def _belief(self, evidence: Floats) -> Floats:
+        """The posterior; all zero after a contradiction."""
+        logits = self._log_prior + evidence
+        possible = logits > -np.inf
+        return possible * soft_maximum(np.where(possible, logits, -1e300), 1.0)[0]
+
+    def _mean(self, measure: Any) -> Floats:
+        """`[message, meaning]`: the mean of `measure(final belief)` over partners and noise."""
+        total = np.zeros((len(self._words), self._width))
+        for weight, partner, evidence in zip(
+            self.audience.weights, self.audience.partners, self._evidence, strict=True
+        ):
+            joint = evidence  # One axis for each slot.
+            for _ in range(self.slots - 1):
+                joint = joint[..., None, :] + evidence
+            values = measure(self._belief(joint))
+            for slot in range(self.slots):
+                spoken = np.moveaxis(values, slot, -2)[..., : self.stop, :]
+                spoken[...] = partner.through_channel(spoken)
+            total += weight * values[tuple(self._words.T)]
+        return total
+
+    def _every_move(self) -> tuple[Any, Any, Any]:
+        states = np.arange(self._unfinished * self._width)[:, None]
+        return self._say(states, np.arange(self.stop + 1))
+
+    def build_model(self) -> Model:
+        message, meaning, ended = self._every_move()
+        score = self._mean(self.score)[message, meaning]
+        return Model(
+            starts=np.pad(self.prior, (0, len(meaning) - self._width)),
+            rewards=self._pay(meaning, np.arange(self.stop + 1), ended, score),
+            allowed=self._masks[meaning[:, 0]].astype(bool),
+            successors=np.where(ended, END, message * self._width + meaning),
+            horizon=self.slots,
+        )
+
+    def build_successes(self) -> Floats:
+        message, meaning, ended = self._every_move()
+        return ended * self._beliefs[message, meaning]
+
+    @cached_property
+    def _beliefs(self) -> Floats:
+        return self._mean(np.asarray)
+
+    def view(self, state: Any, action: Any | None) -> View:
+        message, meaning, _ = self._say(state, self.stop if action is None else action)
+        said = " ".join(
+            self.game.utterances[word] for word in self._words[message] if word != self.stop
+        )
+        return View(
+            self.game.meanings,
+            meaning,
+            self._beliefs[message],
+            None if action is None and not said else said,
+        )

@@ -1,0 +1,57 @@
+"""Any `Dynamics` as a Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from sacrsa_gym.envs.host import Host
+from sacrsa_gym.envs.rendering import RENDER_MODES, render
+
+
+class SingleEnv(Host, gym.Env[Any, Any]):
+    """What `gym.make` returns. `settings` are the arguments of the dynamics."""
+
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
+
+    def __init__(self, dynamics: str, render_mode: str | None = None, **settings: Any) -> None:
+        super().__init__(dynamics, render_mode, settings)
+        self.observation_space = self.dynamics.observation_space
+        self.action_space = self.dynamics.action_space
+        self._running = False
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        if seed is not None:
+            gym.Env.reset(self, seed=int(seed))
+            self.dynamics.restart()
+        if self._np_random is None or self._np_random is not self._drawing_from:
+            self._draw_from([self.np_random], copies=None)
+        self.interactions += 1
+        self._state = state = self._starts.next()
+        self._running, self._last_move = True, None
+        return self.dynamics.observe(state), self._info(state, False)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise gym.error.ResetNeeded("No episode is running: call reset() before step().")
+        if not (isinstance(action, int | np.integer) and 0 <= action < self._n_actions):
+            action = self._checked_actions(action, ())
+        if self._n_actions:
+            action = int(action)
+        self.interactions += 1
+        self._last_move = self._state, action
+        state, reward, ended, understood = self.dynamics.step(
+            self._state, action, self._luck.next()
+        )
+        self._state, self._running = state, not ended
+        info = self._info(state, bool(understood))
+        return self.dynamics.observe(state), float(reward), not self._running, False, info
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if self._state is None:
+            raise gym.error.ResetNeeded("Call reset() before render().")
+        return render(self.dynamics.view(*self._last_move or (self._state, None)), self.render_mode)

@@ -1,0 +1,140 @@
+"""Any `Dynamics` as a native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from sacrsa_gym import checks
+from sacrsa_gym.envs.host import Host
+from sacrsa_gym.envs.rendering import render
+from sacrsa_gym.probability import Bools
+
+MOST_COPIES = 10_000_000
+
+
+class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
+    """What `gym.make_vec` returns.
+
+    It resets in the same step by default: with one-step episodes, Gymnasium's usual next-step
+    reset makes every second step a dummy that pays 0, the best log reward there is.
+    """
+
+    def __init__(
+        self,
+        dynamics: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self.num_envs = checks.integer("num_envs", num_envs, 1, MOST_COPIES)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        super().__init__(dynamics, render_mode, settings)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.single_observation_space = self.dynamics.observation_space
+        self.single_action_space = self.dynamics.action_space
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._nobody = np.zeros(num_envs, dtype=bool)
+        self._everybody = np.ones(num_envs, dtype=bool)
+        self._ended = self._nobody
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start episodes. Each seed of a list drives its own equal group of copies."""
+        if seed is not None:
+            seeds = [checks.integer("seed", one) for one in np.array(seed, dtype=object, ndmin=1)]
+            if not seeds or self.num_envs % len(seeds):
+                raise ValueError(f"The number of seeds must divide num_envs={self.num_envs}.")
+            gym.vector.VectorEnv.reset(self, seed=seeds[0])
+            generators = [self.np_random, *map(np.random.default_rng, seeds[1:])]
+            self._draw_from(generators, self.num_envs // len(seeds))
+            self.dynamics.restart()
+        elif self.np_random is not self._drawing_from:
+            self._draw_from([self.np_random], self.num_envs)
+        self.interactions += 1
+        fresh, chosen = self._starts.next(), (options or {}).get("reset_mask")
+        if chosen is None or self._state is None:
+            self._state, self._ended, self._last_move = fresh, self._nobody, None
+        else:
+            if np.shape(chosen) != (self.num_envs,) or np.asarray(chosen).dtype != bool:
+                raise ValueError(f"reset_mask must hold {self.num_envs} Booleans.")
+            self._state, self._ended = _where(chosen, fresh, self._state), self._ended & ~chosen
+        return self._observe(self._state), self._infos(self._state, self._nobody.copy())
+
+    def step(self, actions: Any) -> tuple[Any, Any, Bools, Bools, dict[str, Any]]:
+        if self._state is None:
+            raise gym.error.ResetNeeded("Call reset() before step().")
+        actions = self._checked_actions(actions, (self.num_envs,))
+        waiting = self._ended is not self._nobody and self._ended.any()
+        if waiting and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise gym.error.ResetNeeded(
+                "Some episodes have ended: call reset(options={'reset_mask': terminated}) first."
+            )
+        self.interactions += 1
+        self._last_move = self._state, actions
+        # Every copy draws a start at every step, so its stream never depends on the others.
+        fresh, luck = self._starts.next(), self._luck.next()
+        if waiting:
+            state, rewards, ended, understood = self._step_running(fresh, actions, luck)
+        else:
+            state, rewards, ended, understood = self.dynamics.step(self._state, actions, luck)
+        terminated = self._everybody.copy() if ended is True else ended
+
+        final = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            final = {
+                "final_obs": self._observe(state),
+                "_final_obs": terminated.copy(),
+                "final_info": self._infos(state, understood.copy(), terminated),
+                "_final_info": terminated.copy(),
+            }
+            state = fresh if ended is True else _where(terminated, fresh, state)
+        else:
+            self._ended = terminated.copy()
+        self._state = state
+        infos = self._infos(state, understood) | final
+        return self._observe(state), rewards, terminated, self._nobody.copy(), infos
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if self._state is None:
+            raise gym.error.ResetNeeded("Call reset() before render().")
+        moves = zip(*self._last_move or (self._state, [None] * self.num_envs), strict=True)
+        return tuple(render(self.dynamics.view(*move), self.render_mode) for move in moves)
+
+    def _step_running(self, fresh: Any, actions: Any, luck: Any) -> tuple[Any, Any, Any, Any]:
+        """Step the copies whose episodes go on, and start the others anew."""
+        results = fresh.copy(), np.zeros(self.num_envs), self._nobody.copy(), self._nobody.copy()
+        running = ~self._ended
+        if running.any():
+            stepped = self.dynamics.step(self._state[running], actions[running], luck[:, running])
+            for result, values in zip(results, stepped, strict=True):
+                result[running] = values
+        return results
+
+    def _observe(self, state: Any) -> Any:
+        observations = self.dynamics.observe(state)
+        return state.copy() if observations is state else observations
+
+    def _infos(self, state: Any, understood: Bools, valid: Bools | None = None) -> dict[str, Any]:
+        infos = self._info(state, understood)
+        valid = self._everybody if valid is None else valid
+        return infos | {f"_{key}": valid.copy() for key in infos}
+
+
+def _where(chosen: Bools, fresh: Any, state: Any) -> Any:
+    return np.where(chosen, fresh.T, state.T).T  # Transposed, since a state may be a row.
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    modes = {name: one for one in AutoresetMode for name in (one.value, one.name, one.name.lower())}
+    return modes[checks.one_of("autoreset_mode", mode, modes)]

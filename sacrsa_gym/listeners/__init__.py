@@ -1,0 +1,27 @@
+"""Listeners: who the speaker talks to. Each maps a game to a table `[utterance, meaning]`."""
+
+from sacrsa_gym.listeners.audience import Audience
+from sacrsa_gym.listeners.composite import Learning, Limited, Noisy, Population
+from sacrsa_gym.listeners.listener import Listener, Partner
+from sacrsa_gym.listeners.reasoning import LexicalUncertainty, Literal, Mirror, Pragmatic, Unknown
+from sacrsa_gym.listeners.registry import LISTENERS, ListenerLike, as_listener, register_listener
+
+register_listener("literal", Literal)
+register_listener("pragmatic", Pragmatic)
+register_listener("mirror", Mirror)
+register_listener("noisy", Noisy)
+register_listener("unknown", Unknown)
+register_listener("population", Population)
+register_listener("limited", Limited)
+register_listener("lexical_uncertainty", LexicalUncertainty)
+register_listener("learning", Learning)
+
+__all__ = [
+    "LISTENERS",
+    "Audience",
+    "Listener",
+    "ListenerLike",
+    "Partner",
+    "as_listener",
+    "register_listener",
+]

@@ -1,0 +1,170 @@
+"""Listeners built on other listeners."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_gym import checks
+from sacrsa_gym.games import Game
+from sacrsa_gym.listeners.listener import Listener, Partner, in_series
+from sacrsa_gym.listeners.reasoning import Mirror, Unknown
+from sacrsa_gym.listeners.registry import ListenerLike, as_listener
+from sacrsa_gym.probability import Floats, normalise
+
+MOST_MEMBERS = 10_000
+MOST_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Noisy(Listener):
+    """Mishears: a noise level or a confusion matrix over any base listener."""
+
+    base: ListenerLike = "literal"
+    noise: float | ArrayLike = 0.1
+    aware: bool = True
+
+    def __post_init__(self) -> None:
+        checks.numbers("noise", self.noise, 0, 1)
+        checks.flag("aware", self.aware)
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        size = len(game.utterances)
+        noise = np.asarray(self.noise, dtype=np.float64)
+        if noise.ndim == 0:
+            channel = np.full((size, size), noise / size)
+            channel[np.diag_indices(size)] += 1 - noise
+        elif noise.ndim == 2:
+            channel = checks.distributions("noise", noise, (size, size), "[intended, heard]")
+        else:
+            raise ValueError("noise must be one number, or a matrix [intended, heard].")
+        if self.aware:
+            expected = in_series(expected, channel)
+        return _behind(channel, _partners_of(self.base, game, expected))
+
+
+@dataclass(frozen=True)
+class Limited(Listener):
+    """Knows only part of the vocabulary, or hears through a narrow channel."""
+
+    base: ListenerLike = "literal"
+    vocabulary: int | Sequence[str] | None = None
+    capacity: int | None = None
+    seed: int = 0
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        size = len(game.utterances)
+        order = np.random.default_rng(checks.integer("seed", self.seed)).permutation(size)
+        known = np.zeros((size, 1), dtype=bool)
+        known[self._known_words(game, order)] = True
+        channel = None
+        if self.capacity is not None:
+            group = order % checks.integer("capacity", self.capacity, low=1)
+            channel = normalise((group[:, None] == group).astype(np.float64))
+        # The base reasons without the unknown words, so they give rise to no implicature.
+        heard = in_series(expected, channel)
+        partners = _partners_of(self.base, game.replace(truth=game.truth * known), heard)
+        guessing = normalise(game.prior * game.truth.any(axis=0))
+        partners = [replace(one, table=np.where(known, one.table, guessing)) for one in partners]
+        return _behind(channel, partners)
+
+    def _known_words(self, game: Game, order: np.ndarray) -> ArrayLike:
+        if self.vocabulary is None:
+            count = len(order) if self.capacity is not None else (len(order) + 1) // 2
+        elif isinstance(self.vocabulary, list | tuple) and self.vocabulary:
+            words = [str(word) for word in self.vocabulary]
+            return checks.positions("vocabulary word", words, game.utterances, "the game")
+        else:
+            count = checks.integer(
+                "vocabulary (or else a list of words)", self.vocabulary, 1, len(order)
+            )
+        meaningful_first = np.argsort((game.truth @ game.prior)[order] == 0, kind="stable")
+        return order[meaningful_first][:count]
+
+
+@dataclass(frozen=True)
+class Learning(Listener):
+    """Updates from what it hears, so that conventions form."""
+
+    base: ListenerLike = "literal"
+    strength: float = 100.0
+    forgetting: float = 0.0
+
+    def __post_init__(self) -> None:
+        checks.number("strength", self.strength, low=1e-6)
+        checks.number("forgetting", self.forgetting, 0, 1)
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        partners = _partners_of(self.base, game, expected)
+        return [replace(partner, learn=self.learn) for partner in partners]
+
+    def learn(self, weights: Floats, counts: Floats) -> Floats:
+        """A Dirichlet posterior in which the base table counts as `strength` exchanges a word."""
+        kept = (1 - self.forgetting) ** counts.sum(axis=1, keepdims=True)
+        return kept * weights + counts / self.strength
+
+
+@dataclass(frozen=True)
+class Population(Listener):
+    """Several listeners: one drawn for each episode, or all addressed together."""
+
+    members: Sequence[ListenerLike] | None = None
+    size: int | None = None
+    held_out: int = 0
+    weights: ArrayLike | None = None
+    together: bool = False
+    seed: int = 0
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        members = self._members()
+        if len(members) * game.truth.size > MOST_CELLS:
+            raise ValueError(
+                f"A population of {len(members):,} on this game passes the limit of "
+                f"{MOST_CELLS:,} cells in all. Use fewer members."
+            )
+        met = len(members) - checks.integer("held_out", self.held_out, 0, len(members) - 1)
+        weights = np.ones(len(members))
+        if self.weights is not None:
+            weights = checks.numbers("weights", self.weights, low=1e-12)
+            if weights.shape != (len(members),):
+                raise ValueError(
+                    f"weights must hold one number for each of {len(members)} members."
+                )
+        shares = np.concatenate([normalise(weights[:met]), normalise(weights[met:])])
+        together = checks.flag("together", self.together)
+        return [
+            replace(
+                partner,
+                weight=partner.weight * shares[place],
+                held_out=partner.held_out or place >= met,
+                together=together,
+            )
+            for place, member in enumerate(members)
+            for partner in _partners_of(member, game, expected)
+        ]
+
+    def _members(self) -> Sequence[ListenerLike]:
+        if self.members is not None:
+            if self.size is not None:
+                raise ValueError("Give a population either members or a size, not both.")
+            if not isinstance(self.members, list | tuple) or not self.members:
+                raise ValueError("members must be a list of one or more listeners.")
+            return self.members
+        size = checks.integer("size", 8 if self.size is None else self.size, 1, MOST_MEMBERS)
+        held_out = checks.integer("held_out", self.held_out, 0, MOST_MEMBERS)
+        # Two streams, so that populations of any size are scored on the same held-out members.
+        streams = np.random.SeedSequence(checks.integer("seed", self.seed)).spawn(2)
+        seeds = [*streams[0].generate_state(size), *streams[1].generate_state(held_out)]
+        return [Unknown(int(seed)) for seed in seeds]
+
+
+def _partners_of(base: ListenerLike, game: Game, expected: Floats | None) -> list[Partner]:
+    listener = as_listener(base)
+    if isinstance(listener, Mirror):
+        raise ValueError("The mirror listener stands alone: it is the agent's own critic.")
+    return listener.partners(game, expected)
+
+
+def _behind(channel: Floats | None, partners: list[Partner]) -> list[Partner]:
+    return [replace(one, channel=in_series(channel, one.channel)) for one in partners]

@@ -1,0 +1,72 @@
+"""Users' own listeners, asked once and checked."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sacrsa_gym import checks
+from sacrsa_gym.games import Game, as_game
+from sacrsa_gym.listeners.listener import LearningRule, Listener, Partner
+from sacrsa_gym.probability import Floats, normalise
+
+ROUNDING = 0.02  # Admits a row typed as 0.33, 0.33, 0.33.
+
+
+@dataclass(frozen=True)
+class Custom(Listener):
+    """A table, a labelled table, or a callable that returns either."""
+
+    source: Callable[[Game], Any] | Any
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        table = checked_table(self.source(game) if callable(self.source) else self.source, game)
+        if expected is not None:
+            # A bare table does not say how often it expects each word; the lexicon stands in.
+            table = normalise(expected.T @ (table * (game.truth @ game.prior)[:, None]))
+        rule = getattr(self.source, "learn", None)
+        return [Partner(table, learn=rule and partial(_checked_learning, rule))]
+
+
+def checked_table(answer: Any, game: Game) -> Floats:
+    """A listener's answer as `[utterance, meaning]`, each row summing to 1 or all zero."""
+    if isinstance(answer, Game) or hasattr(answer, "columns"):
+        answer = _by_label(as_game(answer), game)
+    table = checks.numbers("The listener's table", answer, low=0)
+    if table.shape != game.truth.shape:
+        raise ValueError(
+            f"The listener's table must have shape {game.truth.shape}, [utterance, meaning]; "
+            f"it has {table.shape}."
+        )
+    totals = table.sum(axis=1)
+    wrong = (np.abs(totals - 1) > ROUNDING) & (totals > 0)
+    if wrong.any():
+        row = wrong.argmax()
+        raise ValueError(
+            f"The listener's row for {game.utterances[row]!r} sums to {totals[row]:g}. Each row "
+            "must sum to 1 over the meanings; sacrsa_gym.normalise(weights) makes it so."
+        )
+    return normalise(table)
+
+
+def _by_label(table: Game, game: Game) -> Floats:
+    return table.truth[
+        np.ix_(
+            checks.positions(
+                "utterance", game.utterances, table.utterances, "the listener's table"
+            ),
+            checks.positions("meaning", game.meanings, table.meanings, "the listener's table"),
+        )
+    ]
+
+
+def _checked_learning(rule: LearningRule, weights: Floats, counts: Floats) -> Floats:
+    learned = checks.numbers("What the listener's learn() returned", rule(weights, counts), low=0)
+    if learned.shape != counts.shape:
+        raise ValueError(
+            f"The listener's learn() must return the shape that it is given, {counts.shape}; "
+            f"it returned {learned.shape}."
+        )
+    return learned

@@ -1,0 +1,53 @@
+"""What every listener reduces to: partners, each with a table and perhaps a channel."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from sacrsa_gym.games import Game
+from sacrsa_gym.probability import Floats
+
+LearningRule: TypeAlias = Callable[[Floats, Floats], Floats]
+"""(weights, counts) -> new weights, each `[utterance just heard, meaning]`."""
+
+
+@dataclass(frozen=True)
+class Partner:
+    """One member of an audience."""
+
+    table: Floats
+    """`[heard, meaning]`. A row of zeros is an utterance that means nothing to this partner."""
+    weight: float = 1.0
+    channel: Floats | None = None
+    """`[intended, heard]`, or None for perfect hearing."""
+    learn: LearningRule | None = None
+    held_out: bool = False
+    together: bool = False
+
+    def through_channel(self, by_heard: Floats) -> Floats:
+        """The mean of a quantity `[..., heard, :]`, for each intended utterance."""
+        return by_heard if self.channel is None else self.channel @ by_heard
+
+
+class Listener(ABC):
+    """The base of the built-in listeners. A user's listener is any callable like `__call__`."""
+
+    @abstractmethod
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        """Who listens in `game`, when they expect the channel `expected[intended, heard]`."""
+
+    def __call__(self, game: Game) -> Floats:
+        """The chance of each guess, `[utterance, meaning]`, averaged over noise and partners."""
+        met = [partner for partner in self.partners(game, None) if not partner.held_out]
+        tables = [partner.through_channel(partner.table) for partner in met]
+        return np.average(tables, axis=0, weights=[partner.weight for partner in met])
+
+
+def in_series(first: Floats | None, second: Floats | None) -> Floats | None:
+    """The channel made of one channel after another."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first @ second
