@@ -9,3 +9,7 @@ from .reports.plots import plot_learning_curves as plot_learning_curves
 from .reports.plots import plot_table as plot_table
 from .reports.plots import plot_tradeoff as plot_tradeoff
 from .sac_rsa import SACRSA as SACRSA
+from .experiments import Results as Results
+from .experiments import compare as compare
+from .experiments import load_results as load_results
+from .experiments import sweep as sweep

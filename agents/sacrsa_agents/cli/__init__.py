@@ -8,13 +8,20 @@ from typing import Annotated
 import typer
 
 from sacrsa_agents.cli.catalogue import games, listeners
+from sacrsa_agents.cli.check import check
+from sacrsa_agents.cli.experiments import compare, report, sweep
+from sacrsa_agents.cli.fit import fit
 from sacrsa_agents.cli.solve import solve
 from sacrsa_agents.cli.terminal import say
+from sacrsa_agents.cli.train import train
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
 )
-for command in (solve, games, listeners):
+for command in (solve, train, compare, sweep, report, fit, check, games, listeners):
     app.command()(command)
 
 

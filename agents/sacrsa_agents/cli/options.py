@@ -2,22 +2,29 @@
 
 import json
 import tomllib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+AGENT_HELP = (
+    "sac-rsa, discrete-sac, sac, ppo, a2c, dqn, maskable-ppo, sb3-sac or module:name; or an "
+    "inline table with settings, such as '{kind=\"ppo\", learning_rate=0.01}'."
+)
+FOLDER_HELP = "The folder for results. The same command resumes it."
+
 GameName = Annotated[
     str | None,
-    Argument(metavar="[GAME]", help="A name from `sacrsa games`, or a CSV, TSV, xlsx or JSON file."),
+    Argument(
+        metavar="[GAME]", help="A name from `sacrsa games`, or a CSV, TSV, xlsx or JSON file."
+    ),
 ]
 Environment = Annotated[
     str,
     Option(
         "--env",
         help="referential, sequence, continuous, context or repeated; or an inline table with "
-        'options, such as \'{kind="sequence", max_utterances=2}\'.',
+        "options, such as '{kind=\"sequence\", max_utterances=2}'.",
     ),
 ]
 Listener = Annotated[
@@ -32,9 +39,7 @@ Steps = Annotated[
     int | None, Option(help="Environment steps for each run. The default suits the environment.")
 ]
 Target = Annotated[float, Option(help="The regret whose steps and seconds are reported.")]
-Folder = Annotated[
-    Path | None, Option("--out", help="The folder for results. The same command resumes it.")
-]
+Folder = Annotated[Path, Option(help=FOLDER_HELP)]
 Workers = Annotated[
     int | None, Option(help="Local processes: one a core by default; 0 runs in this process.")
 ]
@@ -59,8 +64,3 @@ def inline(option: str, text: str | None) -> Any:
             f"{option} {text[:200]} is neither JSON nor TOML: {error}. "
             "Quote the whole for your shell, and words inside it: '{kind=\"noisy\", noise=0.1}'."
         ) from None
-
-
-def inline_all(option: str, texts: Iterable[str] | None) -> list[Any] | None:
-    """`inline` for an option that may be repeated."""
-    return [inline(option, text) for text in texts] if texts else None

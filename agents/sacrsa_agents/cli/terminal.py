@@ -12,7 +12,7 @@ from rich.text import Text
 WRAP_WIDTH = 28
 _GAP = 2
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_NUMBER = re.compile(r"([-+\d\[]|not reached|\Z)")
+_NUMBER = re.compile(r"[-+>\d\[]|\Z")
 
 
 def plain(text: object) -> Text:

@@ -1,5 +1,8 @@
-"""Sweeps over games, environments, listeners, agents and seeds, and their stored results."""
+"""Sweeps over games, environments, listeners, agents and seeds, and their stored results.
 
-from sacrsa_agents.experiments.results import Results
+Names load on first use, from `__init__.pyi`, so that workers never import pandas.
+"""
 
-__all__ = ["Results"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,17 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from sacrsa_agents.experiments.records import MEASURES, TIMES
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats
 
-MEASURES = {
-    "regret": "Regret",
-    "held_out_regret": "Held-out regret",
-    "distance": "Distance to RSA",
-    "success": "Success",
-    "vocabulary": "Vocabulary",
-}
-TIMES = ("steps", "seconds", "steps_to_target", "seconds_to_target")
+__all__ = ["MEASURES", "Results", "margin"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,9 +23,10 @@ class Results:
             but the agent, and `speaker` the agent with its options ("PPO", "SAC-RSA method=sgd"):
             the pair is unique. `exact` marks speakers that are computed, not trained; they have
             no curve. Then `agent`, `game` (a key of `games`), `environment`, `listener`,
-            `temperature`, `budget` (steps), and `options.NAME`, `listener.NAME` and `agent.NAME`.
+            `temperature`, `budget` (steps), and one column for each option, as `listener.noise`.
         runs: One row a finished run: `setting`, `seed`, the `MEASURES` (NaN where one does not
-            apply), the `TIMES` (`*_to_target` is inf if never reached) and `error` ("" if none).
+            apply), the `TIMES` (`*_to_target` is inf if never reached), `batch` (how many runs
+            shared those seconds) and `error` ("" if none).
         curves: Means over seeds with 95% intervals: `setting`, `metric`, `steps`, `mean`, `low`,
             `high`. Metrics are "regret", "held_out_regret" and, for SAC-RSA, "actor_loss",
             "critic_loss" and "entropy". With one seed `low` and `high` are NaN.
@@ -91,15 +86,15 @@ class Results:
             columns[f"{name}_high"] = mean + error
         return self.settings.assign(**columns).join(groups[list(TIMES)].median())
 
-    def table(self) -> pd.DataFrame:
-        """The summary as text for people, indexed by setting, without columns that are empty."""
-        summary = self.summary()
+    def table(self, limit: int | None = None) -> pd.DataFrame:
+        """The first `limit` rows of the summary as text, without the columns that are empty."""
+        summary = self.summary().iloc[:limit]
         rows = summary.to_dict("records")
         table = {"Problem": list(summary["problem"]), "Speaker": list(summary["speaker"])}
-        for name, title in MEASURES.items():
-            table[title] = [_estimate(row, name) for row in rows]
-        table[f"Steps to {self.target:g}"] = [_time(r, "steps_to_target", ",.0f") for r in rows]
-        table[f"Seconds to {self.target:g}"] = [_time(r, "seconds_to_target", ".3g") for r in rows]
+        for name in ("regret", "held_out_regret", "distance", "success"):
+            table[MEASURES[name]] = [_estimate(row, name) for row in rows]
+        table[f"Steps to {self.target:g}"] = [_time(row, "steps", ",.0f") for row in rows]
+        table[f"Seconds to {self.target:g}"] = [_time(row, "seconds", ".3f") for row in rows]
         table["Failed"] = [str(row["failed"] or "") for row in rows]
         return pd.DataFrame({k: v for k, v in table.items() if any(v)}, index=summary.index)
 
@@ -114,13 +109,15 @@ def _estimate(row: dict[Any, Any], name: str) -> str:
     if np.isnan(mean):
         return ""
     if not name.endswith("regret"):
-        return f"{mean:.2f}" if name == "vocabulary" else f"{mean:.3f}"
+        return f"{mean:.3f}"
     return f"{mean:.4f}" if row["exact"] or np.isnan(error) else f"{mean:.4f} ± {error:.4f}"
 
 
 def _time(row: dict[Any, Any], name: str, style: str) -> str:
-    if row["exact"] or np.isnan(row[name]):
+    """As "1,024", or "> 20,000 (2/5)" when only two seeds of five got there in 20,000."""
+    needed = row[f"{name}_to_target"]
+    if np.isnan(needed):
         return ""
-    median = format(row[name], style) if np.isfinite(row[name]) else "not reached"
+    median = format(needed, style) if np.isfinite(needed) else f"> {row[name]:{style}}"
     some_missed = 0 < row["reached"] < row["seeds"]
     return f"{median} ({row['reached']}/{row['seeds']})" if some_missed else median
