@@ -1,6 +1,12 @@
-"""Exact Rational Speech Act recursion."""
+"""Exact Rational Speech Act recursion.
 
+`recursion` follows the formulas table by table, and `factored` is its shortcut through vectors.
+`precision` picks between them and between float64 and more digits. `convergence` picks the depth.
+"""
+
+from sacrsa_gym.rsa.convergence import ConvergenceError
+from sacrsa_gym.rsa.precision import PrecisionError
 from sacrsa_gym.rsa.solution import Solution
 from sacrsa_gym.rsa.solver import solve
 
-__all__ = ["Solution", "solve"]
+__all__ = ["ConvergenceError", "PrecisionError", "Solution", "solve"]

@@ -1,4 +1,4 @@
-"""What `solve` returns."""
+"""What `solve` returns: two tables, and measures of them that are computed on first use."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,32 +6,81 @@ from functools import cached_property
 import numpy as np
 
 from sacrsa_gym.games import Game
-from sacrsa_gym.probability import Floats, entropy
+from sacrsa_gym.games.display import html_table
+from sacrsa_gym.probability import Floats, entropy, normalise
+from sacrsa_gym.rsa.model import Model
+
+MOST_SHOWN = 3
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """A speaker `[meaning, utterance]` and the listener `[utterance, meaning]` who answers it."""
+    """A speaker `[..., meaning, utterance]` and its listener `[..., utterance, meaning]`.
+
+    The leading axes, and the shape of each measure, are those of `rationality`. Measures are in
+    nats, averaged over the prior of the meanings that something describes.
+    """
 
     game: Game
-    rationality: Floats
+    rationality: Floats | float
+    depth: int
     speaker: Floats
     listener: Floats
-    depth: int
+    _model: Model
 
     @cached_property
     def entropy(self) -> Floats:
-        return entropy(self.speaker) @ self.game.prior
+        """The speaker's entropy, H(U|M)."""
+        return entropy(self.speaker) @ self._prior
 
     @cached_property
     def mutual_information(self) -> Floats:
-        return entropy(self.game.prior @ self.speaker) - self.entropy
+        """How much the utterance that is said tells about the meaning, I(M;U)."""
+        return np.maximum(entropy(self._prior @ self.speaker) - self.entropy, 0.0)
 
     @cached_property
     def success(self) -> Floats:
-        return (self.speaker * self.listener.mT).sum(-1) @ self.game.prior
+        """The chance that a guess drawn from the listener is the speaker's meaning."""
+        return self._expected(self.listener)
 
     @cached_property
     def objective(self) -> Floats:
-        utility = np.log(np.maximum(self.listener.mT, 1e-300)) - self.game.costs
-        return self.entropy + self.rationality * ((self.speaker * utility).sum(-1) @ self.game.prior)
+        """What the recursion climbs: H(U|M) + rationality · E[log L(m|u) − cost(u)].
+
+        Under "rate_distortion", −I(M;U) takes the place of H(U|M).
+        """
+        cost_weight = self._model.cost_weight.reshape(np.shape(self.rationality))
+        cost = cost_weight * (self._prior @ self.speaker @ self.game.costs)
+        utility = self._expected(np.log(np.maximum(self.listener, np.finfo(float).tiny))) - cost
+        spread = -self.mutual_information if self._model.rate_distortion else self.entropy
+        return spread + self.rationality * utility
+
+    @cached_property
+    def _prior(self) -> Floats:
+        return normalise(self.game.prior * self.game.truth.any(axis=0))
+
+    def _expected(self, values: Floats) -> Floats:
+        """The mean of `values[..., heard, meaning]` when this speaker speaks."""
+        channel = self._model.channel
+        heard = self.speaker if channel is None else self.speaker @ normalise(channel)
+        return np.einsum("...mh,...hm->...m", heard, values) @ self._prior
+
+    def __repr__(self) -> str:
+        count = np.size(self.rationality)
+        at = (
+            f"{count:,} rationalities"
+            if np.ndim(self.rationality)
+            else f"rationality {self.rationality:g}"
+        )
+        return f"<Solution at depth {self.depth:,} and {at}, of {self.game!r}>"
+
+    def _repr_html_(self) -> str:
+        rationality, parts = np.asarray(self.rationality), []
+        labels = self.game.meanings, self.game.utterances
+        for _, point in zip(range(MOST_SHOWN), np.ndindex(rationality.shape), strict=False):
+            at = f"at depth {self.depth:,}, rationality {rationality[point]:g}"
+            parts.append(html_table(self.speaker[point], *labels, f"Speaker {at}"))
+            parts.append(html_table(self.listener[point], *labels[::-1], f"Listener {at}"))
+        if rationality.size > MOST_SHOWN:
+            parts.append(f"<p>The first {MOST_SHOWN} of {rationality.size:,} solutions.</p>")
+        return "".join(parts)

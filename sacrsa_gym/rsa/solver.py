@@ -1,12 +1,23 @@
-"""The RSA recursion."""
+"""`solve`: its arguments, and the rows that the formulas leave undefined."""
+
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.games import GameLike, as_game
-from sacrsa_gym.probability import Floats, log, normalise
+from sacrsa_gym.games import Game, GameLike, as_game
+from sacrsa_gym.probability import Floats, normalise
+from sacrsa_gym.rsa.convergence import converge
+from sacrsa_gym.rsa.model import Model, Tables
+from sacrsa_gym.rsa.precision import tables_at
 from sacrsa_gym.rsa.solution import Solution
+
+PRIOR_IN = ("all", "pragmatic", "last")
+OBJECTIVES = ("entropy", "rate_distortion")
+MAX_DEPTH = 1_000_000
+MAX_CELLS = 200_000_000
+MAX_FACTOR = 1e100
 
 
 def solve(
@@ -17,43 +28,88 @@ def solve(
     prior_in: str = "all",
     objective: str = "entropy",
     channel: ArrayLike | None = None,
+    cost_weight: ArrayLike = 1.0,
 ) -> Solution:
-    """The speaker and listener at `depth`, or at convergence if that is None."""
+    """The RSA speaker and listener of a game.
+
+        L0(m|u) ∝ truth(u,m) · P(m)
+        Sn(u|m) ∝ exp(rationality · (log L(n-1)(m|u) − cost(u)))
+        Ln(m|u) ∝ Sn(u|m) · P(m)
+
+    Args:
+        game: A `Game`, a catalogue name, a path, a dict or a data frame.
+        rationality: 1 / temperature, at least 0. An array's axes go before the tables' own.
+        depth: The level n. 0 gives the literal pair, and None the limit.
+        prior_in: Which listeners use the prior: "all", "pragmatic" (all but L0) or "last" (only
+            the one returned).
+        objective: "entropy", or "rate_distortion", which multiplies Sn(u|m) by how often the
+            speaker before it says u.
+        channel: The chance of hearing each utterance, `[intended, heard]`. Both sides know it.
+        cost_weight: A factor on the game's costs. An array broadcasts with `rationality`.
+
+    Raises:
+        PrecisionError: Rounding spoils this depth, and the game is too large for more digits.
+        ConvergenceError: `depth` is None, and the tables do not settle.
+    """
     game = as_game(game)
-    rationality = checks.numbers("rationality", rationality, low=0)
-    levels = 20_000 if depth is None else checks.integer("depth", depth)
-    checks.one_of("prior_in", prior_in, ("all", "pragmatic", "last"))
-    checks.one_of("objective", objective, ("entropy", "rate_distortion"))
-    truth, flat = game.truth, np.ones_like(game.prior)
-    noise = None
-    if channel is not None:
-        noise = checks.distributions("channel", channel, (len(truth),) * 2, "[intended, heard]")
-
-    def listen(weights: Floats, prior: Floats) -> Floats:
-        return normalise((weights if noise is None else noise.T @ weights) * prior)
-
-    batch = np.ones((*rationality.shape, 1, 1))
-    speaker = normalise(truth.T) * batch
-    listener = listen(truth, game.prior if prior_in == "all" else flat) * batch
-    level = 0
-    for level in range(1, levels + 1):  # noqa: B007
-        before = speaker
-        utility = np.log(np.where(listener > 0, listener, 1.0))
-        allowed = listener > 0
-        if noise is not None:
-            utility, allowed = noise @ utility, noise @ ~allowed == 0
-        logits = rationality[..., None, None] * (utility.mT - game.costs)
-        if objective == "rate_distortion":
-            logits = logits + log(game.prior @ speaker)[..., None, :]
-        logits = np.where(allowed.mT & truth.any(axis=1), logits, -np.inf)
-        speaker = normalise(np.exp(logits - logits.max(-1, keepdims=True, initial=-1e300)))
-        listener = listen(speaker.mT, flat if prior_in == "last" else game.prior)
-        if depth is None and level > 1 and np.abs(speaker - before).max() < 1e-13:
-            break
-    if level:
-        listener = listen(speaker.mT, game.prior)
-    speaker = np.where(speaker.any(-1, keepdims=True), speaker, normalise(truth.any(axis=1) * 1.0))
-    listener = np.where(
-        listener.any(-1, keepdims=True), listener, normalise(game.prior * truth.any(axis=0))
+    rationality, cost_weight = _parameters(game, rationality, cost_weight)
+    if depth is not None:
+        depth = checks.integer("depth", depth, high=MAX_DEPTH)
+    model = Model(
+        game.truth,
+        game.prior,
+        game.costs,
+        None if channel is None else _channel(game, channel),
+        checks.one_of("prior_in", prior_in, PRIOR_IN),
+        checks.one_of("objective", objective, OBJECTIVES) == "rate_distortion",
+        rationality.ravel(),
+        cost_weight.ravel(),
     )
-    return Solution(game, rationality, speaker, listener, level)
+    tables, depth = converge(model) if depth is None else (tables_at(model, depth), depth)
+    _fill_undefined_rows(game, tables)
+    speaker, listener = (table.reshape(rationality.shape + table.shape[1:]) for table in tables)
+    return Solution(game, rationality[()], depth, speaker, listener, model)
+
+
+def _parameters(game: Game, rationality: ArrayLike, cost_weight: ArrayLike) -> list[Floats]:
+    """Copies of the two arrays, in one shape."""
+    arrays = (
+        checks.numbers("rationality", rationality, 0, MAX_FACTOR),
+        checks.numbers("cost_weight", cost_weight, -MAX_FACTOR, MAX_FACTOR),
+    )
+    try:
+        shape = np.broadcast(*arrays).shape
+    except ValueError:
+        raise ValueError(
+            f"cost_weight has shape {arrays[1].shape} and rationality {arrays[0].shape}. "
+            "Give them one shape, or shapes that broadcast."
+        ) from None
+    if math.prod(shape) * game.truth.size > MAX_CELLS:
+        raise ValueError(
+            f"rationality asks for {math.prod(shape):,} tables of {game.truth.size:,} cells, and the "
+            f"limit is {MAX_CELLS:,} cells in all. Solve {MAX_CELLS // game.truth.size:,} at a time."
+        )
+    return [np.full(shape, array) for array in arrays]
+
+
+def _channel(game: Game, channel: ArrayLike) -> Floats:
+    """The channel as given: dividing its rows by their float64 sums could break a symmetry."""
+    rows, shape = checks.numbers("channel", channel, low=0), (len(game.utterances),) * 2
+    if rows.shape != shape:
+        raise ValueError(
+            f"channel must have shape {shape}, [intended, heard]; it has {rows.shape}."
+        )
+    checks.distributions("channel", rows, shape, "[intended, heard]")
+    return rows.copy()
+
+
+def _fill_undefined_rows(game: Game, tables: Tables) -> None:
+    """Make every row a distribution. The recursion is over, so nothing feeds back into it."""
+    described = game.truth.any(axis=0)
+    if not (described.all() and game.prior.all() and game.truth.any(axis=1).all()):
+        tables.listener[~tables.listener.any(axis=2)] = normalise(game.prior * described)
+        points, meanings = np.nonzero(~tables.speaker.any(axis=2))
+        literal = np.where(
+            described[meanings, None], game.truth.T[meanings], game.truth.any(axis=1)
+        )
+        tables.speaker[points, meanings] = normalise(literal)

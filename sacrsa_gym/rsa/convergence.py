@@ -1,0 +1,81 @@
+"""The limit of the recursion: double the depth until that changes nothing.
+
+Comparing one level with the next would stop far too soon wherever the tables move slowly.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sacrsa_gym.probability import Bools, Floats, log
+from sacrsa_gym.rsa.model import Model, Tables
+from sacrsa_gym.rsa.precision import tables_at
+
+TOLERANCE = 1e-9
+# Each gap is odd, so that tables which took turns could not pass for settled.
+DEPTHS = [2**doublings - doublings % 2 for doublings in range(5, 17)]
+MOST_CELL_LEVELS = 2e10
+_SLOW_DEPTH = 256
+
+
+class ConvergenceError(ValueError):
+    """The tables were still moving at the greatest depth that was tried."""
+
+
+def converge(model: Model, may_prune: bool = True) -> tuple[Tables, int]:
+    """The tables in the limit, and the greatest depth that any point of the batch needed."""
+    tables, moving = tables_at(model, DEPTHS[0]), np.arange(len(model.rationality))
+    for depth in DEPTHS[1:]:
+        before, after = tables.take(moving), tables_at(model.take(moving), depth)
+        tables.put(moving, after)
+        change = after.distance(before)
+        if may_prune and depth >= _SLOW_DEPTH:
+            for index in np.flatnonzero((change > TOLERANCE) & (model.rationality[moving] == 1)):
+                fading = after.speaker[index] <= 0.75 * before.speaker[index]
+                if limit := _limit_without(model.take([moving[index]]), fading.T):
+                    tables.put([moving[index]], limit)
+                    change[index] = 0
+        moving, change = moving[change > TOLERANCE], change[change > TOLERANCE]
+        if not len(moving):
+            return tables, depth
+        if depth * len(moving) * model.truth.size > MOST_CELL_LEVELS:
+            break
+    raise ConvergenceError(
+        f"RSA has not converged at rationality {model.rationality[moving[0]]:.10g}: a probability "
+        f"moved by {change[0]:.1g} in the last half of {depth:,} levels. Give depth a number, "
+        f"such as {depth}, or try a slightly different rationality."
+    )
+
+
+def _limit_without(model: Model, fading: Bools) -> Tables | None:
+    """The limit at rationality 1, if the guess that `fading` cells `[u, m]` tend to 0 proves right.
+
+    Here the recursion is Sinkhorn's matrix scaling, in which some cells fade only like 1 / depth.
+    Without them it has the same limit, and gets there quickly.
+    """
+    from scipy.sparse import block_array, csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    is_true, prior = model.truth > 0, model.listener_prior(1)
+    if model.channel is not None or model.rate_distortion or not prior.all():
+        return None
+    # A true cell keeps some probability only if it lies on a cycle through cells that keep theirs.
+    edges = block_array([[None, csr_array(is_true & ~fading)], [csr_array(is_true.T), None]])
+    groups = connected_components(edges, connection="strong")[1]
+    kept = is_true & (groups[: len(is_true), None] == groups[len(is_true) :])
+    if (kept == is_true).all() or any(
+        (kept.any(axis) != is_true.any(axis)).any() for axis in (0, 1)
+    ):
+        return None
+    try:
+        limit, _ = converge(replace(model, truth=model.truth * kept), may_prune=False)
+    except ConvergenceError:
+        return None
+    return limit if _is_optimal(model, limit.speaker[0], kept) else None
+
+
+def _is_optimal(model: Model, speaker: Floats, kept: Bools) -> bool:
+    """Whether no meaning has a true utterance that is less crowded than one that it keeps."""
+    crowding = (log(model.listener_prior(1) @ speaker) + model.weighted_costs()[0])[:, None]
+    least = np.where(model.truth > 0, crowding, np.inf).min(axis=0)
+    return bool((crowding <= least + TOLERANCE)[kept & (speaker.T > TOLERANCE)].all())
