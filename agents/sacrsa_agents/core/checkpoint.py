@@ -58,7 +58,7 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     """Report whatever is wrong with a checkpoint's contents as one error that names the file."""
     try:
         yield
-    except (ValueError, KeyError, TypeError, IndexError, OverflowError) as error:
+    except (ValueError, KeyError, TypeError, IndexError, OverflowError, AttributeError) as error:
         reason = error if isinstance(error, ValueError) else f"its contents are amiss ({error!r})"
         raise ValueError(f"Cannot load {str(path)!r}: {reason}") from None
 

@@ -24,7 +24,8 @@ def history_lists(arrays: Mapping[str, Array], run_axis: tuple[int, ...]) -> dic
         "steps": [int(steps) for steps in field(arrays, "steps", (None,), np.float64)]
     }
     for name in sorted(arrays.keys() - {"steps"}):
-        values = field(arrays, name, (None, *run_axis), np.float64)
+        shape = (None, *run_axis) if arrays[name].size else (0,)
+        values = field(arrays, name, shape, np.float64)
         history[name] = list(values) if run_axis else values.tolist()
     return history
 

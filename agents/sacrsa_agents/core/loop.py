@@ -70,9 +70,11 @@ class SoftAgent(Agent):
         self._experience = Experience(env, self.spaces, seeds)
         self._next_update: int = self.learner.next_update(0)
         self._board = None if tensorboard_log is None else TensorBoard(tensorboard_log, self)
+        self.history.update(actor_loss=[], critic_loss=[], entropy=[])
+        self._shares_env = False  # A callback may use the environment between rounds.
         self._arguments = {
-            "temperature": temperature,
-            "seed": seed,
+            "temperature": np.array(temperature),
+            "seed": np.array(seed),
             "gamma": self.gamma,
             "target_entropy": target_entropy,
             **settings,
@@ -103,7 +105,7 @@ class SoftAgent(Agent):
         experience.claim()
         while self.num_timesteps < goal:
             due = min(goal, self._next_update) - self.num_timesteps
-            batch = experience.collect(learner.act, min(due, most))
+            batch = experience.collect(learner.act, max(1, min(due, most)))
             self.num_timesteps = int(experience.steps.min())
             learner.store(batch)
             self._temperature.note_masks(batch.masks, batch.runs)
@@ -124,7 +126,6 @@ class SoftAgent(Agent):
             "agent": type(self).__name__,
             "spaces": self.spaces.describe(),
             "arguments": self._arguments,
-            "steps": self.num_timesteps,
             "next_update": self._next_update,
             "predict_rng": self._predict_rng.bit_generator.state,
         }
@@ -187,12 +188,12 @@ class SoftAgent(Agent):
             self._board.write(metrics, self.num_timesteps)
 
     def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-        self.num_timesteps = checks.integer("steps", header["steps"])
         self._next_update = checks.integer("next_update", header["next_update"], 1)
         self._predict_rng.bit_generator.state = header["predict_rng"]
         self._temperature.restore(checkpoint.part(arrays, "temperature"))
         self.learner.restore(checkpoint.part(arrays, "learner"))
         self._experience.restore(checkpoint.part(arrays, "experience"))
+        self.num_timesteps = int(self._experience.steps.min())
         self.history = history_lists(checkpoint.part(arrays, "history"), self._run_axis)
         if "masks.seen" in arrays:
             shape = (self.spaces.n_features, self.spaces.n_actions)

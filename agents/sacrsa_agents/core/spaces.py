@@ -15,6 +15,8 @@ from sacrsa_gym.probability import Bools
 Array: TypeAlias = NDArray[Any]
 AnyEnv: TypeAlias = gym.Env[Any, Any] | VectorEnv[Any, Any, Any]
 
+LARGEST_TABLE = 2**27
+
 
 class Spaces:
     """The spaces of one copy of an environment.
@@ -109,6 +111,11 @@ class Spaces:
     def every_observation(self) -> Array:
         """One observation for each row of a policy table."""
         space = self.observation
+        if self.n_features * self.n_actions > LARGEST_TABLE:
+            raise ValueError(
+                f"A policy table for {self.n_features:,} states would pass {LARGEST_TABLE:,} "
+                "entries. Use action_probabilities(observations)."
+            )
         if isinstance(space, Discrete):
             return np.arange(space.n) + space.start
         if isinstance(space, Box) and space == Box(0, 1, (self.n_features,), space.dtype):  # type: ignore[arg-type]
@@ -119,5 +126,14 @@ class Spaces:
         )
 
     def describe(self) -> dict[str, str]:
-        """What a checkpoint must agree with."""
-        return {"observations": str(self.observation), "actions": str(self.action)}
+        """What a checkpoint must agree with, in words that no library version changes."""
+        actions = _describe(self.action)
+        if isinstance(self.action, Box):
+            actions += f" from {self.action.low.tolist()} to {self.action.high.tolist()}"
+        return {"observations": _describe(self.observation), "actions": actions}
+
+
+def _describe(space: gym.Space[Any]) -> str:
+    if isinstance(space, Discrete):
+        return f"Discrete({space.n}, start={space.start})"
+    return f"{type(space).__name__}{space.shape or (gym.spaces.flatdim(space),)}"

@@ -106,7 +106,7 @@ class VectorStepper:
         ended = terminated | truncated
         if self._mode == AutoresetMode.SAME_STEP:
             if np.count_nonzero(truncated):  # Nothing is backed up from a terminal observation.
-                after, masks_after = self._final(np.flatnonzero(truncated), infos)
+                after, masks_after = self._final(truncated, infos)
         elif np.count_nonzero(ended):
             if self._mode == AutoresetMode.NEXT_STEP:
                 self._resetting = ended
@@ -123,22 +123,17 @@ class VectorStepper:
             self._runs[real],
         )
 
-    def _final(self, copies: Ints, infos: dict[str, Any]) -> tuple[Array, Bools | None]:
+    def _final(self, copies: Bools, infos: dict[str, Any]) -> tuple[Array, Bools | None]:
         """The current observations and masks, with `copies` as they were before their reset."""
         observations = self._observations.copy()
         final = self.spaces.stack(list(infos["final_obs"][copies]))
         observations[copies] = self.spaces.encode(final)
-        return observations, _masks(infos["final_info"], self.spaces)
+        return observations, _where(copies, _masks(infos["final_info"], self.spaces), self._masks)
 
     def _reset_only(self, ended: Bools) -> None:
-        before = self._masks
-        observations, infos = self.env.reset(options={"reset_mask": ended})
-        fresh, masks = self._read(observations, infos)
+        fresh, masks = self._read(*self.env.reset(options={"reset_mask": ended}))
         self._observations = np.where(ended, fresh.T, self._observations.T).T
-        if masks is not None or before is not None:
-            self._masks = np.where(
-                ended[:, None], True if masks is None else masks, True if before is None else before
-            )
+        self._masks = _where(ended, masks, self._masks)
 
     def _read(self, observations: Any, infos: dict[str, Any]) -> tuple[Array, Bools | None]:
         return self.spaces.encode(observations), _masks(infos, self.spaces)
@@ -159,6 +154,12 @@ def _masks(infos: dict[str, Any], spaces: Spaces) -> Bools | None:
 
 def _rows(masks: Bools | None, chosen: slice | Bools) -> Bools | None:
     return None if masks is None else masks[chosen]
+
+
+def _where(chosen: Bools, masks: Bools | None, others: Bools | None) -> Bools | None:
+    if masks is None and others is None:
+        return None
+    return np.where(chosen[:, None], masks is None or masks, others is None or others)
 
 
 def _join_masks(parts: Sequence[Bools | None], sizes: list[int], width: int) -> Bools | None:

@@ -12,7 +12,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, Ints
 
 LOWEST, HIGHEST = 1e-6, 1e6
-STEPS_TO_JUDGE_A_TARGET = 1000
+STEPS_TO_JUDGE_A_TARGET = 500
 
 
 class Temperature:

@@ -12,6 +12,7 @@ from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac import DiscreteSAC
 from sacrsa_agents.sac_rsa.mirror import MirrorLearner
 from sacrsa_agents.sac_rsa.sampled import SampledLearner
+from sacrsa_agents.tabular.buffer import check_cells
 from sacrsa_gym.probability import Floats
 
 
@@ -41,6 +42,7 @@ class SACRSA(DiscreteSAC):
             )
         if task.temperature.tuned:
             raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
+        check_cells(len(task.seeds) * task.spaces.n_features * task.spaces.n_actions)
         inner: Any = self.env.unwrapped
         if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and inner.get_attr("mirror")[0]:
             raise ValueError("A mirror needs no copies: make its environment with gym.make.")
@@ -64,6 +66,7 @@ class SACRSA(DiscreteSAC):
             return
         for _ in range(steps):  # The mirror can tell the critic nothing, so it is not sampled.
             self.num_timesteps += 1
+            self._experience.steps += 1
             self._record(self.learner.update(self.num_timesteps))
             if self._shares_env:
                 self._show()

@@ -10,8 +10,8 @@ from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.learner import Task
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, Critic, entropy, loss, step_size
-from sacrsa_gym import Game, checks
-from sacrsa_gym.probability import Bools, Floats, normalise, soft_maximum
+from sacrsa_gym import Game, checks, solve
+from sacrsa_gym.probability import Bools, Floats, log, normalise, soft_maximum
 
 
 class MirrorLearner:
@@ -28,6 +28,8 @@ class MirrorLearner:
         self._temperature = torch.tensor(task.temperature.values)
         truth = torch.tensor(game.truth).expand(len(task.seeds), -1, -1)
         support = (truth[0] > 0) & (self._prior > 0)
+        # As in `solve`, a meaning that is never asked for keeps the literal speaker's row.
+        self._unasked = log(solve(game, depth=0).speaker).clip(min=NEVER)
         self.actor = Actor(truth.mT.log(), support.mT)
         self.critic = Critic(truth.log() + self._prior.log(), support)
 
@@ -67,10 +69,7 @@ class MirrorLearner:
         return loss(log_policy, q, self._prior, self._temperature)
 
     def probabilities(self, observations: Array, masks: Bools | None) -> Floats:
-        """A meaning that is never asked for gets an even choice of meaningful utterances."""
-        support = self.actor.support.numpy()
-        unused = np.where(self._game.truth.any(axis=1), 0.0, NEVER)
-        logits = np.where(support.any(axis=1)[:, None], self.actor.log_table().numpy(), unused)
+        logits = np.where(self._asked[:, None] > 0, self.actor.log_table().numpy(), self._unasked)
         allowed = np.where(True if masks is None else masks, logits[:, observations], -np.inf)
         return soft_maximum(allowed, 1.0)[0]
 

@@ -72,7 +72,7 @@ class SampledLearner(Tables):
     def listener(self) -> Floats:
         """Meanings never tried with an utterance share whatever its other meanings leave over."""
         counts = self.look_up(self.buffer.counts, self._meanings, 0.0).mT
-        table = self._understood.mT / np.maximum(counts, np.finfo(np.float64).tiny)
+        table = self._understood.mT / np.where(counts > 0, counts, np.inf)
         prior = self._prior()[:, None]
         left_over = np.maximum(1 - table.sum(axis=-1, keepdims=True), 0)
         table += left_over * normalise(prior * (counts == 0))

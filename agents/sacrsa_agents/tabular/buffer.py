@@ -18,10 +18,18 @@ MOST_STATES = 2**28  # Of all runs together.
 MOST_CELLS = 2**26
 
 
+def check_cells(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise ValueError(
+            f"The tables would pass {MOST_CELLS:,} pairs of state and action. Use a smaller game "
+            "or fewer runs."
+        )
+
+
 def extend(table: Array, rows: Array) -> Array:
     """`table` followed by `rows`. The result is a view with spare room, for the next call."""
     size, room = len(table) + len(rows), table.base
-    if not isinstance(room, np.ndarray) or len(room) < size:
+    if not isinstance(room, np.ndarray) or room.ndim != table.ndim or len(room) < size:
         room = np.empty((2 * size, *table.shape[1:]), dtype=table.dtype)
         room[: len(table)] = table
     room[len(table) : size] = rows
@@ -55,11 +63,7 @@ class Buffer:
         missing = np.flatnonzero(self.rows(runs, states) < 0)
         keys, first = np.unique((runs * self.n_states + states)[missing], return_index=True)
         new, size = missing[first], len(self.runs) + len(keys)
-        if size * self.n_actions > MOST_CELLS:
-            raise ValueError(
-                f"The tables have outgrown {MOST_CELLS:,} pairs of state and action. Use a smaller "
-                "game or fewer runs."
-            )
+        check_cells(size * self.n_actions)
         self._places[keys] = np.arange(len(self.runs), size) + 1
         blank = np.zeros((len(new), self.n_actions))
         self.runs, self.states = extend(self.runs, runs[new]), extend(self.states, states[new])
@@ -87,7 +91,7 @@ class Buffer:
 
     def means(self) -> Floats:
         """The least-squares fit of the rewards; 0 where there are none."""
-        return self.sums / np.maximum(self.counts, np.finfo(np.float64).tiny)
+        return self.sums / np.where(self.counts > 0, self.counts, np.inf)
 
     def total(self, by_row: Floats) -> Floats:
         """The sum over each run's rows."""

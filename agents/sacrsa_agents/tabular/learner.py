@@ -21,6 +21,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, Ints, entropy, soft_maximum
 
 OPTIMISM = 2.0  # Standard errors by which an action gets the benefit of the doubt.
+SHORTEST_ROUND = 32
 GROWTH = 8  # By default, a round adds one step for every so many steps before it.
 
 
@@ -59,7 +60,6 @@ class Tables:
             checks.integer("train_freq", train_freq, 1)
         self._backups = checks.integer("gradient_steps", gradient_steps, 1, 10_000)
         self._tau = checks.number("tau", tau, 1e-6, 1)
-        self._shortest_round = int(np.clip(self._cells // 2, 32, 2**15))
         self._successors = Successors(self.buffer)
         self._wheels = Wheels(task.seeds, spaces.n_actions)
         self._target: Floats = np.zeros((0, spaces.n_actions))
@@ -67,7 +67,8 @@ class Tables:
         self._q: Floats | None = None  # None once the buffer holds more than it was fitted to.
 
     def next_update(self, steps: int) -> int:
-        length = max(self._shortest_round, steps // GROWTH)
+        # An update costs as much as the table is large, so rounds first double up to its size.
+        length = max(SHORTEST_ROUND, min(steps, self._cells // 2, 2**14), steps // GROWTH)
         if self._learning_rate:
             length = min(length, int(np.ceil(0.25 / self._learning_rate)))
         return max(steps + (self._train_freq or length), self._learning_starts)
@@ -157,38 +158,41 @@ class Tables:
         """The critic and its target. An untried action is taken to be as bad as any that was."""
         buffer = self.buffer
         tried, rewards = buffer.counts > 0, buffer.means()
-        worst = buffer.lowest(rewards.min(axis=-1, where=tried, initial=np.inf))
+        worst = buffer.lowest(np.where(tried, rewards, np.inf).min(axis=-1))
         q = np.where(tried, rewards, worst[buffer.runs, None])
         if not self._successors:
             return q, q
-        future, target = self._successors.expectation(self._temperatures(), worst), self._target
+        inner, future = self._successors.expectation(q, self._temperatures(), worst)
+        tried, rewards, worst = tried[inner], rewards[inner], worst[buffer.runs[inner], None]
+        target = self._target[inner]
         for _ in range(self._backups):
-            q = rewards + self.task.gamma * future(target)
-            untried = np.minimum(q.min(axis=-1, where=tried, initial=np.inf), worst[buffer.runs])
-            q = np.where(tried, q, untried[:, None])
-            if np.array_equal(q, target):
+            fitted = np.where(tried, rewards + self.task.gamma * future(target), np.inf)
+            fitted = np.where(tried, fitted, np.minimum(fitted.min(-1, keepdims=True), worst))
+            if np.array_equal(fitted, target):
                 break
-            target = self._tau * q + (1 - self._tau) * target if self._tau < 1 else q
-        return q, target
+            target = self._tau * fitted + (1 - self._tau) * target
+        targets = q.copy()
+        q[inner], targets[inner] = fitted, target
+        return q, targets
 
     def _explore(self, q: Floats, noise: Floats) -> None:
         """Plan the next round's visits, given the standard deviation of each run's rewards."""
-        buffer = self.buffer
+        buffer, temperatures = self.buffer, self._row_temperatures()
         untried = buffer.legal & (buffer.counts == 0)
-        hopes = q + OPTIMISM * noise[buffer.runs, None] / np.sqrt(np.maximum(buffer.counts, 1))
-        if self._successors:  # An action is also as promising as what is untried just after it.
-            best = -buffer.lowest(-hopes.max(axis=-1))
-            future = self._successors.expectation(self._temperatures(), best)
-            ahead = future(np.where(untried, best[buffer.runs, None], hopes))
-            hopes += self.task.gamma * (ahead - future(q))
         if self._teaches:
             # This listener learns from all that is said, so steady exploring would wear its
             # language down to babble. Speak by the policy, and explore less and less.
             share = EVEN_SHARE / (1 + self._updated_at / (4 * self._cells))
-            wanted = blurred_policy(q, self._row_temperatures(), buffer.legal, share)
-        else:
-            wanted = wanted_visits(hopes, self._row_temperatures(), buffer.counts, buffer.legal)
-        self._wheels.plan(wanted, untried)
+            self._wheels.plan(blurred_policy(q, temperatures, buffer.legal, share), untried)
+            return
+        doubt = OPTIMISM * noise[buffer.runs, None] / np.sqrt(np.maximum(buffer.counts, 1))
+        hopes = q + doubt
+        if self._successors:  # An action is also as promising as what is untried just after it.
+            best = -buffer.lowest(-hopes.max(axis=-1))
+            hopes = np.where(untried, best[buffer.runs, None], hopes)
+            inner, future = self._successors.expectation(hopes, self._temperatures(), best)
+            hopes[inner] = (buffer.means() + doubt)[inner] + self.task.gamma * future(hopes[inner])
+        self._wheels.plan(wanted_visits(hopes, temperatures, buffer.counts, buffer.legal), untried)
 
     def _forget(self, keep: float) -> None:
         self.buffer.forget(keep)

@@ -51,33 +51,41 @@ class Successors:
         self._merge()
         self._counts *= keep
 
-    def expectation(self, temperatures: Floats, unvisited: Floats) -> Callable[[Floats], Floats]:
-        """The function from Q to E[(1 − d) · V(s′)], both [row, action].
+    def expectation(
+        self, q: Floats, temperatures: Floats, unvisited: Floats
+    ) -> tuple[Ints, Callable[[Floats], Floats]]:
+        """The rows that lead somewhere, and the function from their Q to their E[(1 − d) · V(s′)].
 
         V(s′) = Σ π (Q − temperature · log π) over the actions allowed in s′, with π ∝ exp(Q /
-        temperature). Temperatures, and the value of an unvisited state, are given for each run.
+        temperature). Other rows, which are most of a tree, keep the `q` given here. Temperatures
+        and the value of an unvisited state are given for each run.
         """
         self._merge()
-        buffer = self._buffer
+        buffer, width = self._buffer, self._buffer.n_actions
         cells = self._keys >> KEY_BITS
-        runs = buffer.runs[cells // buffer.n_actions]
+        inner, places = np.unique(cells // width, return_inverse=True)
+        runs, inner_cells = buffer.runs[inner][places], places * width + cells % width
         rows = buffer.rows(runs, self._states)
-        shares = self._counts / np.maximum(buffer.counts.reshape(-1)[cells], np.finfo(float).tiny)
+        visits = buffer.counts.reshape(-1)[cells]
+        shares = self._counts / np.where(visits > 0, visits, np.inf)
         # Nearly always, a state has one mask, and one value serves all edges into it.
         usual = np.packbits(~buffer.legal, axis=-1)
         odd = np.flatnonzero((self._forbidden != usual[rows]).any(axis=-1) & (rows >= 0))
-        barred = np.unpackbits(self._forbidden[odd], axis=-1, count=buffer.n_actions) > 0
-        row_temperatures = temperatures[buffer.runs, None]
+        barred = np.unpackbits(self._forbidden[odd], axis=-1, count=width) > 0
+        heat, legal = temperatures[buffer.runs, None], buffer.legal[inner]
+        q = q.copy()
+        _, by_row = soft_maximum(np.where(buffer.legal, q, -np.inf), heat)
 
-        def expect(q: Floats) -> Floats:
-            _, by_row = soft_maximum(np.where(buffer.legal, q, -np.inf), row_temperatures)
+        def expect(inner_q: Floats) -> Floats:
+            q[inner] = inner_q
+            _, by_row[inner] = soft_maximum(np.where(legal, inner_q, -np.inf), heat[inner])
             values = np.where(rows < 0, unvisited[runs], by_row[rows])
             if len(odd):
-                allowed = np.where(barred, -np.inf, q[rows[odd]])
-                values[odd] = soft_maximum(allowed, row_temperatures[rows[odd]])[1]
-            return np.bincount(cells, shares * values, q.size).reshape(q.shape)
+                narrowed = np.where(barred, -np.inf, q[rows[odd]])
+                values[odd] = soft_maximum(narrowed, heat[rows[odd]])[1]
+            return np.bincount(inner_cells, shares * values, inner_q.size).reshape(inner_q.shape)
 
-        return expect
+        return inner, expect
 
     def state(self) -> dict[str, Array]:
         self._merge()
@@ -92,6 +100,8 @@ class Successors:
         self._counts = checks.numbers("counts", field(state, "counts", (edges,), float), low=0)
         checks.numbers("cells", self._keys >> KEY_BITS, 0, self._buffer.counts.size - 1)
         checks.numbers("states", self._states, 0, self._buffer.n_states - 1)
+        if np.unpackbits(self._forbidden, axis=-1, count=self._buffer.n_actions).all(axis=-1).any():
+            raise ValueError("one of its next states allows no action")
 
     def _merge(self) -> None:
         if not self._waiting:
