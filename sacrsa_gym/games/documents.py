@@ -60,7 +60,7 @@ def read_json(path: str | os.PathLike[str], encoding: str | None) -> dict[str, A
         raise undecodable(str(path)) from None
     del data  # At the size limit, there is no room for the bytes, the text and the numbers.
     try:
-        document = json.loads(text, object_pairs_hook=_object)
+        document = json.loads(text, object_pairs_hook=_object, parse_constant=str)
         del text
         return read_document(document)
     except json.JSONDecodeError as error:

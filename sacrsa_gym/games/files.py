@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from sacrsa_gym import checks
 from sacrsa_gym.games.documents import read_json, write_json
 from sacrsa_gym.games.long import long_header, read_long
-from sacrsa_gym.games.wide import read_wide, wide_rows
+from sacrsa_gym.games.wide import WideReader, wide_rows
 from sacrsa_gym.tables import TableLike, read_table
 from sacrsa_gym.tables.writing import write_cells
 
@@ -23,7 +23,7 @@ def read_game(
         return read_json(source, encoding)
     table = read_table(source, sheet, encoding)
     header = long_header(table)
-    return read_long(table, header) if header else read_wide(table)
+    return read_long(table, header) if header else WideReader(table).read()
 
 
 def write_game(path: str | os.PathLike[str], game: "Game") -> None:

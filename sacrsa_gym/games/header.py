@@ -1,4 +1,4 @@
-"""Where a game's table starts in a file that may have titles, margins and row numbers."""
+"""Where a game's table starts in a file that may have titles, margins, notes and row numbers."""
 
 from typing import NamedTuple
 
@@ -8,13 +8,16 @@ from sacrsa_gym.tables.numbers import number_in
 TRANSPOSED = {"meaning", "meanings"}
 CORNERS = TRANSPOSED | {"utterance", "utterances", "word", "words", "message", "expression"}
 
+_NOTES = {"note", "notes", "comment", "comments", "remark", "remarks", "gloss", "description"}
+
 
 class Header(NamedTuple):
-    """The header's row number, the column of the row labels, and the header's cells."""
+    """The header's row number and cells, the column of row labels, and columns to pass over."""
 
     line: int
-    label_column: int
     cells: list[str]
+    label_column: int
+    ignored: set[int]
 
     @property
     def corner(self) -> str:
@@ -22,24 +25,55 @@ class Header(NamedTuple):
 
 
 def find_header(table: Table) -> Header:
-    """The widest row of labels above the first row of numbers."""
+    """The header of a table that has labels down one side."""
     filled = [[i for i, cell in enumerate(cells) if cell] for _, cells in table.head]
     margin = min((columns[0] for columns in filled if len(columns) > 1), default=0)
-    best, best_score = None, 0.0
+    line, cells = _header_row(table, margin)
+    below = [row for number, row in table.head if number > line]
+
+    def holds_text(column: int) -> bool:
+        return any(row[column] and number_in(row[column]) is None for row in below if row[column:])
+
+    numbered = all(row[margin:] and row[margin].isdigit() for row in below)
+    one_longer = all(len(row) == len(cells) + 1 for row in below) and any(row[-1] for row in below)
+    if one_longer and cells[-1] and (numbered or cells[margin].casefold() not in CORNERS):
+        cells = ["", *cells]  # R's write.table has no corner cell.
+    names = [cell.casefold() for cell in cells]
+    ignored = {i for i, name in enumerate(names) if name in _NOTES and holds_text(i)}
+    label_column = margin
+    if names[margin] not in CORNERS and not holds_text(margin):
+        # The labels stand further right: the columns were reordered, or R or pandas numbered rows.
+        named = [i for i, name in enumerate(names) if name in CORNERS]
+        if numbered and not names[margin] and not named and holds_text(margin + 1):
+            named = [margin + 1]
+        label_column = named[0] if named else margin
+        if not names[margin]:
+            ignored.add(margin)
+    return Header(line, cells, label_column, ignored | {label_column})
+
+
+def is_truth_value(text: str) -> bool:
+    """Whether `text` spells a number in [0, 1]."""
+    value = number_in(text)
+    return value is not None and 0 <= value <= 1
+
+
+def _header_row(table: Table, margin: int) -> tuple[int, list[str]]:
+    """The first of the widest rows of labels, down to the first row of numbers."""
+    best, best_width = None, 0.0
     for line, cells in table.head:
         corner, *rest = cells[margin:] or [""]
         headings = [cell for cell in rest if cell]
-        all_numbers = all(number_in(cell) is not None for cell in headings)
         if not headings:
             continue
-        if corner.casefold() in CORNERS and len(headings) >= best_score + all_numbers * bool(best):
-            score = len(headings) + 0.5
-        elif not corner or not all_numbers:
-            score = len(headings)
-        else:  # Meanings may be called 0, 1, 2 and 3, but this row is more likely to be data.
-            score = 0 if all(map(is_truth_value, headings)) else max(len(headings) - 1.5, 0.5)
-        if score > best_score:
-            best, best_score = Header(line, margin, cells), score
+        all_numbers = all(number_in(cell) is not None for cell in headings)
+        width: float = len(headings)
+        if corner.casefold() in CORNERS and (width > best_width or not all_numbers):
+            width += 0.5  # Wins a tie with a title.
+        elif corner and all_numbers:  # Meanings may be called 0, 1, 2, but this is likely data.
+            width = 0 if all(map(is_truth_value, headings)) else max(width - 1.5, 0.5)
+        if width > best_width:
+            best, best_width = (line, cells), width
         if all_numbers and len(headings) > 1:
             break
     if best is None:
@@ -47,23 +81,4 @@ def find_header(table: Table) -> Header:
             f"{table.source} has no header, or its meanings look like truth values. Start the "
             "table with a row that has 'utterance' in the corner and then a label for each meaning."
         )
-    return _past_row_numbers(best, [cells for line, cells in table.head if line > best.line])
-
-
-def is_truth_value(text: str) -> bool:
-    value = number_in(text)
-    return value is not None and 0 <= value <= 1
-
-
-def _past_row_numbers(header: Header, below: list[list[str]]) -> Header:
-    """Allow for what R and pandas add to a table, or leave out."""
-    line, column, cells = header
-    one_longer = all(len(row) == len(cells) + 1 for row in below) and any(row[-1] for row in below)
-    numbered = all(len(row) > column + 1 and row[column].isdigit() for row in below)
-    if one_longer and cells[-1] and (header.corner not in CORNERS or numbered):
-        cells = ["", *cells]  # R's write.table has no corner cell.
-    if numbered and not cells[column]:
-        has_text = all(row[column + 1] and number_in(row[column + 1]) is None for row in below)
-        if cells[column + 1].casefold() in CORNERS or (has_text and len(cells) > column + 2):
-            column += 1
-    return Header(line, column, cells)
+    return best

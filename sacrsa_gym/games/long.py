@@ -2,6 +2,7 @@
 
 from itertools import islice
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -67,7 +68,12 @@ def read_long(table: Table, header: Row) -> dict[str, Any]:
 
 
 def _indices(labels: list[str], known: dict[str, int]) -> Ints:
-    return np.array([known.setdefault(label, len(known)) for label in labels])
+    """Each label's index. An accent or a space is the same however Unicode spells it."""
+    index = {
+        label: known.setdefault(normalize("NFC", label).replace("\xa0", " "), len(known))
+        for label in dict.fromkeys(labels)
+    }
+    return np.fromiter(map(index.__getitem__, labels), np.int64, len(labels))
 
 
 def _with_room(truth: Floats, shape: tuple[int, int]) -> Floats:

@@ -48,7 +48,11 @@ class Columns:
 
     def labels(self, name: str, blank: str | None = None) -> list[str]:
         """A column as text. A blank cell is an error, unless `blank` stands for it."""
-        labels = [restore(text_of(cell)) for cell in self.cells(name)]
+        cells = self.cells(name)
+        if set(map(type, cells)) != {str}:
+            cells = list(map(text_of, cells))
+        restored = {cell: restore(cell) for cell in set(cells)}
+        labels = list(map(restored.__getitem__, cells))
         if blank is None and "" in labels:
             raise self.error(labels.index(""), name, "the cell is blank. Write a label.")
         return [label or blank for label in labels] if blank else labels
@@ -78,9 +82,10 @@ def find_header(table: Table, required: Sequence[Name]) -> Row | None:
                 ]
             # R's write.table leaves out the heading of its row names.
             below = [row for number, row in table.head if number > line]
-            if below and all(len(row) == len(cells) + 1 and row[-1] for row in below):
-                if len({row[0] for row in below}) == len(below) and below[0][0].isdigit():
-                    headings.insert(0, "")
+            if all(
+                len(row) == len(cells) + 1 and row[0] == str(i) for i, row in enumerate(below, 1)
+            ):
+                headings.insert(0, "")
             return line, headings
     return None
 

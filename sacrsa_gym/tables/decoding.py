@@ -1,13 +1,16 @@
 """From a path to bytes and their encoding."""
 
 import codecs
+import math
 import os
+import re
 from pathlib import Path
 
 MAX_BYTES = 1_500_000_000
 
-# A few short labels are too little to tell the older code pages apart, so the others are named.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+# A few short labels cannot tell the older code pages apart, so only the Western one is assumed.
+_UNICODE = ["utf_8", "utf_16", "utf_32"]
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}")
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -25,11 +28,14 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 def encoding_of(data: bytes, source: str, given: str | None) -> str:
     """The codec that reads `data` and drops its byte-order mark."""
-    import charset_normalizer
+    from charset_normalizer import from_bytes
 
     if given is None:
-        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
-        given = next((m.encoding for m in matches if "utf" in m.encoding), "cp1252")
+        # Any amount of "mess" is allowed: labels are often symbols, and tables are mostly digits.
+        match = from_bytes(data, cp_isolation=_UNICODE, threshold=math.inf).best()
+        if match is None and _NOT_WESTERN.search(data):
+            raise undecodable(source)
+        given = "cp1252" if match is None else match.encoding
     try:
         "".encode(given)
     except LookupError:
@@ -40,5 +46,6 @@ def encoding_of(data: bytes, source: str, given: str | None) -> str:
 def undecodable(source: str) -> ValueError:
     """The error for bytes that are not text in the chosen encoding."""
     return ValueError(
-        f"{source} is not text in a known encoding. Save it as UTF-8, or pass its encoding=."
+        f"{source} is not text in the expected encoding. Save it as UTF-8 or as xlsx, "
+        "or in Python pass encoding=, such as 'cp1251'."
     )

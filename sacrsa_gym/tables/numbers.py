@@ -18,6 +18,7 @@ _NUMBER = re.compile(
     r"(?P<digits>[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?)"
     r"\s*(?:(?P<percent>%)|/\s*(?P<denominator>[1-9]\d*))?"
 )
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 
 
@@ -34,6 +35,8 @@ def number_in(text: str) -> float | None:
     if match := _NUMBER.fullmatch(text):
         divisor = 100 if match["percent"] else float(match["denominator"] or 1)
         return float(match["digits"].replace(",", ".")) / divisor
+    if match := _GROUPED.fullmatch(text):
+        return number_in(text.replace(match[1], ""))
     return _WORDS.get(text)
 
 
@@ -78,7 +81,8 @@ class NumberReader:
 
     def _note_marks(self, texts: list[str], high: float) -> None:
         for mark in {".", ","} - self._marks:
-            if any(mark in text and not _mark_in_doubt(text, high) for text in texts):
+            numbers = (text for text in texts if mark in text and _NUMBER.fullmatch(text))
+            if not all(_mark_in_doubt(text, high) for text in numbers):
                 self._marks.add(mark)
 
     def _number(self, text: str, low: float, high: float, blank: float | None) -> float:

@@ -14,7 +14,9 @@ from sacrsa_gym.tables.writing import atomic_write
 
 MAX_COLUMNS, MAX_TEXT = 16_384, 32_767  # Excel's own limits.
 
-_UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
+_UNCALCULATED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
+)
 
 
 def read_workbook(data: bytes, source: str, sheet: str | None) -> Iterator[list[Any]]:
@@ -22,24 +24,43 @@ def read_workbook(data: bytes, source: str, sheet: str | None) -> Iterator[list[
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"{source} is too large: it unpacks to over {MAX_BYTES:,} bytes.")
+        _check_archive(data, source)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
-            names = [checks.one_of(f"sheet of {source}", sheet, book.sheet_names)]
+            names = [checks.one_of("sheet", sheet, book.sheet_names)]
         tables = [s for s in map(book.get_sheet_by_name, names) if min(s.height, s.width) > 1]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
-        raise ValueError(f"{source} is not a readable workbook ({error}). Save it again.") from None
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+    ) as error:
+        raise ValueError(f"{source} is not a readable workbook: {error}.") from None
     if len(tables) > 1:
         raise ValueError(
             f"{source} has tables on the sheets {[table.name for table in tables]}. "
-            "Pass sheet=, or hide the others."
+            "Hide all but one, or in Python pass sheet=."
         )
     for table in tables:
         margin = [""] * (table.start or (0, 0))[1]  # Keeps the columns' numbers.
         yield from (margin + cells for cells in table.iter_rows(preserve_errors=True))
+
+
+def _check_archive(data: bytes, source: str) -> None:
+    """Refuse what would fill the memory, and formulas that would be read as blank cells."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise ValueError(f"{source} is too large: it unpacks to over {MAX_BYTES:,} bytes.")
+        for name in archive.namelist():
+            xml = archive.read(name) if name.startswith("xl/worksheets/") else b""
+            if b"</f>" in xml and (formula := _UNCALCULATED.search(xml)):
+                raise ValueError(
+                    f"{source}, cell {formula[1].decode()}: the formula has never been calculated. "
+                    "Open the file in a spreadsheet program and save it."
+                )
 
 
 class _AllDigits(float):
