@@ -49,7 +49,8 @@ def read_trials(
             "condition": _optional(table, names["condition"]),
             "task": _tasks(table, names["task"], task),
             "count": _counts(table, names),
-        }
+        },
+        index=range(len(table)),
     )
     for index, role in (("u", "utterance"), ("m", "meaning")):
         labels = np.array(table.labels(names[role]), dtype=object)

@@ -8,51 +8,55 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from sacrsa_agents.experiments.results import MEASURES, Results
-from sacrsa_agents.reports.pictures import Gallery, picture
+from sacrsa_agents.reports.pictures import NARROW, WIDE, Gallery, Picture, picture
 from sacrsa_agents.reports.plots import plot_learning_curves, plot_table
+from sacrsa_agents.reports.plots.curves import regret_axis
+from sacrsa_agents.reports.plots.labels import name_places
+from sacrsa_agents.reports.plots.lines import COLOURS, even_sample, style
 from sacrsa_agents.reports.plots.table import figure_size
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints
 
+MOST_SPEAKERS, MOST_SEEDS = 24, 100  # That get dots.
 MOST_TABLES = 8  # Of each kind.
 LOSSES = {"actor_loss": "Actor loss", "critic_loss": "Critic loss", "entropy": "Entropy"}
 
 
 def details(results: Results, most_labels: int) -> Iterator[Gallery]:
     """The galleries of results that hold one problem. Tables show `most_labels` labels a side."""
-    yield _curves(
-        results,
-        {name: title for name, title in MEASURES.items() if name.endswith("regret")},
-        "Learning curves",
-        "Means over seeds, with 95% intervals. Dashed speakers are computed, not trained.",
-        "wide",
+    curves = _curves(
+        results, {name: MEASURES[name] for name in ("regret", "held_out_regret")}, WIDE
     )
+    if curves:
+        curves.append(picture("Final regret of each seed", partial(_draw_seeds, results), WIDE))
+    text = "Means over seeds, with 95% intervals. A dashed line is computed, not trained."
+    yield Gallery("Learning", text, "wide", curves)
     yield from _tables(results, most_labels)
-    yield _curves(
-        results,
-        LOSSES,
-        "SAC-RSA in training",
-        "The actor is the speaker and the critic is the listener.",
-        "narrow",
-    )
+    text = "The actor is the speaker and the critic is the listener."
+    yield Gallery("SAC-RSA in training", text, "narrow", _curves(results, LOSSES, NARROW))
 
 
-def _curves(results: Results, metrics: dict[str, str], title: str, text: str, kind: str) -> Gallery:
-    present = set(results.curves["metric"])
-    pictures = [
-        picture(
-            caption,
-            partial(_draw_curves, results, metric),
-            (4.8, 3.2) if kind == "wide" else (3.7, 2.6),
-        )
-        for metric, caption in metrics.items()
-        if metric in present
-    ]
-    return Gallery(title, text, kind, pictures)
+def _curves(results: Results, captions: dict[str, str], size: tuple[float, float]) -> list[Picture]:
+    def draw(metric: str, ax: Axes) -> None:
+        plot_learning_curves(results, metric, ax=ax)
+
+    present = set(results.curves["metric"].unique())
+    return [picture(captions[m], partial(draw, m), size) for m in captions if m in present]
 
 
-def _draw_curves(results: Results, metric: str, ax: Axes) -> None:
-    plot_learning_curves(results, metric, ax=ax)
+def _draw_seeds(results: Results, ax: Axes) -> None:
+    """A dot for each run: a mean hides whether a few seeds failed or all did a little worse."""
+    runs = results.runs.dropna(subset="regret")
+    trained = results.settings.loc[results.curves["setting"].unique(), "speaker"].sort_index()
+    shown = even_sample(list(trained.index), MOST_SPEAKERS)
+    for place, setting in enumerate(shown):
+        regrets = runs.loc[runs["setting"] == setting, "regret"].head(MOST_SEEDS)
+        spread = np.linspace(-0.3, 0.3, len(regrets) + 2)[1:-1]
+        colour = COLOURS[place if len(shown) <= len(COLOURS) else 0]
+        ax.plot(place + spread, regrets, "o", color=colour, ms=4 if len(regrets) < 30 else 2)
+    regret_axis(ax, [runs["regret"].max()])
+    style(ax, "", "Regret")
+    name_places(ax, list(trained[shown]))
 
 
 def _tables(results: Results, most_labels: int) -> Iterator[Gallery]:

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sacrsa_agents.experiments.results import MEASURES, Results
-from sacrsa_agents.reports.pictures import Gallery, picture
-from sacrsa_agents.reports.plots.labels import as_typed, shorten
+from sacrsa_agents.reports.pictures import NARROW, Gallery, picture
+from sacrsa_agents.reports.plots.labels import name_places, shorten
 from sacrsa_agents.reports.plots.lines import (
     COLOURS,
     draw_lines,
@@ -21,7 +21,6 @@ from sacrsa_agents.reports.plots.lines import (
 )
 
 MOST_SWEPT = 6
-MOST_CATEGORIES = 12  # That get a label.
 PLOTTED = ("regret", "held_out_regret", "success", "vocabulary")
 
 
@@ -58,7 +57,7 @@ def effects(results: Results) -> Iterator[Gallery]:
             values = points.join(mean_and_interval(by_seed[measure], at)).dropna(subset="mean")
             if len(values):
                 draw = partial(_draw, values, name, MEASURES[measure])
-                pictures.append(picture(MEASURES[measure], draw, (3.7, 2.7)))
+                pictures.append(picture(MEASURES[measure], draw, NARROW))
         over = f", averaged over {', '.join(averaged)}" if averaged else ""
         text = f"At the end of training{over}. Bands are 95% intervals over seeds."
         yield Gallery(f"By {name}", text, "narrow", pictures)
@@ -91,11 +90,7 @@ def _draw(values: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
     else:
         places, labels = pd.factorize(values["x"])
         values = values.assign(x=places)
-        shown = even_sample(range(len(labels)), MOST_CATEGORIES)
-        texts = shorten(list(labels[shown]), 20)
-        slant = {"rotation": 35, "ha": "right"} if sum(map(len, texts)) > 32 else {}
-        ax.set_xticks(shown, texts, **slant, **as_typed())
-        ax.set_xlim(-0.4, len(labels) - 0.6)
+        name_places(ax, list(labels))
     groups = values.groupby("line", sort=False)
     lines = {str(label): line.set_index("x").sort_index() for label, line in groups}
     draw_lines(ax, lines, marker="o" if values["x"].nunique() <= 30 else "")

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 PIXELS_PER_INCH = 96
+WIDE, NARROW = (4.6, 2.9), (3.7, 2.6)  # Inches, such that text is still legible on a phone.
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,7 @@ class Gallery:
     pictures: list[Picture]
 
 
-def picture(
-    caption: str, draw: Callable[[Axes], object], size: tuple[float, float] = (4.4, 3.0)
-) -> Picture:
+def picture(caption: str, draw: Callable[[Axes], object], size: tuple[float, float]) -> Picture:
     """What `draw` puts on new axes, in Matplotlib's default style whatever the caller's is."""
     # Text stays text in the SVG, so the browser's fonts supply the glyphs that Matplotlib lacks.
     svg = {"svg.fonttype": "none", "svg.hashsalt": "sacrsa"}

@@ -33,7 +33,7 @@ def test_expected_counts_give_back_the_exact_parameters(simulate, costly, truth)
 @pytest.mark.parametrize("task", ["production", "comprehension"])
 def test_sampled_choices_of_one_task_give_intervals_around_the_truth(simulate, costly, task):
     truth = {"rationality": 1.5, "depth": 2, "cost_weight": 0.7, "lapse": 0.1}
-    data = simulate(costly, 20_000, np.random.default_rng(0), **truth)
+    data = simulate(costly, 500_000, np.random.default_rng(0), **truth)
     result = fit(data[data["task"] == task], costly, resamples=200)
     for name, value in truth.items():
         low, high = result.intervals[name]

@@ -34,8 +34,9 @@ def heard(result):
 
 def test_single_trials_in_any_order_equal_their_counts(shapes, heard_blue):
     counts = heard_blue(7, 3, 1)
-    trials = counts.loc[counts.index.repeat(counts["count"])].drop(columns="count")
-    assert fit(trials[::-1], shapes, **FIXED).cells.equals(fit(counts, shapes, **FIXED).cells)
+    trials = counts.loc[counts.index.repeat(counts["count"])].drop(columns=["count", "task"])
+    from_trials = fit(trials[::-1], shapes, task="comprehension", **FIXED)
+    assert from_trials.cells.equals(fit(counts, shapes, **FIXED).cells)
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def pictures(page):
 def test_a_comparison_is_complete_and_self_contained(page, make_results):
     text = page(make_results())
     assert list(pictures(text)) == [
-        "Learning curves: Regret",
+        *("Learning: Regret", "Learning: Final regret of each seed"),
         *("Speakers: RSA", "Speakers: SAC-RSA", "Speakers: PPO", "Listeners: RSA"),
         *(f"SAC-RSA in training: {name}" for name in ("Actor loss", "Critic loss", "Entropy")),
     ]

@@ -1,6 +1,6 @@
 """Learning curves, with intervals over seeds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,15 +41,20 @@ def plot_learning_curves(
     else:
         raise ValueError('curves must be Results, or labelled histories: {"SAC": agent.history}.')
     ax = new_axes(7.0) if ax is None else ax
-    draw_curves(ax, lines, levels, MEASURES.get(metric, metric.replace("_", " ").capitalize()))
+    _draw_curves(ax, lines, levels, MEASURES.get(metric, metric.replace("_", " ").capitalize()))
     if metric.endswith("regret"):
-        logarithmic_from_zero(ax, "y", SMALL_REGRET)
         means = [*levels.values(), *(line["mean"].max() for line in lines.values())]
-        ax.set_ylim(-SMALL_REGRET / 10, 2 * max([SMALL_REGRET, *filter(np.isfinite, means)]))
+        regret_axis(ax, means)
     return ax
 
 
-def draw_curves(
+def regret_axis(ax: Axes, regrets: Iterable[float]) -> None:
+    """A logarithmic y axis from 0 to just above `regrets`."""
+    logarithmic_from_zero(ax, "y", SMALL_REGRET)
+    ax.set_ylim(-SMALL_REGRET / 5, 2 * max([SMALL_REGRET, *filter(np.isfinite, regrets)]))
+
+
+def _draw_curves(
     ax: Axes, lines: Mapping[str, pd.DataFrame], levels: Mapping[str, float], ylabel: str
 ) -> None:
     """Lines against steps, on a logarithmic axis: agents differ in speed by orders of magnitude."""

@@ -74,11 +74,13 @@ def draw_lines(
     drawn, few = even_sample(labels, MOST_LINES), len(labels) <= len(COLOURS)
     colours = COLOURS if few else colormaps["viridis"](np.linspace(0, 0.9, len(drawn)))
     handles = {}
-    for label, colour in zip(drawn, colours, strict=False):
+    for index, (label, colour) in enumerate(zip(drawn, colours, strict=False)):
         line = lines[label]
+        # Agents can agree exactly. A line that later ones would hide shows around their edges.
+        width = 1.6 + 2 * sum(_same(line, lines[x]) for x in drawn[index + 1 :]) if few else 0.8
         dots = "o" if len(line) == 1 else marker
         (handles[label],) = ax.plot(
-            line.index, line["mean"], color=colour, lw=1.6 if few else 0.8, marker=dots, ms=3.5
+            line.index, line["mean"], color=colour, lw=width, marker=dots, ms=2 + width
         )
         handles[label].set_label(label)
         if few:
@@ -91,6 +93,10 @@ def draw_lines(
         named.append(label)
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
     add_legend(ax, [handles[label] for label in named], named, title=title, **beside)
+
+
+def _same(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    return one.index.equals(other.index) and np.allclose(one["mean"], other["mean"], 0.01, 1e-5)
 
 
 def even_sample(items: Sequence[T], most: int) -> list[T]:

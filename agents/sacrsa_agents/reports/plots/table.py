@@ -12,13 +12,15 @@ from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
-from sacrsa_agents.reports.plots.labels import CHARACTER_WIDTH, as_typed, shorten
+from sacrsa_agents.reports.plots.labels import CHARACTER_WIDTH, as_typed, printable, shorten
 from sacrsa_agents.reports.plots.lines import GREY, new_axes
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, Ints
 
 # Lengths are in points, 72 to the inch.
 SMALLEST_FONT, LARGEST_FONT = 6.0, 9.0
 LINE_HEIGHT = 1.25
+LETTER = CHARACTER_WIDTH * LARGEST_FONT
+MARGINS = (46, 24)  # For a colour bar and a title.
 LABEL_WIDTH = 40  # Characters on a line.
 MOST_LABELS = 200  # On one side. A new figure grows no further.
 MOST_NUMBERS = 400
@@ -43,11 +45,8 @@ def plot_table(
     frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(values)
     rows = _labels("rows", frame.index if rows is None else rows, len(frame.index))
     columns = _labels("columns", frame.columns if columns is None else columns, len(frame.columns))
-    if ax is None:
-        ax = new_axes(*figure_size(rows, columns))
-        width, height = _side(len(columns)), _side(len(rows))
-    else:
-        width, height = ax.bbox.size * 72 / ax.figure.dpi
+    ax = new_axes(*figure_size(rows, columns)) if ax is None else ax
+    (width, height), characters = _room(ax, rows, columns)
 
     finite = values[np.isfinite(values)]
     defaults = {
@@ -61,8 +60,8 @@ def plot_table(
     ax.grid(False)
     ax.spines[:].set_color(GREY)
     ax.tick_params(length=2, color=GREY)
-    _label_rows(ax, rows, height)
-    _label_columns(ax, columns, width)
+    _label_rows(ax, rows, height, characters[0])
+    _label_columns(ax, columns, width, characters[1])
     if values.size <= MOST_NUMBERS and width / len(columns) >= 22 and height / len(rows) >= 11:
         _write_numbers(ax, image, values, min(LARGEST_FONT, width / len(columns) / 3.4))
     else:
@@ -74,11 +73,28 @@ def plot_table(
 
 def figure_size(rows: Sequence[object], columns: Sequence[object]) -> tuple[float, float]:
     """The inches that a heatmap needs in order to show these labels."""
-    left, below = (
-        min(LABEL_WIDTH, _longest(labels[:MOST_LABELS])) * CHARACTER_WIDTH * LARGEST_FONT
-        for labels in (rows, columns)
+    sides = np.array([_side(len(columns)), _side(len(rows))])
+    width, height = (sides + _characters(rows, columns) * LETTER + MARGINS) / 72
+    return width, height
+
+
+def _room(ax: Axes, rows: list[str], columns: list[str]) -> tuple[Floats, Ints]:
+    """The width and height that the cells will have, and the characters left of and below them."""
+    points = 72 / ax.figure.dpi
+    place, characters = ax.get_subplotspec(), _characters(rows, columns)
+    if place is None or ax.figure.get_layout_engine() is None:
+        return ax.bbox.size * points, characters
+    # A layout engine will take the labels' room out of the axes' share of the figure.
+    spans = len(place.rowspan), len(place.colspan)
+    whole = ax.figure.bbox.size * points * np.divide(spans, place.get_geometry()[:2])[::-1]
+    characters = np.minimum(characters, 0.6 * whole / LETTER).astype(np.int64)
+    return np.maximum(whole - characters * LETTER - MARGINS, 0.2 * whole), characters
+
+
+def _characters(rows: Sequence[object], columns: Sequence[object]) -> Ints:
+    return np.minimum(
+        LABEL_WIDTH, [_longest([printable(str(x)) for x in side]) for side in (rows, columns)]
     )
-    return (_side(len(columns)) + left + 50) / 72, (_side(len(rows)) + below + 40) / 72
 
 
 def _side(count: int) -> float:
@@ -112,23 +128,25 @@ def _longest(labels: Sequence[object]) -> int:
     return max(cell_len(line) for label in labels for line in str(label).split("\n"))
 
 
-def _ticks(labels: list[str], length: float) -> tuple[range, list[str], float, float]:
+def _ticks(
+    labels: list[str], length: float, characters: int
+) -> tuple[range, list[str], float, float]:
     """The places that get a label, their text, its font size, and the room that each has."""
     most = min(MOST_LABELS, max(1.0, length / (SMALLEST_FONT * LINE_HEIGHT)))
     step = math.ceil(len(labels) / most)
     room = length * step / len(labels)
     size = float(np.clip(room / LINE_HEIGHT, SMALLEST_FONT, LARGEST_FONT))
     lines = int(np.clip(room / (size * LINE_HEIGHT) - 0.1, 1, 3))
-    return range(0, len(labels), step), shorten(labels[::step], LABEL_WIDTH, lines), size, room
+    return range(0, len(labels), step), shorten(labels[::step], characters, lines), size, room
 
 
-def _label_rows(ax: Axes, labels: list[str], height: float) -> None:
-    places, shown, size, _ = _ticks(labels, height)
+def _label_rows(ax: Axes, labels: list[str], height: float, characters: int) -> None:
+    places, shown, size, _ = _ticks(labels, height, characters)
     ax.set_yticks(places, shown, fontsize=size, **as_typed())
 
 
-def _label_columns(ax: Axes, labels: list[str], width: float) -> None:
-    places, shown, size, room = _ticks(labels, width)
+def _label_columns(ax: Axes, labels: list[str], width: float, characters: int) -> None:
+    places, shown, size, room = _ticks(labels, width, characters)
     turn: dict[str, Any] = {}
     if _longest(shown) * CHARACTER_WIDTH * size > 0.9 * room:
         # Slanted words read more easily than upright ones, but slanted sentences leave the figure.
@@ -140,12 +158,14 @@ def _label_columns(ax: Axes, labels: list[str], width: float) -> None:
 
 def _write_numbers(ax: Axes, image: AxesImage, values: Floats, size: float) -> None:
     lightness = image.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11]
-    for row, column in np.argwhere(values != 0):
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0)
+    # Cells that would read 0.00 stay empty, so that the others stand out.
+    for row, column in np.argwhere(~(np.abs(values) <= 0.005 * min(largest, 1))):
         value = values[row, column]
         ax.text(
             column,
             row,
-            f"{value:.2f}" if abs(value) < 10 else f"{value:.3g}",
+            f"{value:.2f}" if largest >= 0.1 and abs(value) < 10 else f"{value:.3g}",
             color="white" if lightness[row, column] < 0.55 else "#1c2128",
             fontsize=size,
             ha="center",
