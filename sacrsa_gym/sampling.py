@@ -47,10 +47,10 @@ class Draws:
         length = self._length
         # Blocks start short, so that seeding every episode stays cheap.
         self._length = max(1, min(8 * length, BLOCK // (self._width * copies)))
-        uniform = np.empty((len(self._generators), self._width, length, copies))
-        for generator, own in zip(self._generators, uniform, strict=True):
+        drawn = np.empty((len(self._generators), self._width, length, copies))
+        for generator, own in zip(self._generators, drawn, strict=True):
             generator.random(out=own)
-        uniform = uniform.transpose(1, 2, 0, 3).reshape(self._width, length, -1)
+        uniform: Floats = drawn.transpose(1, 2, 0, 3).reshape(self._width, length, -1)
         if self._copies is None:
             uniform = uniform[..., 0]
         if self._convert is None:

@@ -20,7 +20,6 @@ from sacrsa_gym.envs.dynamics import (
 from sacrsa_gym.envs.quadrature import (
     best_squashed_gaussian,
     gauss_legendre,
-    gaussian_weights,
     grid,
 )
 from sacrsa_gym.envs.rendering import View
@@ -115,11 +114,9 @@ class Continuous(Dynamics):
         """`[2, meaning, node]`: Q and the chance of success."""
         if count not in self._q_tables:
             nodes = gauss_legendre(count)[0]
-            blur = gaussian_weights(nodes, self._heard_axis, self.noise)
-            values = self._on_hearing @ blur.T
-            values = (blur @ values if self.dimensions == 2 else values).reshape(
-                2, self._meanings, -1
-            )
+            centres = [nodes] * self.dimensions
+            values = blurred_grid(self._on_hearing, self._heard_axis, centres, self.noise)
+            values = values.reshape(2, self._meanings, -1)
             values[0] -= self._effort(grid(nodes, self.dimensions))
             self._q_tables[count] = values
         return self._q_tables[count]
@@ -139,11 +136,9 @@ class Continuous(Dynamics):
         q = -self._effort(signals)
         for meaning in np.unique(meanings):
             own = meanings == meaning
-            blurs = [
-                gaussian_weights(axis, self._heard_axis, self.noise) for axis in signals[own].T
-            ]
-            blurred = blurs[0] @ self._on_hearing[0, meaning]
-            q[own] += (blurred * blurs[1]).sum(axis=-1) if self.dimensions == 2 else blurred
+            q[own] += blurred(
+                self._on_hearing[0, meaning], self._heard_axis, signals[own], self.noise
+            )
         return q
 
     def optimum(self, temperature: Floats, gamma: float) -> Optimum:
@@ -178,7 +173,7 @@ class Continuous(Dynamics):
         """The policy's mass `[meaning, node]`, on the first grid where it integrates to 1."""
         if not callable(policy):
             raise ValueError(
-                "With continuous actions, policy is a function (observations, actions) -> log-densities."
+                "policy must be a function (observations, actions) -> log-densities here."
             )
         for count in NODES:
             signals = grid(gauss_legendre(count)[0], self.dimensions).astype(np.float32)

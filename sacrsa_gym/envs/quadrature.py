@@ -1,5 +1,6 @@
 """Integrals over the signal space [-1, 1]^d, for d of 1 or 2."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
@@ -24,7 +25,27 @@ def grid(axis: Floats, dimensions: int) -> Floats:
 
 def gaussian_weights(centres: Floats, axis: Floats, deviation: float) -> Floats:
     """`[centre, axis]`: the trapezoid rule for a Gaussian, whose error falls exponentially."""
-    return normalise(np.exp(-0.5 * ((axis - centres[:, None]) / deviation) ** 2))
+    exponent = -0.5 * ((axis - centres[:, None]) / deviation) ** 2
+    return normalise(np.exp(np.maximum(exponent, -100)))  # Subnormal weights are slow.
+
+
+def blurred(values: Floats, axis: Floats, points: Floats, deviation: float) -> Floats:
+    """The mean of `values`, given on the grid of `axis`, under Gaussian noise about each point."""
+    means = []
+    for some in np.split(points, range(512, len(points), 512)):
+        # Points often lie on a grid themselves, so each distinct coordinate is weighed once.
+        centres, places = zip(*(np.unique(one, return_inverse=True) for one in some.T), strict=True)
+        means.append(blurred_grid(values, axis, centres, deviation)[places])
+    return np.concatenate(means)
+
+
+def blurred_grid(
+    values: Floats, axis: Floats, centres: Sequence[Floats], deviation: float
+) -> Floats:
+    """As `blurred`, about every combination of `centres`. Leading axes of `values` are batches."""
+    if len(centres) == 2:
+        values = gaussian_weights(centres[0], axis, deviation) @ values
+    return values @ gaussian_weights(centres[-1], axis, deviation).T
 
 
 def best_squashed_gaussian(q: Floats, temperature: float) -> float:

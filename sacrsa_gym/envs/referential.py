@@ -52,10 +52,13 @@ class Referential(FiniteDynamics):
         return one_hot(state, self._width) if self._one_hot else state
 
     def mask(self, state: Any) -> Any:
-        return self._masks[state].copy() if type(state) is int else self._masks.take(state, axis=0)
+        if type(state) is int:
+            return self._masks[state].copy()
+        return self._masks.take(state, axis=0) if self.truthful else super().mask(state)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         meaning, utterance, audience = state, action, self.audience
+        partner: Any
         if audience.is_certain:
             partner, heard = 0, utterance
         elif audience.together:
@@ -64,8 +67,10 @@ class Referential(FiniteDynamics):
         else:
             partner, heard = self.meet(uniform[1:], utterance)
 
-        probability = audience.tables[partner, heard, meaning]
-        score = self._scores[partner, heard, meaning]
+        cell = heard * self._width + meaning  # A flat index is several times as fast as three.
+        if not audience.is_certain:
+            cell = cell + partner * self.game.truth.size
+        probability, score = audience.tables.ravel()[cell], self._scores.ravel()[cell]
         if audience.together:
             probability, score = audience.weights @ probability, audience.weights @ score
         understood = uniform[0] < probability
@@ -109,5 +114,5 @@ class Referential(FiniteDynamics):
 
 def word_masks(truth: Floats, truthful: bool) -> Any:
     """int8 `[meaning, utterance]`. A meaning that nothing describes allows everything."""
-    allowed = (truth.T > 0) | ~truth.any(axis=0)[:, None] | (not truthful)
+    allowed = (truth.T > 0) | (truth.max(axis=0) == 0)[:, None] | (not truthful)
     return np.ascontiguousarray(allowed, dtype=np.int8)

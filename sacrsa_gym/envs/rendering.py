@@ -59,7 +59,7 @@ def _text(view: View) -> str:
     bars = view.bars()
     width = max(len(label) for label, _, _ in bars)
     lines = [
-        f"{'>' if is_target else ' '} {label:<{width}} {belief:4.0%} {'#' * round(20 * belief)}".rstrip()
+        f"{'>' if is_target else ' '} {label:<{width}} {belief:4.0%} {'#' * round(20 * belief)}"
         for label, belief, is_target in bars
     ]
     return "\n".join([*view.heading(), *lines]) + "\n"

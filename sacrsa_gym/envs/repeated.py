@@ -69,7 +69,7 @@ class Repeated(Dynamics):
         utterances, self._width = self.game.truth.shape
         self._cells = utterances * (self._width + 1)
         check_cells("A batch of histories", 1_000.0 * self._cells, "Use a smaller game.")
-        high = np.repeat(np.float32([1, self.rounds]), [self._width + 1, self._cells])
+        high = np.repeat(np.array([1, self.rounds], np.float32), [self._width + 1, self._cells])
         self.observation_space = spaces.Box(np.zeros_like(high), high)
         self.action_space = spaces.Discrete(utterances)
 

@@ -12,7 +12,7 @@ AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 
 
 def optimum(env: AnyEnv, temperature: ArrayLike = 1.0, gamma: float = 1.0) -> Optimum:
-    """The policy that maximises reward + temperature · entropy, against the listener as it now is."""
+    """The policy that maximises reward + temperature · entropy, for the listener as it now is."""
     return dynamics_of(env).optimum(*_checked(temperature, gamma))
 
 

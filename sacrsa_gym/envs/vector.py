@@ -79,7 +79,8 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
         self.interactions += 1
         self._last_move = self._state, actions
         # Every copy draws a start at every step, so its stream never depends on the others.
-        fresh, luck = self._starts.next(), self._luck.next()
+        fresh = None if self.autoreset_mode is AutoresetMode.DISABLED else self._starts.next()
+        luck = self._luck.next()
         if waiting:
             state, rewards, ended, understood = self._step_running(fresh, actions, luck)
         else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sacrsa_gym.games import Game
+from sacrsa_gym.listeners.listener import Partner
 from sacrsa_gym.listeners.reasoning import Mirror
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
 from sacrsa_gym.probability import Floats, Ints, normalise
@@ -26,11 +27,9 @@ class Audience:
         self.has_held_out = any(partner.held_out for partner in everyone)
         chosen = [one for one in everyone if one.held_out == (held_out and self.has_held_out)]
 
-        self.tables = np.stack([partner.table for partner in chosen])
+        self.tables = np.array([partner.table for partner in chosen], order="C")
         """`[partner, heard, meaning]`, as they now stand."""
-        self.partners = [
-            replace(one, table=table) for one, table in zip(chosen, self.tables, strict=True)
-        ]
+        self._partners = [replace(one, table=np.empty(0)) for one in chosen]
         self.weights = normalise(np.array([partner.weight for partner in chosen]))
         self.together = len(chosen) > 1 and all(partner.together for partner in chosen)
         self.is_mirror = isinstance(listener, Mirror)
@@ -50,6 +49,12 @@ class Audience:
             self._first_row = self._size * np.array([places[id(one.channel)] for one in chosen])
         self.is_certain = self._partner is None and self._channel is None
         """Whether there is one partner, who hears what is said."""
+
+    @property
+    def partners(self) -> list[Partner]:
+        """Each partner, with its table as it now stands."""
+        pairs = zip(self._partners, self.tables, strict=True)
+        return [replace(partner, table=table) for partner, table in pairs]
 
     def draw_partner(self, uniform: Any) -> Any:
         """The partner that a number in [0, 1) picks."""
@@ -78,7 +83,7 @@ class Audience:
         owners = rows // self._size
         evidence = self._evidence.reshape(-1, width)
         for owner in set(owners.tolist()):
-            if rule := self.partners[owner].learn:
+            if rule := self._partners[owner].learn:
                 own = owners == owner
                 evidence[rows[own]] = rule(evidence[rows[own]], counts[own])
         self.tables.reshape(-1, width)[rows] = normalise(evidence[rows])

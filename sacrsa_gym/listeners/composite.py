@@ -11,7 +11,7 @@ from sacrsa_gym.games import Game
 from sacrsa_gym.listeners.listener import Listener, Partner, in_series
 from sacrsa_gym.listeners.reasoning import Mirror, Unknown
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
-from sacrsa_gym.probability import Floats, normalise
+from sacrsa_gym.probability import Floats, Ints, normalise
 
 MOST_MEMBERS = 10_000
 MOST_CELLS = 100_000_000
@@ -69,7 +69,7 @@ class Limited(Listener):
         partners = [replace(one, table=np.where(known, one.table, guessing)) for one in partners]
         return _behind(channel, partners)
 
-    def _known_words(self, game: Game, order: np.ndarray) -> ArrayLike:
+    def _known_words(self, game: Game, order: Ints) -> Ints | list[int]:
         if self.vocabulary is None:
             count = len(order) if self.capacity is not None else (len(order) + 1) // 2
         elif isinstance(self.vocabulary, list | tuple) and self.vocabulary:

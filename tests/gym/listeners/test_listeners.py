@@ -1,5 +1,6 @@
 """What is particular to each listener."""
 
+import copy
 import json
 from pathlib import Path
 
@@ -116,7 +117,7 @@ def test_an_audience_addressed_together_pays_its_mean():
 
 def test_learning_is_a_dirichlet_update_that_a_seeded_reset_undoes():
     env = gym.make(ID, game=Game(np.ones((2, 2))), listener={"kind": "learning", "strength": 4})
-    counts = np.zeros((2, 2))
+    env, counts = copy.deepcopy(env), np.zeros((2, 2))
     for _ in range(30):
         meaning, _ = env.reset()
         env.step(meaning)
