@@ -19,6 +19,8 @@ from sacrsa_gym.envs.dynamics import (
 )
 from sacrsa_gym.envs.quadrature import (
     best_squashed_gaussian,
+    blurred,
+    blurred_grid,
     gauss_legendre,
     grid,
 )
