@@ -37,9 +37,10 @@ class Baseline(Agent):
         super().__init__(env, seed)
         name = type(self).__name__
         if not isinstance(self.spaces.action, self.action_space):
+            others = "PPO, A2C or DQN" if self.spaces.discrete else "SB3SAC"
             raise ValueError(
-                f"{name} needs {self.action_space.__name__} actions, and env has "
-                f"{self.spaces.action}. Use {'PPO, A2C or DQN' if self.spaces.discrete else 'SB3SAC'}."
+                f"{name} needs {self.action_space.__name__} actions; for {self.spaces.action} "
+                f"use {others}."
             )
         if self.spaces.first_action or self.spaces.first_state:
             raise ValueError(f"{name} needs env's Discrete spaces to start at 0, as SB3 does.")
@@ -47,6 +48,7 @@ class Baseline(Agent):
         self.seed = int(seed)
         self.settings = checked(name, {"gamma": default_gamma(env), **self._defaults()}, settings)
         self._randomness = PrivateRandomness(self.seed)
+        self._interactions = self._count_interactions()
 
         vec_env = SB3VecEnv(env if isinstance(env, VectorEnv) else _as_vector(env))
         words = np.random.SeedSequence([self.seed, 2]).generate_state(2).tolist()
@@ -65,8 +67,8 @@ class Baseline(Agent):
         header = {
             "agent": type(self).__name__,
             "spaces": self.spaces.describe(),
-            "settings": {"temperature": self.temperature, "seed": self.seed, **self.settings},
-            "num_timesteps": self.num_timesteps,
+            "arguments": {"temperature": self.temperature, "seed": self.seed, **self.settings},
+            "steps": self.num_timesteps,
         }
         weights = {name: each.numpy() for name, each in self.model.policy.state_dict().items()}
         masks = {} if self._seen_masks is None else {"seen_masks": self._seen_masks}
@@ -76,17 +78,10 @@ class Baseline(Agent):
     def load(cls, path: str | os.PathLike[str], env: AnyEnv) -> Self:
         """The agent that `save` wrote, with the same policy, ready to act or learn in `env`."""
         header, arrays = checkpoint.read(path)
-        try:
-            if header["agent"] != cls.__name__:
-                raise ValueError(f"it holds a {header['agent']!r} agent")
-            agent = cls(env, **header["settings"])
-            if header["spaces"] != agent.spaces.describe():
-                raise ValueError(f"it was trained on {header['spaces']}")
-            agent._restore(checks.integer("num_timesteps", header["num_timesteps"]), arrays)
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"Cannot load {str(path)!r} as {cls.__name__} in this environment: {error}"
-            ) from None
+        with checkpoint.blaming(path):
+            checkpoint.check_match(header, cls.__name__, env)
+            agent = cls(env, **header["arguments"])
+            agent._restore(checks.integer("steps", header["steps"]), arrays)
         return agent
 
     @abstractmethod
@@ -100,13 +95,19 @@ class Baseline(Agent):
     def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
         goal = self.num_timesteps + steps
         while self.num_timesteps < goal:
+            if self._interactions != self._count_interactions():
+                self.model._last_obs = None  # Someone else has used env, so SB3 must reset it.
             with self._randomness.lent():
                 # Asked for one step, SB3 gathers one rollout and does its updates.
                 self.model.learn(1, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+            self._interactions = self._count_interactions()
             self.num_timesteps = self.model.num_timesteps
             self.history["steps"].append(self.num_timesteps)
             if not go_on():
                 return
+
+    def _count_interactions(self) -> int | None:
+        return getattr(self.env.unwrapped, "interactions", None)
 
     def _restore(self, num_timesteps: int, arrays: dict[str, Array]) -> None:
         self.num_timesteps = self.model.num_timesteps = num_timesteps
@@ -121,9 +122,15 @@ class Baseline(Agent):
     def _tensor(self, observations: Any) -> Any:
         return self.model.policy.obs_to_tensor(observations)[0]
 
-    def _per_copy(self, steps: int) -> int:
-        """The calls of `step` that gather about `steps` samples."""
-        return max(1, round(steps / self.spaces.copies))
+    @property
+    def _cells(self) -> int:
+        """The size of the table to learn, which sets the pace; 0 where a network generalises."""
+        return self.spaces.n_features * self.spaces.n_actions if self.spaces.indexed else 0
+
+    def _rollout(self, least: int) -> int:
+        """The calls of `step` in a round: `least` samples, or up to 2,048 for a large table."""
+        samples = max(least, min(self._cells // 16, 2048))
+        return max(1, round(samples / self.spaces.copies))
 
 
 def softmax(scores: torch.Tensor, masks: Bools | None, temperature: float = 1.0) -> Floats:

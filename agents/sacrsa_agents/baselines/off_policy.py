@@ -31,15 +31,16 @@ class DQN(Baseline):
 
     def _defaults(self) -> dict[str, Any]:
         table = self.spaces.indexed
+        log_rewards = self.env.metadata.get("reward") == "log"
         return {
             "net_arch": [] if table else [64, 64],
-            "learning_rate": 0.02 if table else 0.003,
-            "halving_steps": 50_000,
-            "reward_scale": 0.1,
-            "exploration_final_eps": 0.5,
-            "train_freq": self._per_copy(256),
-            "gradient_steps": 4,
-            "batch_size": 512,
+            "learning_rate": 0.3 if table else 0.01,
+            "halving_steps": max(1_000, self._cells) if table else 10_000,
+            "reward_scale": (0.1 if table else 0.25) if log_rewards else 1.0,
+            "exploration_final_eps": 1.0,
+            "train_freq": self._rollout(256),
+            "gradient_steps": 8 if table else 4,
+            "batch_size": 512 if self._cells > 1_000 else 256,
             "buffer_size": 1_000_000,
             "learning_starts": 0,
             "target_update_interval": max(1_000, self.spaces.copies),
@@ -89,7 +90,7 @@ class SB3SAC(Baseline):
         return densities[0] if single else densities
 
     def _defaults(self) -> dict[str, Any]:
-        train_freq = self._per_copy(8)
+        train_freq = max(1, 8 // self.spaces.copies)
         return {
             "net_arch": [64, 64],
             "learning_rate": 0.003,

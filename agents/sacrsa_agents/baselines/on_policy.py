@@ -50,10 +50,10 @@ class A2C(_PolicyGradient):
         table = self.spaces.indexed
         return {
             "net_arch": [] if table else [64, 64],
-            "learning_rate": 0.1 if table else 0.003,
-            "halving_steps": 50_000,
-            "n_steps": self._per_copy(256),
-            "gae_lambda": 1.0,
+            "learning_rate": 0.3 if table else 0.01,
+            "halving_steps": max(20_000, 10 * self._cells),
+            "n_steps": self._rollout(128),
+            "gae_lambda": 0.5,
             "vf_coef": 0.5,
             "max_grad_norm": 0.5,
         }
@@ -68,16 +68,16 @@ class PPO(_PolicyGradient):
 
     def _defaults(self) -> dict[str, Any]:
         table = self.spaces.indexed
-        n_steps = self._per_copy(512)
+        n_steps = self._rollout(256)
         return {
             "net_arch": [] if table else [64, 64],
-            "learning_rate": 0.1 if table else 0.003,
-            "halving_steps": 50_000,
+            "learning_rate": 0.2 if table else 0.005,
+            "halving_steps": max(20_000, 10 * self._cells),
             "n_steps": n_steps,
             "batch_size": n_steps * self.spaces.copies,
             "n_epochs": 4,
             "clip_range": 0.2,
-            "gae_lambda": 0.95,
+            "gae_lambda": 0.5,
             "vf_coef": 0.5,
             "max_grad_norm": 0.5,
         }

@@ -30,7 +30,9 @@ class SB3VecEnv(VecEnv):
                 "Wrap each copy in gymnasium.wrappers.FlattenObservation."
             )
         self.envs = envs
-        mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        # Some Gymnasium versions share one metadata dict among environments of different modes.
+        declared = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        mode = AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", declared))
         self._resets_itself = mode is AutoresetMode.SAME_STEP
         self._masks: Array | None = None
         # SB3 seeds and samples the action space, which belongs to the caller.
