@@ -8,8 +8,8 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-
 from benchmarks.harness import Row, in_turns
+
 from sacrsa_agents import SACRSA, DiscreteSAC
 from sacrsa_gym import Game, regret
 

@@ -35,7 +35,7 @@ class Agent(ABC):
 
     def learn(
         self,
-        total_timesteps: int,
+        total_timesteps: float,
         callback: Callable[[Self], object] | None = None,
         progress_bar: bool = False,
     ) -> Self:

@@ -87,7 +87,7 @@ class SoftAgent(Agent):
 
     def learn(
         self,
-        total_timesteps: int,
+        total_timesteps: float,
         callback: Callable[[Self], object] | None = None,
         progress_bar: bool = False,
     ) -> Self:

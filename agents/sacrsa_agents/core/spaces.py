@@ -73,7 +73,7 @@ class Spaces:
         """Single observations, as the batch that a vector environment would give."""
         if isinstance(self.observation, Discrete | Box):
             return np.array(observations)
-        empty = create_empty_array(self.observation, len(observations))
+        empty: Any = create_empty_array(self.observation, len(observations))
         return concatenate(self.observation, observations, empty)
 
     def as_batch(self, observations: Any) -> tuple[Any, bool]:
@@ -118,7 +118,7 @@ class Spaces:
             )
         if isinstance(space, Discrete):
             return np.arange(space.n) + space.start
-        if isinstance(space, Box) and space == Box(0, 1, (self.n_features,), space.dtype):  # type: ignore[arg-type]
+        if isinstance(space, Box) and space == Box(0, 1, (self.n_features,), space.dtype):
             return np.eye(self.n_features, dtype=space.dtype)
         raise ValueError(
             f"A policy table needs index or one-hot observations, not {space}. "

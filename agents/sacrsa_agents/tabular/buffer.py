@@ -26,6 +26,11 @@ def check_cells(cells: int) -> None:
         )
 
 
+def totals(groups: Ints, values: Floats, size: int) -> Floats:
+    """The sum of the values in each of `size` groups, added in order."""
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)
+
+
 def extend(table: Array, rows: Array) -> Array:
     """`table` followed by `rows`. The result is a view with spare room, for the next call."""
     size, room = len(table) + len(rows), table.base
@@ -95,7 +100,7 @@ class Buffer:
 
     def total(self, by_row: Floats) -> Floats:
         """The sum over each run's rows."""
-        return np.bincount(self.runs, by_row, self.n_runs)
+        return totals(self.runs, by_row, self.n_runs)
 
     def lowest(self, by_row: Floats) -> Floats:
         """The minimum over each run's rows; 0 for a run that has none."""

@@ -74,13 +74,24 @@ class Wheels:
         else:
             angles = self._angles[rows]
             self._angles[rows] = angles + strides
-        cells = self._ends.reshape(-1).searchsorted(rows * TURN + angles, side="right")
-        actions = cells - rows * self._ends.shape[1]
+        actions = self._arcs_at(rows, angles)
         if masks is not None:
             barred = ~masks[np.arange(len(rows)), actions]
             if barred.any():  # This state's mask is not the same at every visit.
                 actions[barred] = choose(masks[barred].astype(float), angles[barred] / TURN)
         return actions
+
+    def _arcs_at(self, rows: Ints, angles: Array) -> Ints:
+        ends, width = self._ends.reshape(-1), self._ends.shape[1]
+        points, first = rows * TURN + angles, rows * width
+        if len(rows) < 1000:
+            return ends.searchsorted(points, side="right") - first
+        cells = first.copy()
+        while width > 1:  # On many rows, bisecting all in step is faster: it has no branches.
+            half = width // 2
+            cells += half * (ends[half - 1 :].take(cells) <= points)
+            width -= half
+        return cells - first
 
     def state(self) -> dict[str, Array]:
         return {"ends": self._ends, "angles": self._angles, "strides": self._strides}

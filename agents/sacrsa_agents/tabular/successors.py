@@ -7,7 +7,7 @@ import numpy as np
 from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.learner import Transitions
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.tabular.buffer import Buffer
+from sacrsa_agents.tabular.buffer import Buffer, totals
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats, Ints, soft_maximum
 
@@ -83,7 +83,7 @@ class Successors:
             if len(odd):
                 narrowed = np.where(barred, -np.inf, q[rows[odd]])
                 values[odd] = soft_maximum(narrowed, heat[rows[odd]])[1]
-            return np.bincount(inner_cells, shares * values, inner_q.size).reshape(inner_q.shape)
+            return totals(inner_cells, shares * values, inner_q.size).reshape(inner_q.shape)
 
         return inner, expect
 
@@ -112,5 +112,6 @@ class Successors:
         example = np.empty(len(self._keys), dtype=np.int64)
         example[edges] = np.arange(len(edges))
         self._states, self._forbidden = states[example], forbidden[example]
-        self._counts = np.bincount(edges, np.append(self._counts, np.ones(self._n_waiting)))
+        counts = np.append(self._counts, np.ones(self._n_waiting))
+        self._counts = totals(edges, counts, len(self._keys))
         self._waiting, self._n_waiting = [], 0

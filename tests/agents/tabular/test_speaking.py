@@ -91,12 +91,12 @@ def test_an_unreachable_target_is_refused():
 
 
 @pytest.mark.parametrize("name", ["RSAReferential-v0", "RSASequence-v0"])
-@pytest.mark.parametrize(("form", "copies"), [(None, 1), (None, 16), ("sync", 2)])
+@pytest.mark.parametrize(("form", "copies"), [(None, 1), (None, 400), ("sync", 2)])
 def test_a_run_is_the_same_alone_and_in_a_batch(name, form, copies):
     def learn(seed, temperature, runs):
         same_step = {"autoreset_mode": gym.vector.AutoresetMode.SAME_STEP} if form else None
         envs = gym.make_vec(name, runs * copies, form, same_step, listener="noisy")
-        return DiscreteSAC(envs, temperature, seed).learn(160)
+        return DiscreteSAC(envs, temperature, seed).learn(100 + 4 * copies)
 
     batch, alone = learn([4, 7, 7], [1.0, 1.0, 0.5], runs=3), learn(7, 0.5, runs=1)
     np.testing.assert_array_equal(batch.policy_table()[2], alone.policy_table())
