@@ -45,6 +45,9 @@ class Learner(Protocol):
 
     `store(a); store(b)` must equal storing both at once, and only `act`, `store` and `update` may
     change what `state` returns: then a run is the same however it is cut up or inspected.
+
+    A learner may also have `settings`, a dataclass that checkpoints record in full, and
+    `session()`, a context manager that is entered around each `learn`.
     """
 
     def next_update(self, steps: int) -> int:

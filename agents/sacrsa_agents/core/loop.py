@@ -5,6 +5,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
+from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ LARGEST_BATCH = 2**15  # Transitions held at once, which keeps them in the proce
 def build(learner: Callable[..., Learner], task: Task, settings: dict[str, Any]) -> Learner:
     """The learner, after a check that names any misspelt setting."""
     own = list(inspect.signature(learner).parameters.values())[1:]
-    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own):
+    if settings and all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own):
         shared = list(inspect.signature(SoftAgent).parameters)[1:-1]
         for name in settings:
             checks.one_of("setting", name, [*shared, *(parameter.name for parameter in own)])
@@ -79,6 +80,8 @@ class SoftAgent(Agent):
             "target_entropy": target_entropy,
             **settings,
         }
+        if hasattr(self.learner, "settings"):  # Defaults too: a later version may have others.
+            self._arguments |= asdict(self.learner.settings)
 
     @property
     def temperature(self) -> float | Floats:
