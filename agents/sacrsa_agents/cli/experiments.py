@@ -132,7 +132,7 @@ def _conclude(results: "Results", folder: Path) -> None:
         first = failed.iloc[0]
         setting = results.settings.loc[first["setting"]]
         say(
-            f"{len(failed):,} of {len(results.runs):,} runs failed; --retry-failed runs them again. "
+            f"{len(failed):,} of {len(results.runs):,} runs failed (--retry-failed repeats them). "
             f"The first is {setting['speaker']} on {setting['problem']}, seed {first['seed']}: "
             f"{first['error']}",
             error=True,
@@ -143,7 +143,7 @@ def _conclude(results: "Results", folder: Path) -> None:
 def _show(results: "Results") -> None:
     table = results.table(MAX_ROWS)
     if table["Problem"].nunique() > MAX_TITLED_PROBLEMS:
-        show_table("", list(table.columns), table.to_numpy().tolist())
+        show_table("", list(table.columns), table.to_numpy().tolist(), labels=2)
     else:
         for problem, rows in table.groupby("Problem", sort=False):
             own = rows.drop(columns="Problem").loc[:, lambda frame: (frame != "").any()]
@@ -151,8 +151,6 @@ def _show(results: "Results") -> None:
     if len(table) < len(results.settings):
         say(f"These are the first {len(table)} of {len(results.settings):,}; summary.csv has all.")
     if len(results.seeds) > 1:
-        say(
-            f"Means over {len(results.seeds):,} seeds, ± a 95% interval. Steps and seconds are medians."
-        )
+        say(f"Means over {len(results.seeds):,} seeds ± 95% intervals; medians for the target.")
     for note in results.notes:
         say(note)

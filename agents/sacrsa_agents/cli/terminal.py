@@ -25,15 +25,17 @@ def say(text: str, *, error: bool = False) -> None:
     Console(stderr=error).print(plain(text), soft_wrap=True)
 
 
-def show_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table. Columns that do not fit continue below, beside the first column again."""
+def show_table(
+    title: str, header: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1
+) -> None:
+    """Print a table. Columns that do not fit continue below, beside the first `labels` again."""
     console = Console()
     columns = [[plain(cell) for cell in column] for column in zip(header, *rows, strict=True)]
     if title:
         console.print(plain(title), style="bold")
-    for part in _parts([_width(column) for column in columns], console.width):
+    for part in _parts([_width(column) for column in columns], console.width, labels):
         shown = [columns[index] for index in part]
-        headings = (_heading(columns[index], is_label=index == 0) for index in part)
+        headings = (_heading(columns[index], is_label=index < labels) for index in part)
         table = Table(
             *headings, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1)
         )
@@ -56,11 +58,11 @@ def _width(column: list[Text]) -> int:
     return min(max(map(cell_len, pieces), default=1), WRAP_WIDTH)
 
 
-def _parts(widths: list[int], room: int) -> Iterator[list[int]]:
-    part = [0]
-    for index in range(1, len(widths)):
-        if len(part) > 1 and sum(widths[i] + _GAP for i in part) + widths[index] > room:
+def _parts(widths: list[int], room: int, labels: int) -> Iterator[list[int]]:
+    part = list(range(labels))
+    for index in range(labels, len(widths)):
+        if len(part) > labels and sum(widths[i] + _GAP for i in part) + widths[index] > room:
             yield part
-            part = [0]
+            part = part[:labels]
         part.append(index)
     yield part

@@ -31,6 +31,9 @@ def notes_on(
         "told its partner. Others cannot expect to reach 0.": any(
             one.problem.environment == "repeated" for one in settings
         ),
+        "On the context environment, the target is for regret on held-out scenes.": any(
+            one.problem.environment == "context" and one.traits.held_out for one in settings
+        ),
         "Tabular runs train together in batches, and their seconds are those of the whole "
         "batch.": seeds > 1 and any(one.can_batch and one.steps for one in settings),
     }

@@ -14,8 +14,8 @@ from sacrsa_agents.experiments.speakers import SPEAKERS, Speaker, speaker_of
 from sacrsa_gym import Game, checks
 
 MAX_RUNS = 20_000_000
-STEPS = {"context": 50_000, "repeated": 100_000}
-LEAST_STEPS = 20_000
+STEPS = {"continuous": 20_000}
+LEAST_STEPS = 50_000
 STEPS_PER_CELL = 25
 MIRROR_UPDATES = 1_000
 
@@ -52,7 +52,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Plan:
-    """`manifest` is all that decides the numbers, as JSON: two sweeps are the same if theirs are."""
+    """`manifest` holds all that decides the numbers, in a form that JSON can store."""
 
     settings: list[Setting]
     games: dict[str, Game]

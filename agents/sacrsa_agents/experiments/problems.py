@@ -86,7 +86,7 @@ def _problem(
     for name, value in given.items():
         if value is None:
             default = accepted[name].default
-            columns |= columns_of(name, default if isinstance(default, str) else f"{kind}'s {name}")
+            columns[name] = default if isinstance(default, str) else f"default {kind} {name}"
     with blaming(columns):
         for name in options:
             if name in given:

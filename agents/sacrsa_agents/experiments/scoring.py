@@ -1,5 +1,6 @@
 """The exact measures of a speaker, for one run or for a batch of them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +23,12 @@ class Judge:
         self._dynamics, self._mirror = env.unwrapped.dynamics, env.unwrapped.mirror
         self._listed = setting.traits.cells is not None
         self._one_word = setting.problem.environment == "referential"
-        self._held_out = setting.problem.make(split="held_out") if setting.traits.held_out else None
+        self._envs = {"regret": env}
+        if setting.traits.held_out:
+            self._envs["held_out_regret"] = setting.problem.make(split="held_out")
+        self._has_scenes = setting.problem.environment == "context" and setting.traits.held_out
+        self.followed = ["held_out_regret"] if self._has_scenes else list(self._envs)
+        """The regrets taken during training. The target is for the first."""
 
     def policy(self, agent: Any) -> Any:
         """An agent's policy as it now is."""
@@ -43,8 +49,10 @@ class Judge:
             policy = solve(self._dynamics.game, 1 / self.temperature).speaker
         else:
             policy = self._rsa()
+            if self._has_scenes:  # A table over these scenes says nothing of others.
+                return policy, self.measures(policy, ["regret"])
         self.reflect(policy)
-        return policy, self.regrets(policy) | self.others(policy)
+        return policy, self.measures(policy)
 
     def reflect(self, speaker: Floats) -> None:
         """Make a mirror listener the one who has adapted to a speaker that has no critic to show.
@@ -55,14 +63,14 @@ class Judge:
             game = self._dynamics.game
             self._mirror.show(normalise(speaker.T * game.prior * (game.truth > 0)))
 
-    def regrets(self, policy: Any) -> dict[str, Any]:
-        """The measures that are followed during training."""
-        envs = {"regret": self.env, "held_out_regret": self._held_out}
-        return {k: regret(e, policy, self.temperature) for k, e in envs.items() if e is not None}
+    def regrets(self, policy: Any, names: Iterable[str]) -> dict[str, Any]:
+        """Regret on the training split, the held-out split, or both."""
+        return {name: regret(self._envs[name], policy, self.temperature) for name in names}
 
-    def others(self, policy: Any) -> dict[str, Any]:
-        """The measures that are taken at the end."""
-        measures = {"success": success(self.env, policy)}
+    def measures(self, policy: Any, regrets: Iterable[str] | None = None) -> dict[str, Any]:
+        """All the measures that apply."""
+        measures = self.regrets(policy, regrets or self._envs)
+        measures["success"] = success(self.env, policy)
         if self._one_word:
             prior = self._dynamics.prior
             measures["vocabulary"] = np.exp(entropy(prior @ policy))

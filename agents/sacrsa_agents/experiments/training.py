@@ -68,13 +68,11 @@ def perform(job: Job, progress_bar: bool = False) -> Outcome:
     agent.learn(setting.steps, callback=log.after_round, **options)
     log.finish()
     policy = judge.policy(agent)
-    curves = log.curves()
-    values = {name: rows[-1] for name, (_, rows) in curves.items() if name not in LOSSES}
-    values |= judge.others(policy) | log.times(job.target) | {"batch": len(seeds)}
+    values = judge.measures(policy) | log.times(job.target) | {"batch": len(seeds)}
     tables = {"speaker": policy} if wants_tables else {}
     if wants_tables and log.has_listener:
         tables["listener"] = agent.listener_table()
-    return Outcome(values, curves, tables, agent)
+    return Outcome(values, log.curves(), tables, agent)
 
 
 def records_of(job: Job, outcome: Outcome) -> list[Record]:
@@ -122,7 +120,7 @@ class _Log:
 
     def finish(self) -> None:
         self._trained += time.perf_counter() - self._resumed
-        self._score()
+        self._score()  # Also after the last round's own score: the agent may have gone on.
 
     def curves(self) -> dict[str, tuple[Floats, Floats]]:
         return {
@@ -131,7 +129,7 @@ class _Log:
         }
 
     def times(self, target: float) -> dict[str, Any]:
-        steps, regrets = self.curves()["regret"]
+        steps, regrets = self.curves()[self._judge.followed[0]]
         seconds = np.array(list(self._seconds.values()))
         reached = regrets <= target
         first = np.where(reached.any(axis=0), reached.argmax(axis=0), len(steps))
@@ -144,7 +142,7 @@ class _Log:
 
     def _score(self) -> None:
         steps = int(self._agent.num_timesteps)
-        found = self._judge.regrets(self._judge.policy(self._agent))
+        found = self._judge.regrets(self._judge.policy(self._agent), self._judge.followed)
         if self.has_listener:
             history = self._agent.history
             found |= {name: history[name][-1] for name in LOSSES if history.get(name)}

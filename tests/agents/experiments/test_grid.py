@@ -1,0 +1,147 @@
+import random
+
+import numpy as np
+import pytest
+
+from sacrsa_agents import compare, sweep
+from sacrsa_agents.experiments.grid import Grid
+from sacrsa_agents.experiments.jobs import jobs_of
+from sacrsa_agents.experiments.plan import make_plan
+from sacrsa_agents.experiments.sources import Sources
+from sacrsa_agents.experiments.speakers import Speaker
+
+
+def plan(**keys):
+    return make_plan(Grid(**{"agents": "rsa", **keys}), Sources())
+
+
+def test_each_makes_one_table_for_each_combination_at_any_depth():
+    listener = {
+        "kind": "noisy",
+        "noise": {"each": [0.1, 0.2]},
+        "base": {"kind": "population", "size": {"each": range(1, 4)}},
+    }
+    rows = plan(listeners=["literal", listener], temperatures=np.array([1, 2])).manifest["settings"]
+    found = [(r.get("listener.noise"), r.get("listener.base.size"), r["temperature"]) for r in rows]
+    expected = [(noise, size, t) for noise in (0.1, 0.2) for size in (1, 2, 3) for t in (1, 2)]
+    assert found == [(None, None, 1), (None, None, 2), *expected]
+    assert len({row["problem"] for row in rows}) == len(rows)
+
+
+def test_a_list_inside_a_table_is_one_value():
+    grid = Grid(agents={"kind": "ppo", "net_arch": [8, 8], "n_epochs": {"each": [1, 2]}})
+    assert [agent["net_arch"] for agent in grid.axis("agents")] == [[8, 8], [8, 8]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"seed": 3}, "Did you mean 'seeds'"),
+        ({"games": "exampel"}, "Did you mean 'example'"),
+        ({"games": {"kind": "random", "n_utterance": 3}}, "Did you mean 'n_utterances'"),
+        ({"games": {"kind": "random", "n_utterances": 3}}, "needs n_meanings"),
+        ({"environments": "sequnce"}, "Did you mean 'sequence'"),
+        ({"environments": {"kind": "referential", "rewrd": "log"}}, "Did you mean 'reward'"),
+        ({"environments": {"kind": "referential", "game": "scalar"}}, "give it apart"),
+        ({"listeners": ["literal", "noisey"]}, "Did you mean 'noisy'"),
+        ({"listeners": {"kind": "noisy", "base": "pragmatc"}}, "Did you mean 'pragmatic'"),
+        ({"listeners": {"kind": "noisy", "nois": 0.1}}, "Did you mean 'noise'"),
+        ({"listeners": {"kind": "noisy", "noise": [0.1, 0.2]}}, r"write \{each"),
+        ({"listeners": {"kind": "noisy", "noise": {"each": [0.1, 7]}}}, "noise=7"),
+        ({"listeners": {"kind": "noisy", "noise": {"each": 0.1}}}, "each must be a list"),
+        ({"agents": "discrete_sac"}, "Did you mean 'discrete-sac'"),
+        ({"agents": {"kind": "ppo", "learnig_rate": 0.1}}, "Did you mean 'learning_rate'"),
+        ({"agents": {"kind": "discrete-sac", "tau": {"each": [1, 0.5, 9]}}}, "tau=9"),
+        ({"agents": {"kind": "rsa", "depth": 2}}, "takes no settings"),
+        ({"agents": {"kind": "dqn", "seed": 2}}, "for all agents"),
+        ({"agents": {"tau": 1}}, "needs a 'kind'"),
+        ({"agents": ["rsa", "sb3-sac"]}, "sb3-sac does not fit the referential"),
+        ({"agents": []}, "agents is empty"),
+        ({"temperatures": [1, 0]}, "above 0"),
+        ({"temperatures": [1, 1.0]}, "repeats"),
+        ({"seeds": [1, 1]}, "repeats"),
+        ({"steps": 0.5}, "whole number"),
+        ({"temperatures": range(1, 10**9)}, "limit is 100,000"),
+        ({"agents": {"kind": "ppo", **{k: {"each": range(99)} for k in "abcdef"}}}, "limit is"),
+        ({"temperatures": range(1, 1000), "seeds": 100_000}, "limit is 20,000,000"),
+        ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
+    ],
+)
+def test_mistakes_are_named_before_anything_is_written(tmp_path, keys, message):
+    with pytest.raises(ValueError, match=message):
+        sweep(out=tmp_path / "out", **{"agents": "rsa", **keys})
+    assert not (tmp_path / "out").exists()
+
+
+def test_compare_points_to_sweep_for_several_problems():
+    with pytest.raises(ValueError, match="call sweep"):
+        compare(games=["example", "scalar"])
+
+
+def test_agents_are_tried_for_each_value_and_not_for_each_combination(monkeypatch):
+    built = []
+    monkeypatch.setattr(Speaker, "build", lambda self, *_: built.append(self.settings))
+    axes = {name: {"each": range(1, 11)} for name in ("train_freq", "gradient_steps", "tau")}
+    assert len(plan(agents={"kind": "discrete-sac", **axes}).settings) == 1000
+    assert len(built) == 1 + 3 * 9
+
+
+@pytest.mark.parametrize(
+    ("keys", "sizes"),
+    [
+        ({"seeds": 500, "temperatures": [1, 2, 3]}, [1000, 500]),
+        ({"seeds": 2500}, [834, 833, 833]),
+        ({"seeds": 3, "listeners": "learning"}, [1, 1, 1]),
+        ({"seeds": 2, "agents": {"kind": "discrete-sac", "net_arch": [4]}}, [1, 1]),
+        ({"seeds": 5000, "temperatures": [1, 2], "agents": "rsa"}, [10_000]),
+    ],
+)
+def test_runs_share_a_job_only_when_they_are_independent_tables(keys, sizes):
+    assert [job.runs for job in jobs_of(plan(**{"agents": "discrete-sac", **keys}), {})] == sizes
+
+
+def test_paths_start_from_the_sweep_file(tmp_path):
+    (tmp_path / "game.csv").write_text(",a,b\nx,1,1\ny,0,1\n")
+    (tmp_path / "ears.csv").write_text(",b,a\ny,0.75,0.25\nx,0.5,0.5\n")
+    (tmp_path / "s.toml").write_text(
+        "games = 'game.csv'\nagents = 'rsa'\nlisteners = {kind='population', members=['ears.csv']}"
+    )
+    results = sweep(tmp_path / "s.toml", workers=0)
+    np.testing.assert_allclose(results.listeners[0], [[0.5, 0.5], [0.25, 0.75]])
+
+
+@pytest.mark.parametrize("line", ["listeners = 'trap:f'", "agents = {kind = 'trap:f'}"])
+def test_a_file_imports_nothing_by_itself(tmp_path, monkeypatch, line):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    (tmp_path / "s.toml").write_text(line)
+    with pytest.raises(ValueError, match="--import trap"):
+        sweep(tmp_path / "s.toml")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_newer_file_asks_for_an_upgrade(tmp_path):
+    (tmp_path / "s.toml").write_text("version = 2")
+    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+        sweep(tmp_path / "s.toml")
+
+
+def test_any_file_runs_or_is_refused(tmp_path):
+    values = ["1", "-1", "0.5", "nan", "true", "'rsa'", "'noisy'", "''", "'a.csv'", '"\\u0000."']
+    values += ["[]", "[1, 2]", "[[1]]", "{}", "{kind = 1}", "{kind = []}", "1979-05-27", "[" * 600]
+    names = ["kind", "each", "noise", "base", "members", "steps", "reward", "truth", "num_envs"]
+    keys = [*Grid.__dataclass_fields__, "version", "out", "file"]
+    kinds = ["noisy", "population", "rsa", "discrete-sac", "referential", "random"]
+    rng, outcomes = random.Random(0), set()
+    for _ in range(400):
+        value = rng.choice(values)
+        if rng.random() < 0.6:
+            kind = rng.choice(["", *(f"kind = '{kind}', " for kind in kinds)])
+            value = f"{{{kind}{rng.choice(names)} = {value}}}"
+        lines = {"agents": "'rsa'", "seeds": "1", "steps": "40", rng.choice(keys): value}
+        (tmp_path / "s.toml").write_text("\n".join(f"{k} = {v}" for k, v in lines.items()))
+        try:
+            outcomes.add(set(sweep(tmp_path / "s.toml", workers=0).runs["error"]) == {""})
+        except ValueError:
+            outcomes.add("refused")
+    assert outcomes == {True, "refused"}
