@@ -12,6 +12,10 @@ class Classic(NamedTuple):
 
 
 _BERGEN = "Bergen, Levy and Goodman (2016), Pragmatic reasoning through semantic inference"
+_FRANK = (
+    "Frank, Emilsson, Peloquin, Goodman and Potts (2016), "
+    "Rational speech act models of pragmatic reasoning in reference games"
+)
 
 CATALOGUE: dict[str, Classic] = {
     "example": Classic(
@@ -61,7 +65,7 @@ CATALOGUE: dict[str, Classic] = {
     ),
     "ad_hoc_simple": Classic(
         "Ad-hoc implicature: 'glasses' suggests the face without a hat.",
-        "Stiller, Goodman and Frank (2015), Ad-hoc implicature in preschool children",
+        _FRANK,
         {
             "truth": [[0, 1, 1], [0, 0, 1]],
             "utterances": ["glasses", "hat"],
@@ -69,9 +73,9 @@ CATALOGUE: dict[str, Classic] = {
         },
     ),
     "ad_hoc_complex": Classic(
-        "A second-order implicature: 'glasses' suggests the face with a moustache, from depth 2.",
-        "Frank, Emilsson, Peloquin, Goodman and Potts (2016), "
-        "Rational speech act models of pragmatic reasoning in reference games",
+        "A second-order implicature: both words for the middle face are ambiguous, "
+        "and only from depth 2 does the speaker prefer 'glasses'.",
+        _FRANK,
         {
             "truth": [[0, 0, 1], [0, 1, 1], [1, 1, 0]],
             "utterances": ["hat", "glasses", "moustache"],

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sacrsa_gym.games.header import CORNERS, TRANSPOSED, find_header, is_truth_value
-from sacrsa_gym.games.limits import check_size
+from sacrsa_gym.games.limits import MAX_CELLS, check_size
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import Table, protect, restore
 from sacrsa_gym.tables.numbers import number_in, text_of
@@ -47,6 +47,8 @@ class WideReader:
         if not self._columns:
             raise ValueError(f"{table.source} has no column of truth values.")
         self._places = places = list(self._columns.values())
+        if table.size > 1.1 * MAX_CELLS:  # Plainly too large; nearer the limit, rows are counted.
+            check_size(table.size // len(self._header.cells), len(places), table.source)
         self._values = itemgetter(*places)
         if places[-1] - places[0] + 1 == len(places):
             self._values = itemgetter(slice(places[0], places[-1] + 1))

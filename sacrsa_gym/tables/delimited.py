@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sacrsa_gym.tables.decoding import encoding_of, undecodable
 from sacrsa_gym.tables.numbers import number_in
@@ -44,9 +44,7 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _rows(text: io.TextIOWrapper, delimiter: str, source: str) -> Iterator[list[str]]:
-    # Strict parsing reports an unclosed quote, but would also refuse a space after a closed one.
-    padding = re.compile(rf'(?<=[^"]") +(?=[{delimiter}\r\n]|\Z)')
-    lines = (padding.sub("", line) if '" ' in line else line for line in text)
+    lines = _unpadded(text, delimiter)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     done = 0
     try:
@@ -59,3 +57,15 @@ def _rows(text: io.TextIOWrapper, delimiter: str, source: str) -> Iterator[list[
         raise ValueError(
             f"{source}, row {done + 1}: {error}. Check that each quotation mark is closed."
         ) from None
+
+
+def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[str]:
+    """Strict parsing reports an unclosed quote, but would also refuse spaces after a closed one."""
+    quoted = re.compile(rf'("[^"]*")(?: +(?=[{delimiter}\r\n]|\Z))?')
+    inside_quotes = False
+    for line in lines:
+        if '"' not in line:
+            yield line
+            continue
+        yield quoted.sub(r"\1", line) if '" ' in line and not inside_quotes else line
+        inside_quotes ^= line.count('"') % 2 == 1

@@ -22,11 +22,14 @@ class Table:
     """The rows that are not empty, each with its number as a spreadsheet shows it.
 
     Rows are read on demand, since a large table would not fit in memory as text. `head` holds
-    the first few as stripped text, for finding the header.
+    the first few as stripped text, for finding the header. `size` is about how many cells
+    there are, or 0 if that is not known in advance.
     """
 
-    def __init__(self, source: str, rows: Iterable[list[Any]], delimiter: str = ",") -> None:
-        self.source = source
+    def __init__(
+        self, source: str, rows: Iterable[list[Any]], delimiter: str = ",", size: int = 0
+    ) -> None:
+        self.source, self.size = source, size
         self.numbers = NumberReader(delimiter)
         self._rest = (row for row in enumerate(rows, 1) if any(map(text_of, row[1])))
         self._first = list(islice(self._rest, HEAD_ROWS))
@@ -56,7 +59,7 @@ def read_table(table: TableLike, sheet: str | None = None, encoding: str | None 
     if sheet is not None:
         raise ValueError(f"{source} is not an xlsx workbook, so it has no sheet {sheet!r}.")
     delimiter, rows = read_delimited(data, source, encoding)
-    return Table(source, rows, delimiter)
+    return Table(source, rows, delimiter, size=data.count(delimiter.encode()))
 
 
 def _frame_rows(frame: "DataFrame") -> Iterator[list[Any]]:

@@ -14,6 +14,7 @@ from sacrsa_gym.tables.writing import atomic_write
 
 MAX_COLUMNS, MAX_TEXT = 16_384, 32_767  # Excel's own limits.
 
+_DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
@@ -24,21 +25,15 @@ def read_workbook(data: bytes, source: str, sheet: str | None) -> Iterator[list[
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        _check_archive(data, source)
+        _check_archive(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if sheet is not None:
             names = [checks.one_of("sheet", sheet, book.sheet_names)]
-        tables = [s for s in map(book.get_sheet_by_name, names) if min(s.height, s.width) > 1]
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-    ) as error:
-        raise ValueError(f"{source} is not a readable workbook: {error}.") from None
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+        tables = [s for s in sheets if min(s.height, s.width) > 1]
+    except (CalamineError, ValueError, *_DAMAGED_ZIP) as error:
+        raise ValueError(f"Cannot read the workbook {source}: {error}") from None
     if len(tables) > 1:
         raise ValueError(
             f"{source} has tables on the sheets {[table.name for table in tables]}. "
@@ -49,16 +44,16 @@ def read_workbook(data: bytes, source: str, sheet: str | None) -> Iterator[list[
         yield from (margin + cells for cells in table.iter_rows(preserve_errors=True))
 
 
-def _check_archive(data: bytes, source: str) -> None:
+def _check_archive(data: bytes) -> None:
     """Refuse what would fill the memory, and formulas that would be read as blank cells."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise ValueError(f"{source} is too large: it unpacks to over {MAX_BYTES:,} bytes.")
+            raise ValueError(f"it is too large, at over {MAX_BYTES:,} bytes unpacked.")
         for name in archive.namelist():
             xml = archive.read(name) if name.startswith("xl/worksheets/") else b""
             if b"</f>" in xml and (formula := _UNCALCULATED.search(xml)):
                 raise ValueError(
-                    f"{source}, cell {formula[1].decode()}: the formula has never been calculated. "
+                    f"cell {formula[1].decode()}: the formula has never been calculated. "
                     "Open the file in a spreadsheet program and save it."
                 )
 

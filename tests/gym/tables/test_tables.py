@@ -1,0 +1,100 @@
+import csv
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sacrsa_gym.tables import atomic_write, decoding, protect, read_columns, restore, write_csv
+
+
+@pytest.fixture
+def trials(tmp_path):
+    def trials(text):
+        (path := tmp_path / "trials.csv").write_text(text, "utf-8")
+        return read_columns(path, ("utterance", "word"), "count")
+
+    return trials
+
+
+def test_columns_below_a_title(trials):
+    columns = trials("Word counts, May\n\n Word ;Count;Group\nNA;1,5\n\n007 ;2;b\n")
+    assert columns.names == ["utterance", "count", "group"]
+    assert columns.lines == [4, 6]
+    assert columns.labels("utterance") == ["NA", "007"]
+    assert columns.labels("group", blank="a") == ["a", "b"]
+    assert columns.numbers("count").tolist() == [1.5, 2]
+    with pytest.raises(
+        ValueError, match=r"trials.csv, row 6, column 2 \('count'\): 2 is too large"
+    ):
+        columns.numbers("count", high=1.5)
+    with pytest.raises(ValueError, match=r"row 4, column 3 .*blank"):
+        columns.labels("group")
+
+
+def test_row_names_from_r(trials):
+    assert trials('"word" "count"\n"1" "a b" 3\n"2" "c" 4\n').labels("utterance") == ["a b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("word,n\na,1\n", r"utterance or word, count. Row 1 has \['word', 'n'\]"),
+        ("word,count\na,1,5\n", "row 2, column 3: the row is longer"),
+        ("word,count,count\na,1,2\n", "row 1, column 3: 'count' is repeated"),
+        ("word;count\na;1.234\n", "decimal or thousands"),
+        ("word\tcount\na\t1.234\nb\t0,5\n", "decimal or thousands"),
+    ],
+)
+def test_bad_columns(trials, text, message):
+    with pytest.raises(ValueError, match=message):
+        trials(text).numbers("count")
+
+
+def test_frames_are_read_like_files():
+    columns = read_columns(pd.DataFrame({"Word": [7.0, None], "count": [1, None]}), "word")
+    assert columns.labels("word", blank="-") == ["7", "-"]
+    assert columns.numbers("count", blank=0).tolist() == [1, 0]
+
+
+def test_files_past_the_size_limit(trials, monkeypatch):
+    monkeypatch.setattr(decoding, "MAX_BYTES", 5)
+    with pytest.raises(ValueError, match="too large"):
+        trials("word,count\n")
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.text("'= \t-+@1a", max_size=5))
+def test_protected_labels_come_back_and_are_never_formulas(label):
+    cell = protect(label, {"a"})
+    assert restore(f" {cell} ", {"a"}) == label
+    assert not cell.startswith(("=", "+", "@", "\t", "-a", "-="))
+    assert cell != "a"
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.text(st.characters(codec="utf-8"), min_size=1))
+def test_utf8_is_never_taken_for_something_else(text):
+    data = f"word\n{text}".encode()
+    assert data.decode(decoding.encoding_of(data, "file", None)) == data.decode()
+
+
+def test_write_csv(tmp_path):
+    write_csv(path := tmp_path / "new" / "a.csv", [["=1+1", "a;=b", -1.5, None, float("nan")]])
+    assert list(csv.reader([path.read_text()])) == [["'=1+1", "a;=b", "-1.5", "", ""]]
+    assert '"a;=b"' in path.read_text()
+
+
+def test_an_interrupted_write_changes_nothing(tmp_path):
+    (path := tmp_path / "a.txt").write_text("old")
+
+    def write():
+        with atomic_write(path) as temporary:
+            temporary.write_text("new")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    with pytest.raises(ValueError, match="Cannot write"), atomic_write(path / "below"):
+        pass

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from sacrsa_gym import Game, text
+from sacrsa_gym.text import DEFAULT_MODEL, game_from_text
+
+transformers = pytest.importorskip("transformers", reason="needs sacrsa[text]")
+
+UTTERANCES = ["a puppy", "something to drive", "a piece of fruit"]
+MEANINGS = ["a young dog", "a red car", "a ripe banana", "a wooden chair"]
+
+
+@pytest.fixture
+def classifier(tmp_path):
+    """Saves a tiny classifier with random weights, whose two inputs are not interchangeable."""
+    import torch
+
+    def classifier(*classes):
+        torch.manual_seed(0)
+        words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "dog", "puppy", "car", "fruit"]
+        tokenizer = transformers.BertTokenizer(vocab={word: i for i, word in enumerate(words)})
+        config = transformers.BertConfig(
+            vocab_size=len(words),
+            hidden_size=8,
+            num_hidden_layers=1,
+            num_attention_heads=1,
+            intermediate_size=8,
+            initializer_range=0.5,
+            id2label=dict(enumerate(classes)),
+        )
+        model = transformers.BertForSequenceClassification(config).eval()
+        model.save_pretrained(tmp_path)
+        tokenizer.save_pretrained(tmp_path)
+        return model, tokenizer
+
+    return classifier
+
+
+def test_a_real_embedding_model_matches_sentences_to_referents(tmp_path):
+    game = game_from_text(UTTERANCES, MEANINGS, costs=[0, 1, 1], sharpness=5, progress_bar=False)
+    assert game.truth.argmax(axis=1).tolist() == [0, 1, 2]
+    assert (game.utterances, game.costs.tolist()) == (tuple(UTTERANCES), [0, 1, 1])
+
+    # The same cosine by hand: this model's embedding is the mean over its tokens.
+    folder = text._folder(DEFAULT_MODEL)
+    model = transformers.AutoModel.from_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    u, m = (
+        model(**tokenizer(words, return_tensors="pt"))[0][0].mean(0).detach().numpy()
+        for words in (UTTERANCES[1], MEANINGS[3])
+    )
+    cosine = u @ m / np.linalg.norm(u) / np.linalg.norm(m)
+    assert game.truth[1, 3] == pytest.approx(np.exp(5 * (cosine - 1)), rel=1e-4)
+
+    game.save(tmp_path / "game.csv")
+    assert Game.load(tmp_path / "game.csv") == game
+
+
+def test_the_meaning_is_the_premise_of_an_entailment_model(classifier, tmp_path):
+    model, tokenizer = classifier("neutral", "ENTAILMENT", "contradiction")
+    game = game_from_text(UTTERANCES, MEANINGS, tmp_path, batch_size=5, progress_bar=False)
+    expected = [
+        [
+            model(**tokenizer(m, u, return_tensors="pt")).logits.softmax(-1)[0, 1].item()
+            for m in MEANINGS
+        ]
+        for u in UTTERANCES
+    ]
+    assert np.ptp(expected) > 0.01
+    assert game.truth == pytest.approx(np.array(expected), abs=1e-5)
+    with pytest.raises(ValueError, match="past the limit"):
+        game_from_text(map(str, range(1001)), map(str, range(1000)), tmp_path)
+
+
+def test_other_classifiers_are_refused(classifier, tmp_path):
+    classifier("negative", "positive")
+    with pytest.raises(ValueError, match="Choose an entailment or embedding model"):
+        game_from_text(UTTERANCES, MEANINGS, tmp_path)
+
+
+def test_pickled_weights_are_refused(classifier, tmp_path):
+    classifier("entailment", "other")
+    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
+    with pytest.raises(ValueError, match="pickled weights"):
+        game_from_text(UTTERANCES, MEANINGS, tmp_path)
+
+
+def test_a_models_own_code_is_not_run(tmp_path):
+    (tmp_path / "config.json").write_text('{"auto_map": {"AutoConfig": "own.Config"}}')
+    (tmp_path / "own.py").write_text("raise SystemExit('ran')")
+    with pytest.raises(ValueError, match="custom code"):
+        game_from_text(UTTERANCES, MEANINGS, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("utterances", "message"),
+    [
+        ("a dog", "list of texts"),
+        ([], "empty"),
+        (["a", None], "must be text"),
+        (["a"] * 2, "repeats"),
+    ],
+)
+def test_bad_texts_are_refused_before_a_model_is_loaded(utterances, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        game_from_text(utterances, MEANINGS, tmp_path)
