@@ -26,12 +26,15 @@ LARGEST_BATCH = 2**15  # Transitions held at once, which keeps them in the proce
 
 
 def build(learner: Callable[..., Learner], task: Task, settings: dict[str, Any]) -> Learner:
-    """The learner, after a check that names any misspelt setting."""
-    own = list(inspect.signature(learner).parameters.values())[1:]
-    if settings and all(parameter.kind is not parameter.VAR_KEYWORD for parameter in own):
+    """The learner, after a check that names any misspelt setting.
+
+    One that takes `**settings` names their dataclass in its attribute `takes`.
+    """
+    if settings:
         shared = list(inspect.signature(SoftAgent).parameters)[1:-1]
+        own = inspect.signature(getattr(learner, "takes", learner)).parameters
         for name in settings:
-            checks.one_of("setting", name, [*shared, *(parameter.name for parameter in own)])
+            checks.one_of("setting", name, [*shared, *(one for one in own if one != "task")])
     return learner(task, **settings)
 
 

@@ -16,7 +16,7 @@ from sacrsa_agents.neural.distributions import (
     mean_and_log_deviation,
 )
 from sacrsa_agents.neural.learner import Networks
-from sacrsa_agents.neural.losses import critic_loss
+from sacrsa_agents.neural.losses import critic_slope
 from sacrsa_agents.neural.replay import Batch
 from sacrsa_agents.neural.settings import Settings
 from sacrsa_gym import checks
@@ -36,18 +36,19 @@ class BoxSettings(Settings):
         checks.flag("constant_deviation", self.constant_deviation)
 
 
-class BoxNetworks(Networks[SquashedGaussian]):
+class BoxNetworks(Networks[SquashedGaussian, BoxSettings]):
     """The learner of `SAC`. Its networks and its buffer see actions scaled to [-1, 1]."""
 
-    settings: BoxSettings
+    takes = BoxSettings
 
     def __init__(self, task: Task, **settings: Any) -> None:
         self._low, self._high = _bounds(task.spaces.action)
         self._centre, self._half_width = (self._high + self._low) / 2, (self._high - self._low) / 2
         self._log_stretch = float(np.log(self._half_width).sum())
         self._dimension = task.spaces.n_actions
-        critic = (task.spaces.n_features + self._dimension, 1)
-        super().__init__(task, BoxSettings(**settings), 2 * self._dimension, critic)
+        features = task.spaces.n_features
+        actor, critic = (features, 2 * self._dimension), (features + self._dimension, 1)
+        super().__init__(task, self.takes(**settings), actor, critic)
 
     def act(self, observations: Array, masks: Bools | None, runs: Ints) -> Array:
         return self.sample(observations, self.rng)
@@ -85,24 +86,15 @@ class BoxNetworks(Networks[SquashedGaussian]):
         return torch.cat([observations, policy.actions])
 
     def _critic_gradient(self, batch: Batch, y: Tensor) -> Tensor:
-        judging = self.critics.forward(torch.cat([batch.observations, batch.actions]))
-        loss, slope = critic_loss(judging[-1], y)
-        self.critics.backward(judging, slope)
-        return loss
+        q = self.critics.forward(torch.cat([batch.observations, batch.actions]))
+        self.critics.backward(critic_slope(q, y))
+        return q
 
-    def _actor_gradient(
-        self,
-        acting: list[Tensor],
-        policy: SquashedGaussian,
-        judging: list[Tensor],
-        temperature: float,
-    ) -> None:
-        first, second = judging[-1]
-        lower = first <= second  # The minimum passes its gradient to the lower twin alone.
-        chosen = torch.stack([lower, ~lower]).to(first.dtype)
-        q_slope = self.critics.input_slope(judging, chosen, last=self._dimension)
-        slope = policy.loss_slope(q_slope, temperature)
-        self.actor.backward(acting, slope.div_(slope.shape[1])[None])
+    def _actor_gradient(self, policy: SquashedGaussian, twins: Tensor, temperature: float) -> None:
+        lower = twins[:1] <= twins[1:]  # The minimum passes its gradient to the lower twin alone.
+        q_slope = self.critics.input_slope(torch.cat([lower, ~lower]).to(twins.dtype))
+        slope = policy.loss_slope(q_slope[-self._dimension :], temperature)
+        self.actor.backward(slope.div_(slope.shape[1])[None])
         if self.settings.constant_deviation:  # These weights start at zero, so only a bias is left.
             self.actor.layer_gradients[-1][0][:, self._dimension :] = 0
 

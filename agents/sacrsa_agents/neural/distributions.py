@@ -12,9 +12,10 @@ _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
 class Policy(Protocol):
-    """What a soft value needs: the entropy [sample], and the mean of action values."""
+    """What a soft value needs: the entropy, [sample], and the mean of action values."""
 
-    entropy: Tensor
+    @property
+    def entropy(self) -> Tensor: ...
 
     def expected(self, q: Tensor) -> Tensor:
         """E_a[Q(s, a)], [sample], from the critic's outputs [output, sample]."""
@@ -24,13 +25,16 @@ class Categorical:
     """A softmax of `logits` [action, sample] over the legal actions. Expectations are exact."""
 
     def __init__(self, logits: Tensor, masks: Tensor | None) -> None:
-        if masks is not None:
-            logits = logits.where(masks, -math.inf)
+        self._masks = masks
+        logits = self._legal(logits)
         self.probabilities = logits.softmax(dim=0)
         self.log_probabilities = logits.log_softmax(dim=0)
         if masks is not None:  # Before any product: 0 · -inf is NaN, and so is its gradient.
             self.log_probabilities = self.log_probabilities.where(masks, 0.0)
-        self.entropy = -self.expected(self.log_probabilities)
+
+    @property
+    def entropy(self) -> Tensor:
+        return -self.expected(self.log_probabilities)
 
     def expected(self, q: Tensor) -> Tensor:
         return (self.probabilities * q).sum(dim=0)
@@ -39,6 +43,19 @@ class Categorical:
         """∂/∂logits of E_a[temperature · log π(a|s) − Q(s, a)], for each sample."""
         gains = q.sub(self.log_probabilities, alpha=temperature)
         return self.probabilities * (self.expected(gains) - gains)
+
+    def recovery_slope(self, q: Tensor, temperature: float) -> Tensor:
+        """∂/∂logits of temperature · KL(softmax(Q / temperature) ‖ π), for each sample.
+
+        The actor's loss is this divergence the other way round, so both are least at the same
+        policy. But `loss_slope` is proportional to π: alone, it never revives an action that an
+        early, wrong critic ruled out.
+        """
+        best = self._legal(q / temperature).softmax(dim=0)
+        return (self.probabilities - best).mul_(temperature)
+
+    def _legal(self, logits: Tensor) -> Tensor:
+        return logits if self._masks is None else logits.where(self._masks, -math.inf)
 
 
 class SquashedGaussian:

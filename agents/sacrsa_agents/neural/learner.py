@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
@@ -14,41 +14,42 @@ from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.learner import Task, Transitions
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.neural.distributions import Policy
-from sacrsa_agents.neural.losses import actor_loss, backup, soft_value
+from sacrsa_agents.neural.losses import actor_loss, backup, critic_loss, soft_value
 from sacrsa_agents.neural.networks import MLP, Adam
 from sacrsa_agents.neural.replay import Batch, ReplayBuffer
 from sacrsa_agents.neural.settings import Settings, as_device
+from sacrsa_gym import checks
 
 P = TypeVar("P", bound=Policy)
+S = TypeVar("S", bound=Settings)
+Rates = tuple[float, ...]
 
-METRICS = ("actor_loss", "critic_loss", "entropy")
 _PRODUCTS_A_THREAD = 2**23  # Of one pass through a network. With fewer, a thread only waits.
 
 
-class Networks(ABC, Generic[P]):
+class Networks(ABC, Generic[P, S]):
     """An actor and twin critics. A subclass gives the family of policy and the critics' shape."""
 
     def __init__(
-        self, task: Task, settings: Settings, outputs: int, critic: tuple[int, int]
+        self, task: Task, settings: S, actor: tuple[int, int], critic: tuple[int, int]
     ) -> None:
+        """`actor` and `critic` are counts of inputs and outputs."""
         self.task, self.settings = task, settings
         self.device = as_device(task.device)
         # Every draw comes from here, so a run's random numbers do not depend on the device.
         self.rng = np.random.default_rng([task.seeds[0], 0])
         self.buffer = ReplayBuffer(task.spaces, settings.buffer_size)
-        hidden = settings.net_arch
-        self.actor = MLP(1, [task.spaces.n_features, *hidden, outputs], self.rng, self.device)
-        self.critics, self.targets = (
-            MLP(2, [critic[0], *hidden, critic[1]], self.rng, self.device) for _ in range(2)
-        )
+        self.actor, self.critics = self._network(1, *actor), self._network(2, *critic)
+        self.targets = self._network(2, *critic)
         self.targets.weights.copy_(self.critics.weights)
-        for start in self.actor.layers[-1]:
-            start.zero_()  # The first policy is as broad as any, so it is its own warm-up.
+        for last in self.actor.layers[-1]:
+            last.zero_()  # The first policy is broad and the same everywhere: its own warm-up.
         self.actor_optimiser, self.critic_optimiser = Adam(self.actor), Adam(self.critics)
+        self.steps = self.updates = 0  # Environment steps and gradient steps, at the last update.
 
     def next_update(self, steps: int) -> int:
-        between = self.settings.train_freq * self.task.spaces.copies
-        return max(steps + between, self.settings.learning_starts)
+        copies = self.task.spaces.copies
+        return max(steps + self.settings.train_freq * copies, self.settings.first_update(copies))
 
     def store(self, transitions: Transitions) -> None:
         self.buffer.add(transitions)
@@ -56,44 +57,51 @@ class Networks(ABC, Generic[P]):
     @torch.inference_mode()
     def update(self, steps: int) -> dict[str, float]:
         """A round of gradient steps. The metrics are those of the last."""
-        for _ in range(self.settings.updates_a_round(self.task.spaces.copies)):
+        count = self.settings.updates_a_round(self.task.spaces.copies)
+        temperature = self.task.temperature.value
+        for _ in range(count):
             batch = self.buffer.sample(self.settings.batch_size, self.rng, self.device)
-            metrics = dict(zip(METRICS, self.step(batch), strict=True))
-            if not math.isfinite(sum(metrics.values())):
-                raise ValueError(
-                    f"The losses are not finite after {steps:,} steps. Check that env gives finite "
-                    "observations and rewards of a moderate size, or lower learning_rate."
-                )
-            self.task.temperature.adapt(metrics["entropy"], self.settings.learning_rate)
+            q, y, policy, twins = self.step(batch, temperature)
+        metrics = {
+            "actor_loss": actor_loss(policy, twins, temperature).item(),
+            "critic_loss": critic_loss(q, y).item(),
+            "entropy": policy.entropy.mean().item(),
+        }
+        if not math.isfinite(sum(metrics.values())):
+            raise ValueError(
+                f"The losses overflowed after {steps:,} steps. Scale the rewards and observations "
+                "of env to a moderate size, or lower learning_rate."
+            )
+        self.task.temperature.adapt(metrics["entropy"], count * self.settings.rate(self.updates))
+        self.steps = steps
         return metrics
 
-    def step(self, batch: Batch) -> list[float]:
-        """One gradient step of the critics, then of the actor; the values of `METRICS`."""
-        temperature, learning_rate = self.task.temperature.value, self.settings.learning_rate
+    def step(self, batch: Batch, temperature: float) -> tuple[Tensor, Tensor, P, Tensor]:
+        """One gradient step of the critics, then of the actor; the arguments of their losses."""
+        critic_rates, actor_rates = self._rates(batch, temperature)
 
         # y = r + γ (1 − d) E_a′[min_i Q_target,i(s′, a′) − temperature · log π(a′|s′)]
         y = batch.rewards
         if not batch.terminated.all():
-            following = self._policy(self.actor(batch.next_observations)[0], batch.next_masks)
-            twins = self.targets(self._critic_inputs(batch.next_observations, following))
-            next_values = soft_value(following, twins, temperature)
+            policy = self._policy(self.actor.forward(batch.next_observations)[0], batch.next_masks)
+            twins = self.targets.forward(self._critic_inputs(batch.next_observations, policy))
+            next_values = soft_value(policy, twins, temperature)
             y = backup(batch.rewards, batch.terminated, next_values, self.task.gamma)
 
         # Descend (Q_i(s, a) − y)².
-        critics_loss = self._critic_gradient(batch, y)
-        self.critic_optimiser.step(learning_rate)
+        q = self._critic_gradient(batch, y)
+        self.critic_optimiser.step(*critic_rates)
 
         # Ascend E_a[min_i Q_i(s, a) − temperature · log π(a|s)].
-        acting = self.actor.forward(batch.observations)
-        policy = self._policy(acting[-1][0], batch.masks)
-        judging = self.critics.forward(self._critic_inputs(batch.observations, policy))
-        actors_loss = actor_loss(policy, judging[-1], temperature)
-        self._actor_gradient(acting, policy, judging, temperature)
-        self.actor_optimiser.step(learning_rate)
+        policy = self._policy(self.actor.forward(batch.observations)[0], batch.masks)
+        twins = self.critics.forward(self._critic_inputs(batch.observations, policy))
+        self._actor_gradient(policy, twins, temperature)
+        self.actor_optimiser.step(*actor_rates)
 
         # φ_target ← (1 − tau) φ_target + tau φ
         self.targets.weights.lerp_(self.critics.weights, self.settings.tau)
-        return [actors_loss.item(), critics_loss.item(), policy.entropy.mean().item()]
+        self.updates += 1
+        return q, y, policy, twins
 
     @contextmanager
     def session(self) -> Iterator[None]:
@@ -109,12 +117,15 @@ class Networks(ABC, Generic[P]):
     def state(self) -> dict[str, Array]:
         return {
             "rng": checkpoint.pack(self.rng.bit_generator.state),
+            "counts": np.array([self.steps, self.updates], np.int64),
             **{name: tensor.cpu().numpy() for name, tensor in self._tensors().items()},
             **checkpoint.nest(buffer=self.buffer.state()),
         }
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.rng.bit_generator.state = checkpoint.unpack(state["rng"])
+        counts = checkpoint.field(state, "counts", (2,), np.int64).tolist()
+        self.steps, self.updates = (checks.integer("counts", count) for count in counts)
         for name, tensor in self._tensors().items():
             stored = checkpoint.field(state, name, tuple(tensor.shape), np.float32)
             if not np.isfinite(stored).all():
@@ -132,13 +143,20 @@ class Networks(ABC, Generic[P]):
 
     @abstractmethod
     def _critic_gradient(self, batch: Batch, y: Tensor) -> Tensor:
-        """Set the critics' gradient, and return their loss."""
+        """Set the critics' gradient, and return their values [critic, 1, sample] for `batch`."""
 
     @abstractmethod
-    def _actor_gradient(
-        self, acting: list[Tensor], policy: P, judging: list[Tensor], temperature: float
-    ) -> None:
-        """Set the actor's gradient, from its activations and the critics'."""
+    def _actor_gradient(self, policy: P, twins: Tensor, temperature: float) -> None:
+        """Set the actor's gradient, given the critics' verdict on `policy`."""
+
+    def _rates(self, batch: Batch, temperature: float) -> tuple[Rates, Rates]:
+        """The learning rates of the critics and of the actor, as `Adam.step` takes them."""
+        rate = self.settings.rate(self.updates)
+        return (rate,), (rate,)
+
+    def _network(self, members: int, inputs: int, outputs: int) -> MLP:
+        sizes = [inputs, *self.settings.net_arch, outputs]
+        return MLP(members, sizes, self.rng, self.device, shortcut=self.task.spaces.discrete)
 
     def _tensor(self, rows: Array) -> Tensor:
         """Rows [sample, feature] as a tensor [feature, sample]."""

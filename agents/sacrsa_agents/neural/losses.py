@@ -18,10 +18,14 @@ def backup(rewards: Tensor, terminated: Tensor, next_values: Tensor, gamma: floa
     return rewards.add(next_values.masked_fill(terminated, 0.0), alpha=gamma)
 
 
-def critic_loss(q: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean of (Q_i(s, a) − y)², and its slope in `q` [critic, 1, sample]."""
-    errors = q - targets
-    return errors.square().mean(), errors * (2 / errors.numel())
+def critic_loss(q: Tensor, y: Tensor) -> Tensor:
+    """The mean of (Q_i(s, a) − y)², where `q` is [critic, 1, sample]."""
+    return (q - y).square().mean()
+
+
+def critic_slope(q: Tensor, y: Tensor) -> Tensor:
+    """∂`critic_loss`/∂q."""
+    return (q - y).mul_(2 / q.numel())
 
 
 def actor_loss(policy: Policy, twins: Tensor, temperature: float) -> Tensor:

@@ -1,7 +1,7 @@
 """Multilayer perceptrons whose weights are one flat vector, and Adam on that vector."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,120 +10,168 @@ from torch import Tensor
 
 # From this size on every side, oneDNN multiplies twice as fast as torch's BLAS on AMD processors.
 _WIDE = 128
+MOST_WEIGHTS = 200_000_000
+# Shorter memories than the usual 0.9 and 0.999: the first errors, at rewards near -20, are a
+# hundred times the later ones, and would otherwise overshoot and then stall the steps.
+BETAS = (0.7, 0.99)
 
 
 class MLP:
     """`members` ReLU networks of one shape, run together as batched products.
 
     `layers` and `layer_gradients` are (matrix, bias) views of `weights` and `gradient`, so an
-    optimiser step or a Polyak average is a single operation.
+    optimiser step or a Polyak average is a single operation. With `shortcut`, a linear function of
+    the inputs is added to the outputs; it and the last bias are `weights[deep:]`.
     """
 
     def __init__(
-        self, members: int, sizes: Sequence[int], rng: np.random.Generator, device: torch.device
+        self,
+        members: int,
+        sizes: Sequence[int],
+        rng: np.random.Generator,
+        device: torch.device,
+        shortcut: bool = False,
     ) -> None:
         shapes = [(members, out, width) for into, out in pairwise(sizes) for width in (into, 1)]
-        bounds = np.repeat(sizes[:-1], 2) ** -0.5  # As torch.nn.Linear starts.
+        bounds = [into**-0.5 for into in sizes[:-1] for _ in range(2)]  # As torch.nn.Linear starts.
+        if shortcut:
+            shapes.append((members, sizes[-1], sizes[0]))
+            bounds.append(0.0)
         counts = [math.prod(shape) for shape in shapes]
+        if sum(counts) > MOST_WEIGHTS:
+            raise ValueError(
+                f"Layers of widths {list(sizes)} need {sum(counts):,} weights, and the limit is "
+                f"{MOST_WEIGHTS:,}. Use a narrower net_arch or smaller observations."
+            )
         start = rng.uniform(-1, 1, sum(counts)) * np.repeat(bounds, counts)
-
-        def as_layers(flat: Tensor) -> list[tuple[Tensor, Tensor]]:
-            views = [p.view(shape) for p, shape in zip(flat.split(counts), shapes, strict=True)]
-            return list(zip(views[::2], views[1::2], strict=True))
-
         self.members = members
+        self.deep = sum(counts[:-2] if shortcut else counts)
         self.weights = torch.tensor(start, dtype=torch.float32, device=device)
         self.gradient = torch.zeros_like(self.weights)
-        self.layers = as_layers(self.weights)
-        self.layer_gradients = as_layers(self.gradient)
+        parts, gradients = (
+            [part.view(shape) for part, shape in zip(flat.split(counts), shapes, strict=True)]
+            for flat in (self.weights, self.gradient)
+        )
+        self._shortcut = (parts.pop(), gradients.pop()) if shortcut else None
+        self.layers = list(zip(parts[::2], parts[1::2], strict=True))
+        self.layer_gradients = list(zip(gradients[::2], gradients[1::2], strict=True))
+        self._transposed = [matrix.mT for matrix, _ in self.layers]
+        self._seen: list[Tensor] = []  # What entered each layer in the last `forward`.
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """Outputs [member, output, sample] for inputs [input, sample]."""
-        return self.forward(inputs)[-1]
+        return self._run(self._room_for(inputs))
 
-    def forward(self, inputs: Tensor) -> list[Tensor]:
-        """What enters each layer, and last the outputs: all that a backward pass needs."""
-        activations = [inputs.expand(self.members, -1, -1)]
-        for matrix, bias in self.layers[:-1]:
-            activations.append(_affine(matrix, activations[-1], bias).relu_())
-        matrix, bias = self.layers[-1]
-        activations.append(_affine(matrix, activations[-1], bias))
-        return activations
+    def forward(self, inputs: Tensor) -> Tensor:
+        """The same outputs, after which one backward pass may follow."""
+        # Fresh memory for each batch would cost wide networks a third of their time in page faults.
+        if self._seen and self._seen[0].shape[2] == inputs.shape[1]:
+            self._seen[0] = inputs.expand(self.members, -1, -1)
+        else:
+            self._seen = self._room_for(inputs)
+        return self._run(self._seen)
 
-    def backward(self, activations: list[Tensor], slope: Tensor) -> None:
+    def backward(self, slope: Tensor) -> None:
         """Set `gradient` to ∂loss/∂weights, given `slope` = ∂loss/∂outputs."""
+        if self._shortcut:
+            _product(slope, self._seen[0].mT, self._shortcut[1])
         for depth in reversed(range(len(self.layers))):
             matrix_gradient, bias_gradient = self.layer_gradients[depth]
-            _product(slope, activations[depth].mT, out=matrix_gradient)
+            _product(slope, self._seen[depth].mT, matrix_gradient)
             torch.sum(slope, dim=2, keepdim=True, out=bias_gradient)
             if depth:
-                slope = self._back_through(depth, activations, slope)
+                slope = _back_through_relu(self._transposed[depth], slope, self._seen[depth])
 
-    def input_slope(self, activations: list[Tensor], slope: Tensor, last: int) -> Tensor:
-        """∂loss/∂inputs [input, sample] for the `last` inputs, given `slope` = ∂loss/∂outputs."""
+    def input_slope(self, slope: Tensor) -> Tensor:
+        """∂loss/∂inputs [input, sample] through the layers, given `slope` = ∂loss/∂outputs."""
         for depth in reversed(range(1, len(self.layers))):
-            slope = self._back_through(depth, activations, slope)
-        return _product(self.layers[0][0][:, :, -last:].mT, slope).sum(dim=0)
+            slope = _back_through_relu(self._transposed[depth], slope, self._seen[depth])
+        return torch.bmm(self._transposed[0], slope).sum(dim=0)
 
-    def _back_through(self, depth: int, activations: list[Tensor], slope: Tensor) -> Tensor:
-        """The slope before the ReLU that feeds layer `depth`."""
-        slope = _product(self.layers[depth][0].mT, slope)
-        return _relu_backward(slope, activations[depth], 0, grad_input=slope)
+    def _room_for(self, inputs: Tensor) -> list[Tensor]:
+        shapes = ((*bias.shape[:2], inputs.shape[1]) for _, bias in self.layers[:-1])
+        return [inputs.expand(self.members, -1, -1), *map(inputs.new_empty, shapes)]
+
+    def _run(self, seen: list[Tensor]) -> Tensor:
+        for (matrix, bias), before, after in zip(self.layers, seen, seen[1:], strict=False):
+            _affine(matrix, before, bias, after).relu_()
+        matrix, bias = self.layers[-1]
+        outputs = torch.baddbmm(bias, matrix, seen[-1])
+        return outputs.baddbmm_(self._shortcut[0], seen[0]) if self._shortcut else outputs
 
 
 class Adam:
-    """Adam (Kingma and Ba, 2015) on one network, with torch's default constants."""
+    """Adam (Kingma and Ba, 2015) on one network."""
 
     def __init__(self, network: MLP) -> None:
         self.network = network
         self.mean = torch.zeros_like(network.weights)
         self.square = torch.zeros_like(network.weights)
         self.steps = network.weights.new_zeros(())
+        vectors = network.weights, network.gradient, self.mean, self.square
+        self._groups = [
+            [[vector[part]] for vector in vectors]
+            for part in (slice(network.deep), slice(network.deep, None))
+        ]
 
-    def step(self, learning_rate: float) -> None:
-        """Descend the network's `gradient`."""
-        # The kernel of torch.optim.Adam(fused=True), whose wrapper takes ten times as long a step
-        # and a second to import.
-        torch._fused_adam_(
-            [self.network.weights],
-            [self.network.gradient],
-            [self.mean],
-            [self.square],
-            [],
-            [self.steps.add_(1)],
-            lr=learning_rate,
-            beta1=0.9,
-            beta2=0.999,
-            weight_decay=0.0,
-            eps=1e-8,
-            amsgrad=False,
-            maximize=False,
-        )
+    def step(self, *rates: float) -> None:
+        """Descend `gradient`, at one rate for the layers and another for any shortcut."""
+        steps = [self.steps.add_(1)]
+        for (weights, gradient, mean, square), rate in zip(self._groups, rates, strict=False):
+            # The kernel of torch.optim.Adam(fused=True), whose wrapper takes ten times as long a
+            # step, and a second to import.
+            torch._fused_adam_(
+                weights,
+                gradient,
+                mean,
+                square,
+                [],
+                steps,
+                lr=rate,
+                beta1=BETAS[0],
+                beta2=BETAS[1],
+                weight_decay=0.0,
+                eps=1e-8,
+                amsgrad=False,
+                maximize=False,
+            )
 
 
 _relu_backward = torch.ops.aten.threshold_backward.grad_input
 
 
+def _product(left: Tensor, right: Tensor, out: Tensor) -> None:
+    if _is_wide(left, right):
+        for product, own in _each_product(left, right, out):
+            own.copy_(product)
+    else:
+        torch.bmm(left, right, out=out)
+
+
+def _affine(matrix: Tensor, inputs: Tensor, bias: Tensor, out: Tensor) -> Tensor:
+    if not _is_wide(matrix, inputs):
+        return torch.baddbmm(bias, matrix, inputs, out=out)
+    for (product, own), shift in zip(_each_product(matrix, inputs, out), bias, strict=True):
+        torch.add(product, shift, out=own)
+    return out
+
+
+def _back_through_relu(transposed: Tensor, slope: Tensor, activations: Tensor) -> Tensor:
+    """`transposed @ slope` where the ReLU was active, written over its `activations`."""
+    if not _is_wide(transposed, slope):
+        return _relu_backward(transposed.bmm(slope), activations, 0, grad_input=activations)
+    for product, own in _each_product(transposed, slope, activations):
+        _relu_backward(product, own, 0, grad_input=own)
+    return activations
+
+
 def _is_wide(left: Tensor, right: Tensor) -> bool:
     _, rows, inner = left.shape
-    return (
-        rows >= _WIDE
-        and inner >= _WIDE
-        and right.shape[2] >= _WIDE
-        and left.is_cpu
-        and torch.backends.mkldnn.is_available()
-    )
+    wide = rows >= _WIDE and inner >= _WIDE and right.shape[2] >= _WIDE
+    return wide and left.is_cpu and torch.backends.mkldnn.is_available()
 
 
-def _product(left: Tensor, right: Tensor, out: Tensor | None = None) -> Tensor:
-    if not _is_wide(left, right):
-        return torch.bmm(left, right, out=out)
-    linear = torch.ops.mkldnn._linear_pointwise.default
-    members = [linear(a, b, None, "none", [], "") for a, b in zip(left, right.mT, strict=True)]
-    return torch.stack(members, out=out)
-
-
-def _affine(matrix: Tensor, inputs: Tensor, bias: Tensor) -> Tensor:
-    if _is_wide(matrix, inputs):
-        return _product(matrix, inputs).add_(bias)
-    return torch.baddbmm(bias, matrix, inputs)
+def _each_product(left: Tensor, right: Tensor, out: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each member's product by oneDNN, which takes no batch, and that member's part of `out`."""
+    for a, b, own in zip(left, right.mT, out, strict=True):
+        yield torch.ops.mkldnn._linear_pointwise.default(a, b, None, "none", [], ""), own

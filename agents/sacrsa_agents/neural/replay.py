@@ -1,5 +1,6 @@
 """A replay buffer: the latest transitions, sampled uniformly."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class ReplayBuffer:
 
     def __init__(self, spaces: Spaces, capacity: int) -> None:
         self.capacity, self.stored = capacity, 0
+        self.lowest, self.highest = math.inf, -math.inf  # Of all the rewards that it was given.
         self._spaces = spaces
         self._columns: dict[str, Array] = {
             "observations": np.zeros((0, spaces.n_features), np.float32),
@@ -47,6 +49,9 @@ class ReplayBuffer:
         return min(self.stored, self.capacity)
 
     def add(self, transitions: Transitions) -> None:
+        for observations in transitions.observations, transitions.next_observations:
+            if not np.isfinite(observations).all():
+                raise ValueError("env gave an observation that is NaN or infinite in float32.")
         count = len(transitions.rewards)
         self._make_room(min(self.stored + count, self.capacity))
         if transitions.masks is not None or transitions.next_masks is not None:
@@ -56,6 +61,8 @@ class ReplayBuffer:
             values = getattr(transitions, name)
             column[places] = True if values is None else values[-self.capacity :]
         self.stored += count
+        self.lowest = float(transitions.rewards.min(initial=self.lowest))
+        self.highest = float(transitions.rewards.max(initial=self.highest))
 
     def sample(self, size: int, rng: np.random.Generator, device: torch.device) -> Batch:
         places = (rng.random(size) * len(self)).astype(np.int64)  # Thrice as fast as integers().
@@ -64,10 +71,14 @@ class ReplayBuffer:
 
     def state(self) -> dict[str, Array]:
         held = {name: column[: len(self)] for name, column in self._columns.items()}
-        return {"stored": np.array(self.stored, np.int64), **held}
+        extremes = np.array([self.lowest, self.highest])
+        return {"stored": np.array(self.stored, np.int64), "extremes": extremes, **held}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         self.stored = checks.integer("stored", field(state, "stored", (), np.int64).item())
+        if self.stored:
+            extremes = checks.numbers("extremes", field(state, "extremes", (2,), np.float64))
+            self.lowest, self.highest = sorted(extremes.tolist())
         if "masks" in state:
             self._keep_masks()
         for name, column in self._columns.items():
