@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
-from itertools import chain, groupby
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from sacrsa_agents.experiments.results import Results, margin
 from sacrsa_agents.experiments.store import VERSION, Store, visit
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import atomic_write, write_csv
+
+PIECE = 200_000  # Runs joined to their settings at a time.
 
 
 def load_results(folder: str | os.PathLike[str]) -> Results:
@@ -52,16 +55,23 @@ def read_results(store: Store) -> Results:
 
 def export(results: Results, manifest: Mapping[str, Any], folder: Path) -> None:
     """Write the CSV and JSON files. They hold nothing that the store does not."""
-    frames = {
-        "results.csv": results.frame().assign(version=VERSION),
-        "summary.csv": results.summary().reset_index(),
-        "curves.csv": results.curves,
-    }
-    for name, frame in frames.items():
-        write_csv(folder / name, chain([frame.columns], frame.itertuples(index=False, name=None)))
+    pieces = (
+        replace(results, runs=results.runs[start : start + PIECE]).frame().assign(version=VERSION)
+        for start in range(0, len(results.runs), PIECE)
+    )
+    write_csv(folder / "results.csv", _rows(pieces))
+    write_csv(folder / "summary.csv", _rows([results.summary().reset_index()]))
+    write_csv(folder / "curves.csv", _rows([results.curves]))
     described = {"version": VERSION, "packages": results.packages, **manifest}
     with atomic_write(folder / "sweep.json") as temporary:
         temporary.write_text(json.dumps(described, indent=1), encoding="utf-8")
+
+
+def _rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
+    for number, frame in enumerate(frames):
+        if number == 0:
+            yield frame.columns
+        yield from frame.itertuples(index=False, name=None)
 
 
 def _runs(records: list[Record]) -> pd.DataFrame:

@@ -106,7 +106,8 @@ def _settings(grid: Grid, sources: Sources) -> Iterator[tuple[Setting, Columns]]
     problem_axes = (len(grid.axis(name)) for name in ("games", "environments", "listeners"))
     check_count(len(temperatures) * len(budgets) * (len(speakers) if named else 1), *problem_axes)
 
-    index, used = 0, set()
+    index = 0
+    used: set[str] = set()
     for problem, traits in problems_of(grid, sources):
         fitting = [one for one in speakers if _takes_part(one, problem, traits, named)]
         if not fitting:

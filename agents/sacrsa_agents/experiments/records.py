@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,9 @@ LOSSES = ("actor_loss", "critic_loss", "entropy")
 METRICS = ("regret", "held_out_regret", *LOSSES)
 MAX_BYTES = 1_000_000_000  # SQLite's own limit on one value.
 
+Row: TypeAlias = tuple[int, int, str, bytes]
+"""The setting, the first seed, the error and the arrays."""
+
 
 @dataclass(frozen=True)
 class Record:
@@ -43,15 +46,16 @@ class Record:
     tables: Mapping[str, Floats] = field(default_factory=dict)
     error: str = ""
 
-    def to_bytes(self) -> bytes:
-        """The arrays. `setting` and `error` are stored beside them."""
+    def to_row(self) -> Row:
+        """The stored form."""
         parts = {"values": self.values, "curves": self.curves, "tables": self.tables}
         arrays = {f"{part}.{k}": v for part, named in parts.items() for k, v in named.items()}
-        return pack({"seeds": self.seeds, **arrays})
+        return self.setting, int(self.seeds[0]), self.error, pack({"seeds": self.seeds, **arrays})
 
     @classmethod
-    def from_bytes(cls, setting: int, error: str, content: bytes) -> Self:
-        """The inverse of `to_bytes`."""
+    def from_row(cls, row: Row) -> Self:
+        """The inverse of `to_row`."""
+        setting, _, error, content = row
         arrays = unpack(content)
         seeds = arrays.pop("seeds")
         parts: dict[str, dict[str, Floats]] = {"values": {}, "curves": {}, "tables": {}}

@@ -78,7 +78,7 @@ class Results:
             },
             index=self.settings.index,
         )
-        columns = dict(counts.fillna(0).astype(int).items())
+        columns = {name: counts[name].fillna(0).astype(int) for name in counts.columns}
         for name in MEASURES:
             mean, error = groups[name].mean(), margin(groups[name].std(), groups[name].count())
             columns[name] = mean

@@ -1,31 +1,25 @@
 """Running a sweep: plan it, do what its store lacks, and hand back the results."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rich import progress as bars
 from rich.console import Console
 
+from sacrsa_agents.experiments.dispatch import dispatch
 from sacrsa_agents.experiments.grid import Grid, read_keys
-from sacrsa_agents.experiments.jobs import Job, jobs_of
+from sacrsa_agents.experiments.jobs import jobs_of
 from sacrsa_agents.experiments.loading import export, read_results
 from sacrsa_agents.experiments.plan import make_plan
-from sacrsa_agents.experiments.pools import Pool, open_pool
-from sacrsa_agents.experiments.records import Record
+from sacrsa_agents.experiments.pools import open_pool
 from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.experiments.resuming import begin_or_resume
 from sacrsa_agents.experiments.sources import Sources, imported
-from sacrsa_agents.experiments.store import Store, claim
-from sacrsa_agents.experiments.training import attempt, describe
+from sacrsa_agents.experiments.store import claim
 from sacrsa_gym import checks
-
-DIED = "The worker died: it crashed, was killed, or ran out of memory."
 
 
 def sweep(
@@ -70,9 +64,11 @@ def sweep(
         finished = store.finished()
         total = len(plan.settings) * len(plan.manifest["seeds"])
         done = sum(map(len, finished.values()))
+        if done and progress_bar:
+            Console(stderr=True).print(f"{done:,} of {total:,} runs are already stored.")
         if done < total:
             with open_pool(workers, scheduler) as pool, _bar(done, total, progress_bar) as advance:
-                _work(jobs_of(plan, finished), pool, store, advance)
+                dispatch(jobs_of(plan, finished), pool, store, advance)
         results = read_results(store)
         if out is not None:
             export(results, plan.manifest, Path(out).expanduser())
@@ -91,52 +87,15 @@ def compare(
 
     This is a small `sweep`, whose other arguments it takes: `agents`, `seeds`, `steps`, `out`...
     """
-    problem = {"games": [game], "environments": [environment], "listeners": [listener]}
-    for key in rest.keys() & {*problem, "temperatures"}:
+    problem: dict[str, Any] = {
+        "games": [game],
+        "environments": [environment],
+        "listeners": [listener],
+        "temperatures": [temperature],
+    }
+    for key in rest.keys() & problem.keys():
         raise ValueError(f"compare takes one {key[:-1]}. For several {key}, call sweep.")
-    return sweep(None, **problem, temperatures=[temperature], **rest)
-
-
-def _work(jobs: Iterator[Job], pool: Pool, store: Store, advance: Callable[[int], None]) -> None:
-    again: deque[Job] = deque()
-    running: dict[Future[Any], Job] = {}
-    while True:
-        for _ in range(pool.capacity() - len(running)):
-            if (job := again.popleft() if again else next(jobs, None)) is None:
-                break
-            running[pool.submit(attempt, job)] = job
-        if not running:
-            return
-        # The timeout lets workers that join a cluster be given something to do.
-        for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-            job = running.pop(future)
-            answer = _answer(future, pool)
-            if not isinstance(answer, str):
-                store.add(*answer)
-            elif answer == DIED and not job.is_retry:  # The job need not be to blame.
-                again.append(replace(job, is_retry=True))
-                continue
-            elif halves := job.halves():
-                again.extend(halves)
-                continue
-            else:
-                store.add(
-                    [Record(job.parts[0].setting.index, job.parts[0].seeds, error=answer)], {}
-                )
-            advance(job.runs)
-
-
-def _answer(future: Future[Any], pool: Pool) -> Any:
-    try:
-        return future.result()
-    except pool.deaths:
-        return DIED
-    except Exception as error:
-        # A job reports its own errors, so this is no fault of the run, and is not recorded.
-        raise ValueError(
-            f"A job could not reach a worker, or come back ({describe(error)}). The runs stored "
-            "so far are safe, and the same command resumes."
-        ) from error
+    return sweep(None, **problem, **rest)
 
 
 @contextmanager

@@ -43,6 +43,7 @@ class Judge:
             return None, {"regret": self._dynamics.best_gaussian_regret(self.temperature)}
         if name == "upper-bound":
             return None, {"regret": 0.0}  # It is what regret is measured from.
+        policy: Any
         if name == "bayesian":
             policy = BayesianSpeaker(self.env, self.temperature).action_probabilities
         elif name == "rsa-literal":

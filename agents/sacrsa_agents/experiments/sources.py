@@ -60,7 +60,7 @@ class Sources:
 
     def listener(self, spec: Any) -> Listener:
         """A listener that depends on no file and no registered name, at any depth."""
-        kind = spec.get("kind") if isinstance(spec, Mapping) else spec
+        kind: Any = spec.get("kind") if isinstance(spec, Mapping) else spec
         if names_code(kind):
             found = self.code(kind)
             if isinstance(found, Listener) or not callable(found):

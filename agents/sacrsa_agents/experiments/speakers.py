@@ -44,7 +44,7 @@ SPEAKERS = {
     "discrete-sac": Kind("Discrete SAC", _WORDS, "sacrsa_agents.sac:DiscreteSAC", 16, tabular=True),
     "sac": Kind("SAC", ("continuous",), "sacrsa_agents.sac:SAC", 8),
     "sb3-sac": Kind("SB3 SAC", ("continuous",), "sacrsa_agents.baselines:SB3SAC", 8),
-    "ppo": Kind("PPO", _ALL, "sacrsa_agents.baselines:PPO", 64),
+    "ppo": Kind("PPO", _WORDS, "sacrsa_agents.baselines:PPO", 64),
     "a2c": Kind("A2C", _WORDS, "sacrsa_agents.baselines:A2C", 64),
     "dqn": Kind("DQN", _WORDS, "sacrsa_agents.baselines:DQN", 64),
     "maskable-ppo": Kind(

@@ -1,4 +1,4 @@
-"""The folder of a sweep. Runs go into one SQLite file, each job in one transaction."""
+"""The folder of a sweep. Runs go into one SQLite file, in transactions of whole jobs."""
 
 import json
 import os
@@ -13,7 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
-from sacrsa_agents.experiments.records import Record, inflate, pack, unpack
+from sacrsa_agents.experiments.records import Record, Row, inflate, pack, unpack
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Ints
 
@@ -66,12 +66,11 @@ class Store:
                 "INSERT INTO games VALUES (?, ?, ?)", (_game_row(*item) for item in games.items())
             )
 
-    def add(self, records: Iterable[Record], packages: Mapping[str, str]) -> None:
+    def add(self, rows: Iterable[Row], packages: Iterable[tuple[str, str]]) -> None:
         """Store all of these records or none, with the versions of the packages that made them."""
-        rows = [(one.setting, int(one.seeds[0]), one.error, one.to_bytes()) for one in records]
         with self._transaction() as database:
-            database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
-            database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", packages.items())
+            database.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)", rows)
+            database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", packages)
 
     def forget_failures(self) -> None:
         """Make failed runs count as not yet run."""
@@ -80,8 +79,8 @@ class Store:
 
     def records(self) -> Iterator[Record]:
         """Every record, in an order that does not depend on when it ended."""
-        query = "SELECT setting, error, arrays FROM records ORDER BY setting, first_seed"
-        return (Record.from_bytes(*row) for row in self._database.execute(query))
+        query = "SELECT * FROM records ORDER BY setting, first_seed"
+        return (Record.from_row(row) for row in self._database.execute(query))
 
     def finished(self) -> dict[int, Ints]:
         """The seeds that each setting has a record for."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sacrsa_agents.experiments.jobs import Job
-from sacrsa_agents.experiments.records import LOSSES, Record, moments
+from sacrsa_agents.experiments.records import LOSSES, Record, Row, moments
 from sacrsa_agents.experiments.scoring import Judge
 from sacrsa_gym.probability import Floats
 
@@ -32,11 +32,11 @@ class Outcome:
     agent: Any = None
 
 
-def attempt(job: Job) -> tuple[list[Record], dict[str, str]] | str:
+def attempt(job: Job) -> tuple[list[Row], dict[str, str]] | str:
     """The job's records and the versions that made them, or else what went wrong."""
     try:
         with _ONE_AT_A_TIME:
-            return records_of(job, perform(job)), _versions()
+            return [record.to_row() for record in records_of(job, perform(job))], _versions()
     except (Exception, SystemExit) as error:
         return describe(error)
 
@@ -87,7 +87,7 @@ def records_of(job: Job, outcome: Outcome) -> list[Record]:
             Record(
                 part.setting.index,
                 part.seeds,
-                {k: np.broadcast_to(v[own], part.seeds.shape) for k, v in values.items()},
+                {k: v[own].repeat(len(part.seeds) // part.size) for k, v in values.items()},
                 {k: moments(steps, rows[:, own]) for k, (steps, rows) in outcome.curves.items()},
                 {k: v[start] if v.ndim == 3 else v for k, v in outcome.tables.items() if keeps},
             )

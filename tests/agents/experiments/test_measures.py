@@ -136,7 +136,7 @@ def test_every_listener_takes_part():
         ("referential", "rsa sac-rsa discrete-sac ppo a2c dqn"),
         ("sequence", "optimum discrete-sac ppo a2c dqn"),
         ({"kind": "context", "distractors": 2}, "optimum discrete-sac ppo a2c dqn"),
-        ({"kind": "continuous", "dimensions": 1}, "optimum best-gaussian sac sb3-sac ppo"),
+        ({"kind": "continuous", "dimensions": 1}, "optimum best-gaussian sac sb3-sac"),
         ({"kind": "repeated", "rounds": 2}, "upper-bound bayesian discrete-sac ppo a2c dqn"),
     ],
 )

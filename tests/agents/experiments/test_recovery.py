@@ -8,7 +8,8 @@ import time
 import pytest
 
 from sacrsa_agents import DiscreteSAC, compare, load_results
-from sacrsa_agents.experiments.runner import DIED
+from sacrsa_agents.experiments import dispatch
+from sacrsa_agents.experiments.dispatch import DIED
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It sends POSIX signals.")
 
@@ -42,9 +43,11 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(scripted, assert_same_numb
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     wait_until(lambda: 2 in scripted.seeds_started() or process.poll() is not None)
+    out = scripted.folder / "out"
     if how == "ctrl-c":
         os.killpg(process.pid, signal.SIGINT)  # As a terminal does: to the workers too.
     else:
+        wait_until(lambda: len(load_results(out).runs) == 2)
         process.kill()
     errors = process.communicate(timeout=300)[1]
     wait_until(lambda: not is_running(scripted.started()[-1][1]))
@@ -53,7 +56,6 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(scripted, assert_same_numb
         assert "the same command resumes" in errors
         assert "Traceback" not in errors
 
-    out = scripted.folder / "out"
     assert "unfinished: 2 of 5" in load_results(out).notes[0]
     (scripted.folder / "wait-2").unlink()
     resumed = scripted.sweep(out=out, workers=0)
@@ -69,6 +71,7 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(scripted, monkeypatch, as
 
     out = scripted.folder / "out"
     with monkeypatch.context() as patch:
+        patch.setattr(dispatch, "WRITE_INTERVAL", 0)
         patch.setattr(sqlite3, "connect", cramped)
         with pytest.raises(ValueError, match=r"disk is full.*same command resumes"):
             scripted.sweep(out=out, workers=0, seeds=30)
