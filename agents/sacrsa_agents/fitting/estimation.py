@@ -118,6 +118,8 @@ def _scores(cells: pd.DataFrame, column: str) -> tuple[float, float | None]:
 def _size(choices: Choices, resamples: int) -> str:
     questions = (choices.cells["chosen"] == 0).sum()
     text = f"Choices: {choices.counts.sum():,.10g}. Distinct questions: {questions:,}."
+    if (choices.counts == 1).all():
+        text += " No answer occurs twice: if a column holds counts, map it with count=NAME."
     unit = f"the {choices.participants:,} participants" if choices.participants else "the choices"
     return f"{text} Intervals come from {resamples:,} resamples of {unit}." if resamples else text
 

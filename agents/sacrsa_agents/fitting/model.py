@@ -1,6 +1,7 @@
 """The chance of each choice, at many values of the parameters at once."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ class Model:
     def __init__(self, scenes: Sequence[Game], cells: pd.DataFrame, prior_in: str) -> None:
         self.prior_in = prior_in
         self.chance = 1 / cells["options"].to_numpy()
-        self._parts = [
+        self._parts: list[tuple[Any, ...]] = [
             (scenes[scene], rows, *(cells[key].to_numpy()[rows] for key in ("produced", "u", "m")))
             for scene, rows in enumerate(cells.groupby("scene").indices.values())
         ]

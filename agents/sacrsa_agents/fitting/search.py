@@ -1,12 +1,13 @@
 """Maximum likelihood: a grid finds the hills, and one array program climbs them all."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from sacrsa_agents.fitting.model import COST_WEIGHT, DEPTH, RATIONALITY, Model, batches
 from sacrsa_agents.fitting.space import Space
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, Ints
 
 # A choice that is impossible everywhere then adds a constant, and the rest decide the estimates.
 SMALLEST_PROBABILITY = 1e-300
@@ -23,6 +24,11 @@ class Survey:
     points: Floats
     heights: Floats
 
+    def distinct(self, depth: float) -> Floats:
+        """The points at one depth, best first, and only one of those with the same height."""
+        here = self.points[:, DEPTH] == depth
+        return self.points[here][np.unique(-self.heights[here].round(1), return_index=True)[1]]
+
 
 @dataclass(frozen=True)
 class Search:
@@ -34,7 +40,12 @@ class Search:
     def survey(self, counts: Floats) -> Survey:
         """The global maximum, with the other peaks and enough of the slopes to see their shape."""
         starts = np.concatenate([self._starts(depth, counts) for depth in self.space.depths])
-        peaks, heights = self._climb(starts, counts[None], tolerance=1e-10)
+        # A hill that lies far below the highest need not be climbed to its very top.
+        peaks, heights = self._climb(
+            starts,
+            np.broadcast_to(counts, (len(starts), len(counts))),
+            lambda heights: 1e-10 + 1e-4 * (heights.max() - heights),
+        )
         best = peaks[_first_best(heights)]
         lines = np.tile(best, (len(self.space.axes), 201, 1))
         lines[range(len(lines)), :, self.space.axes] = np.linspace(0, 1, 201)
@@ -43,22 +54,20 @@ class Search:
         order = np.r_[_first_best(heights), np.argsort(-heights, kind="stable")]
         return Survey(points[order], heights[order])
 
-    def refit(self, survey: Survey, counts: Floats) -> Floats:
-        """The best point for each row of `counts`, which are resamples of the surveyed ones."""
-        starts, heights = [], []
-        for depth in self.space.depths:
-            here = survey.points[:, DEPTH] == depth
-            distinct = np.unique(-survey.heights[here].round(1), return_index=True)[1]
-            candidates = survey.points[here][distinct[:STARTS_PER_DEPTH]]
-            scores = counts @ self._log_probabilities(candidates).T
-            starts.append(candidates[scores.argmax(axis=1)])
-            heights.append(scores.max(axis=1))
-        points, tops = np.stack(starts, axis=1), np.stack(heights, axis=1)
-        hopeful = tops >= tops.max(axis=1, keepdims=True) - HOPELESS
-        points[hopeful], tops[hopeful] = self._climb(
-            points[hopeful], counts[hopeful.nonzero()[0]], tolerance=1e-4
-        )
-        return points[range(len(points)), _first_best(tops)]
+    def refit(self, survey: Survey, resamples: Iterable[Floats]) -> Iterator[Floats]:
+        """The best point for each row of counts, in batches of resamples of the surveyed ones."""
+        candidates = [survey.distinct(depth)[:STARTS_PER_DEPTH] for depth in self.space.depths]
+        logs = [self._log_probabilities(points) for points in candidates]
+        for counts in resamples:
+            scores = [counts @ table.T for table in logs]
+            starts = [c[s.argmax(axis=1)] for c, s in zip(candidates, scores, strict=True)]
+            points = np.stack(starts, axis=1)
+            tops = np.stack([table.max(axis=1) for table in scores], axis=1)
+            hopeful = tops >= tops.max(axis=1, keepdims=True) - HOPELESS
+            points[hopeful], tops[hopeful] = self._climb(
+                points[hopeful], counts[hopeful.nonzero()[0]], lambda _: 1e-4
+            )
+            yield points[range(len(points)), _first_best(tops)]
 
     def _starts(self, depth: float, counts: Floats) -> Floats:
         """The best grid point at each rationality, and the best at each cost weight."""
@@ -72,61 +81,54 @@ class Search:
             chosen.append(slices[range(len(slices)), heights[slices].argmax(axis=1)])
         return points[np.union1d(*chosen)]
 
-    def _climb(self, starts: Floats, counts: Floats, tolerance: float) -> tuple[Floats, Floats]:
-        """The peak above each start and its height, for one row of `counts` or one a start."""
-        counts = np.broadcast_to(counts, (len(starts), counts.shape[1]))
-        points, heights = zip(
-            *(
-                self._levenberg_marquardt(starts[batch].copy(), counts[batch], tolerance)
-                for batch in batches(*counts.shape)
-            ),
-            strict=True,
-        )
-        return np.concatenate(points), np.concatenate(heights)
-
-    def _levenberg_marquardt(
-        self, points: Floats, counts: Floats, tolerance: float
+    def _climb(
+        self, starts: Floats, counts: Floats, tolerance: Callable[[Floats], Floats | float]
     ) -> tuple[Floats, Floats]:
-        """Damped Fisher scoring, until a step promises fewer than `tolerance` nats."""
-        axes = self.space.axes
-        logs = self._log_probabilities(points)
+        """The peak above each start and its height, by damped Fisher scoring.
+
+        `counts` has a row for each start. A climb ends when its next step promises fewer nats
+        than `tolerance` gives for the current heights.
+        """
+        axes, points = self.space.axes, starts.copy()
+        heights, gradient, information = self._slopes(points, counts, np.arange(len(points)))
         damping = 1e-6 * counts.sum(axis=1)
-        live = np.arange(len(points) if len(axes) else 0)
-        for _ in range(MOST_STEPS):
+        for _ in range(MOST_STEPS if len(axes) else 0):
+            damped = information + damping[:, None, None] * np.eye(len(axes))
+            steps = (np.linalg.pinv(damped, hermitian=True) @ gradient[..., None])[..., 0]
+            promises = (gradient * steps).sum(axis=1) / 2
+            live = np.flatnonzero(promises > tolerance(heights))
             if not len(live):
                 break
-            gradient, information = self._derivatives(points[live], logs[live], counts[live])
-            damped = information + damping[live, None, None] * np.eye(len(axes))
-            step = (np.linalg.pinv(damped, hermitian=True) @ gradient[..., None])[..., 0]
-            promise = (gradient * step).sum(axis=1) / 2
-
-            trial = points[live]
+            trial, step, promise = points[live], steps[live], promises[live]
             trial[:, axes] = (trial[:, axes] + step).clip(0, 1)
-            trial_logs = self._log_probabilities(trial)
-            gain = ((trial_logs - logs[live]) * counts[live]).sum(axis=1)
-            better = gain > 0
-            points[live[better]], logs[live[better]] = trial[better], trial_logs[better]
+            found = trial, *self._slopes(trial, counts, live)
+            gain = found[1] - heights[live]
+            for kept, new in zip((points, heights, gradient, information), found, strict=True):
+                kept[live[gain > 0]] = new[gain > 0]
+            # After a poor step, add twice the curvature along it, which cuts it to a third.
+            curvature = 2 * promise / (step**2).sum(axis=1)
+            damping[live] += np.where(gain > promise / 4, -0.75 * damping[live], 2 * curvature)
+        return points, heights
 
-            # After a poor step, damp at least as much as the curvature along it, to halve it.
-            curvature = 2 * promise / np.maximum((step**2).sum(axis=1), 1e-300)
-            damping[live] = np.where(
-                gain > promise / 4, damping[live] / 4, damping[live] + 2 * curvature
-            )
-            live = live[promise > tolerance]
-        return points, (logs * counts).sum(axis=1)
-
-    def _derivatives(self, points: Floats, logs: Floats, counts: Floats) -> tuple[Floats, Floats]:
-        """The gradient and the empirical Fisher information, without axes that press on a bound."""
-        axes = self.space.axes
-        place = points[:, axes]
-        nudge = np.where(place < 0.5, NUDGE, -NUDGE)[..., None]
-        nudged = points[:, None] + nudge * np.eye(points.shape[1])[axes]
-        nearby = self._log_probabilities(nudged.reshape(-1, points.shape[1]))
-        scores = (nearby.reshape(*place.shape, -1) - logs[:, None]) / nudge
-        gradient = (scores @ counts[..., None])[..., 0]
-        free = np.where(gradient > 0, place < 1, place > 0)
-        scores *= free[..., None]
-        return gradient * free, (scores * counts[:, None]) @ scores.mT
+    def _slopes(self, points: Floats, counts: Floats, rows: Ints) -> list[Floats]:
+        """The height, gradient and empirical Fisher information of each point, for its one of the
+        `rows` of `counts`. Axes that press on a bound are left out, as zeros.
+        """
+        axes, width = self.space.axes, points.shape[1]
+        parts = []
+        for batch in batches(len(points), counts.shape[1] * (len(axes) + 1)):
+            here, weights = points[batch, None], counts[rows[batch], None]
+            place = here[..., axes].mT
+            nudge = np.where(place < 0.5, NUDGE, -NUDGE)
+            around = np.concatenate([here, here + nudge * np.eye(width)[axes]], axis=1)
+            logs = self._log_probabilities(around.reshape(-1, width)).reshape(*around.shape[:2], -1)
+            scores = (logs[:, 1:] - logs[:, :1]) / nudge
+            gradient = scores @ weights.mT
+            free = np.where(gradient > 0, place < 1, place > 0)
+            scores *= free
+            height = (logs[:, :1] @ weights.mT).ravel()
+            parts.append((height, (gradient * free)[..., 0], (scores * weights) @ scores.mT))
+        return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
 
     def _heights(self, points: Floats, counts: Floats) -> Floats:
         parts = batches(len(points), len(counts))

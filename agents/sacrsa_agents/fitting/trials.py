@@ -1,6 +1,7 @@
 """People's choices, from a table of counts or of single trials."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -124,7 +125,7 @@ def _counts(table: Columns, names: Mapping[str, str]) -> np.ndarray | float:
 def _look_up(
     table: Columns,
     name: str,
-    rows: np.ndarray,
+    rows: Any,
     labels: np.ndarray | list[str],
     role: str,
     known: tuple[str, ...],

@@ -27,11 +27,9 @@ class Uncertainty:
 def bootstrap(search: Search, survey: Survey, choices: Choices, size: int, seed: int) -> Floats:
     """Estimates [resample, parameter]."""
     rng = np.random.default_rng(seed)
-    width = max(len(choices.counts) * len(search.space.depths), choices.participants)
-    points = [
-        search.refit(survey, choices.resample(rng, batch.stop - batch.start))
-        for batch in batches(size, width)
-    ]
+    parts = batches(size, max(len(choices.counts), choices.participants))
+    resamples = (choices.resample(rng, part.stop - part.start) for part in parts)
+    points = search.refit(survey, resamples) if size else ()
     return search.space.parameters(np.vstack([survey.points[:0], *points]))
 
 

@@ -29,7 +29,7 @@ def details(results: Results, most_labels: int) -> Iterator[Gallery]:
     )
     if curves:
         curves.append(picture("Final regret of each seed", partial(_draw_seeds, results), WIDE))
-    text = "Means over seeds, with 95% intervals. A dashed line is computed, not trained."
+    text = "Means over seeds, with 95% intervals. Grey levels are speakers that need no training."
     yield Gallery("Learning", text, "wide", curves)
     yield from _tables(results, most_labels)
     text = "The actor is the speaker and the critic is the listener."

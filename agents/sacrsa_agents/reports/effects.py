@@ -27,11 +27,15 @@ PLOTTED = ("regret", "held_out_regret", "success", "vocabulary")
 def swept(settings: pd.DataFrame) -> pd.DataFrame:
     """The columns that vary for one agent, without those that merely follow from the others."""
     grid = settings.drop(columns=["problem", "speaker", "exact", "agent"])
-    grid = grid.apply(lambda column: column if _is_numeric(column) else column.map(str, "ignore"))
+    grid = grid.apply(
+        lambda column: (
+            column if _is_numeric(column) and column.nunique() > 1 else column.map(str, "ignore")
+        )
+    )
     agents = settings["agent"]
     names = [name for name in grid if (grid[name].groupby(agents).nunique(dropna=False) > 1).any()]
-    # Of two columns that say the same, keep the number, and drop the budget that an agent derives.
-    for name in sorted(names, key=lambda name: (name != "budget", _is_numeric(grid[name]))):
+    # Of two columns that say the same, keep the better axis. Budgets often follow the game.
+    for name in sorted(names, key=lambda name: (name != "budget", *_merit(grid[name]))):
         others = [agents, *(grid[other] for other in names if other != name)]
         if grid[name].groupby(others, dropna=False).nunique(dropna=False).max() == 1:
             names.remove(name)
@@ -60,6 +64,8 @@ def effects(results: Results) -> Iterator[Gallery]:
                 pictures.append(picture(MEASURES[measure], draw, NARROW))
         over = f", averaged over {', '.join(averaged)}" if averaged else ""
         text = f"At the end of training{over}. Bands are 95% intervals over seeds."
+        if "vocabulary" in measures:
+            text += " Vocabulary is the effective number of utterances used: exp(entropy)."
         yield Gallery(f"By {name}", text, "narrow", pictures)
 
 
@@ -94,6 +100,10 @@ def _draw(values: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
     groups = values.groupby("line", sort=False)
     lines = {str(label): line.set_index("x").sort_index() for label, line in groups}
     draw_lines(ax, lines, marker="o" if values["x"].nunique() <= 30 else "")
+
+
+def _merit(column: pd.Series) -> tuple[bool, bool]:
+    return bool(column.notna().all()), _is_numeric(column)
 
 
 def _is_numeric(column: pd.Series) -> bool:

@@ -74,6 +74,7 @@ def _settings(results: Results) -> dict[str, str]:
     columns = results.settings.drop(columns=["problem", "speaker", "exact"]).dropna(
         axis=1, how="all"
     )
+    columns["budget"] = columns["budget"].mask(results.settings["exact"])
     listed = {str(name): _values(column) for name, column in columns.items()}
     return listed | {"seeds": _values(pd.Series(results.seeds))}
 

@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 PIXELS_PER_INCH = 96
-WIDE, NARROW = (4.6, 2.9), (3.7, 2.6)  # Inches, such that text is still legible on a phone.
+STROKES = {"-": "solid", ":": "dotted"}
+WIDE, NARROW = (4.3, 2.7), (3.7, 2.6)  # Inches, such that text is still legible on a phone.
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Key:
 
     label: str
     colour: str
-    dashed: bool
+    stroke: str
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,11 @@ def _take_legend(ax: Axes) -> tuple[str, list[Key]]:
         return "", []
     legend.remove()
     return legend.get_title().get_text(), [
-        Key(str(line.get_label()), to_hex(line.get_color()), line.is_dashed())
+        Key(
+            str(line.get_label()),
+            to_hex(line.get_color()),
+            STROKES.get(str(line.get_linestyle()), "dashed"),
+        )
         for line in legend.legend_handles
         if isinstance(line, Line2D)
     ]

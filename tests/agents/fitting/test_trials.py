@@ -61,6 +61,11 @@ def test_a_spreadsheet_with_mapped_columns_and_numbers_as_labels(tmp_path):
         assert list(result.cells["count"]) == [5, 0, 0, 0, 0, 4, 0, 1]
 
 
+def test_counts_under_an_unknown_name_are_pointed_out(shapes, file):
+    assert "count=NAME" in repr(fit(file(COUNTS.replace("count", "votes")), shapes, **FIXED))
+    assert "count=NAME" not in repr(fit(file(COUNTS), shapes, **FIXED))
+
+
 def test_priors_from_a_table(shapes, heard_blue, file):
     data = pd.concat(heard_blue(3, 1).assign(condition=name) for name in ("x", "y"))
     table = file("green square,condition,blue circle,blue square\n1,y,2,3\n1,x,8,1\n")

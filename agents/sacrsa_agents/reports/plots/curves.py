@@ -77,11 +77,12 @@ def _from_results(
     curves = results.curves[results.curves["setting"].isin(settings.index)]
     checks.one_of("metric", metric, list(curves["metric"].unique()))
     groups = curves[curves["metric"] == metric].set_index("steps").groupby("setting")
-    lines = {names[setting]: line for setting, line in groups}  # type: ignore[call-overload]
+    lines = {names[setting]: line for setting, line in groups}
     if metric not in MEASURES or settings["problem"].nunique() > 1:
         return lines, {}
     exact = results.runs[results.runs["setting"].isin(settings.index[settings["exact"]])]
-    return lines, exact.groupby("setting")[metric].mean().dropna().rename(names).to_dict()  # type: ignore[return-value]
+    levels = exact.groupby("setting")[metric].mean().dropna()
+    return lines, dict(zip(names[levels.index], levels, strict=True))
 
 
 def _from_histories(label: str, histories: Any, metric: str) -> pd.DataFrame:

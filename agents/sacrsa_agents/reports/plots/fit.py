@@ -1,5 +1,7 @@
 """A fitted model against the people whom it describes."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -19,7 +21,11 @@ def plot_fit(fit: Fit, *, ax: Axes | None = None) -> Axes:
     ax = new_axes(4.6, 4.9) if ax is None else ax
     cells = fit.cells
     crowded = len(cells) > CROWD
-    look = {"linestyle": "", "markersize": 2 if crowded else 5, "rasterized": crowded}
+    look: dict[str, Any] = {
+        "linestyle": "",
+        "markersize": 2 if crowded else 5,
+        "rasterized": crowded,
+    }
     ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
     handles = ax.plot(cells["literal"], cells["people"], marker="x", color=GREY, mew=0.8, **look)
     labels = [_with_correlation("Literal baseline", fit.literal.correlation)]

@@ -58,7 +58,7 @@ def name_places(ax: Axes, labels: Sequence[object]) -> None:
     """Name the places 0, 1, ... of the x axis, or as many of them as fit."""
     places = range(0, len(labels), -(-len(labels) // 12))
     texts = shorten([labels[place] for place in places], 22)
-    slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
     crowded = len(texts) * max(map(cell_len, texts)) > 40
     ax.set_xticks(places, texts, **as_typed(), **(slant if crowded else {}))
     ax.set_xlim(-0.5, len(labels) - 0.5)

@@ -1,6 +1,7 @@
 """What the plots share: new axes, their style, and lines with intervals."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import TypeVar
 
 import numpy as np
@@ -44,7 +45,8 @@ def style(ax: Axes, xlabel: str, ylabel: str) -> None:
 def logarithmic_from_zero(ax: Axes, axis: str, linear_below: float) -> None:
     """A logarithmic "x" or "y" axis that still shows 0, labelled 0.01, 1, 10k."""
     scale, ticks = (ax.set_xscale, ax.xaxis) if axis == "x" else (ax.set_yscale, ax.yaxis)
-    scale("symlog", linthresh=linear_below, linscale=0.6)
+    # The margin keeps log(1000) from rounding down, which would add a tick at 100, on top of 0.
+    scale("symlog", linthresh=linear_below * (1 + 1e-9), linscale=0.6)
     thousands = EngFormatter(sep="", usetex=False, useMathText=False)
     ticks.set_major_formatter(lambda value, _: thousands(value) if value >= 1 else f"{value:g}")
     ticks.set_minor_locator(NullLocator())
@@ -76,19 +78,19 @@ def draw_lines(
     handles = {}
     for index, (label, colour) in enumerate(zip(drawn, colours, strict=False)):
         line = lines[label]
-        # Agents can agree exactly. A line that later ones would hide shows around their edges.
-        width = 1.6 + 2 * sum(_same(line, lines[x]) for x in drawn[index + 1 :]) if few else 0.8
-        dots = "o" if len(line) == 1 else marker
+        marks = "o" if len(line) == 1 else marker
         (handles[label],) = ax.plot(
-            line.index, line["mean"], color=colour, lw=width, marker=dots, ms=2 + width
+            line.index, line["mean"], color=colour, lw=0.8, marker=marks, ms=3.5, label=label
         )
-        handles[label].set_label(label)
         if few:
-            ax.fill_between(line.index, line["low"], line["high"], color=colour, alpha=0.15, lw=0)
+            # Agents can agree exactly. Gaps in a line show the ones beneath it.
+            beneath = sum(_same(line, lines[other]) for other in drawn[:index])
+            handles[label].set(lw=1.7, linestyle=(0, (2.5, 2.5 * beneath)) if beneath else "-")
+            ax.fill_between(line.index, line["low"], line["high"], color=colour, alpha=0.12, lw=0)
     named = even_sample(drawn, len(COLOURS))
     if not few:
         title = f"{title}\n{len(named)} of {len(labels):,} named".strip()
-    for (label, level), dashes in zip((levels or {}).items(), ("--", ":", "-."), strict=False):
+    for (label, level), dashes in zip((levels or {}).items(), cycle(["--", ":"]), strict=False):
         handles[label] = ax.axhline(level, color="#555b63", linestyle=dashes, lw=1, label=label)
         named.append(label)
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}

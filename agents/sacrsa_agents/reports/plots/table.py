@@ -49,7 +49,7 @@ def plot_table(
     (width, height), characters = _room(ax, rows, columns)
 
     finite = values[np.isfinite(values)]
-    defaults = {
+    defaults: dict[str, Any] = {
         "cmap": colormaps["Blues"].with_extremes(bad="#d9d9d9"),
         "vmin": 0 if (finite >= 0).all() else None,
         "vmax": None if finite.any() else 1,
@@ -83,10 +83,10 @@ def _room(ax: Axes, rows: list[str], columns: list[str]) -> tuple[Floats, Ints]:
     points = 72 / ax.figure.dpi
     place, characters = ax.get_subplotspec(), _characters(rows, columns)
     if place is None or ax.figure.get_layout_engine() is None:
-        return ax.bbox.size * points, characters
+        return np.array(ax.bbox.size) * points, characters
     # A layout engine will take the labels' room out of the axes' share of the figure.
     spans = len(place.rowspan), len(place.colspan)
-    whole = ax.figure.bbox.size * points * np.divide(spans, place.get_geometry()[:2])[::-1]
+    whole = np.divide(spans, place.get_geometry()[:2])[::-1] * ax.figure.bbox.size * points
     characters = np.minimum(characters, 0.6 * whole / LETTER).astype(np.int64)
     return np.maximum(whole - characters * LETTER - MARGINS, 0.2 * whole), characters
 
