@@ -16,6 +16,8 @@ TOLERANCE = 1e-9
 DEPTHS = [2**doublings - doublings % 2 for doublings in range(5, 17)]
 MOST_CELL_LEVELS = 2e10
 _SLOW_DEPTH = 256
+_TIE_DEPTH = 511
+_PATIENT_DEPTH = 8191
 
 
 class ConvergenceError(ValueError):
@@ -24,9 +26,9 @@ class ConvergenceError(ValueError):
 
 def converge(model: Model, may_prune: bool = True) -> tuple[Tables, int]:
     """The tables in the limit, and the greatest depth that any point of the batch needed."""
-    tables, moving = tables_at(model, DEPTHS[0]), np.arange(len(model.rationality))
+    tables, moving = tables_at(model, DEPTHS[0])[0], np.arange(len(model.rationality))
     for depth in DEPTHS[1:]:
-        before, after = tables.take(moving), tables_at(model.take(moving), depth)
+        before, (after, is_unstable) = tables.take(moving), tables_at(model.take(moving), depth)
         tables.put(moving, after)
         change = after.distance(before)
         if may_prune and depth >= _SLOW_DEPTH:
@@ -35,15 +37,22 @@ def converge(model: Model, may_prune: bool = True) -> tuple[Tables, int]:
                 if limit := _limit_without(model.take([moving[index]]), fading.T):
                     tables.put([moving[index]], limit)
                     change[index] = 0
-        moving, change = moving[change > TOLERANCE], change[change > TOLERANCE]
+        # What looks like a tie may be a difference that takes hundreds of levels to show.
+        goes_on = (change > TOLERANCE) | (is_unstable & (depth < _TIE_DEPTH))
+        moving, change = moving[goes_on], change[goes_on]
         if not len(moving):
             return tables, depth
-        if depth * len(moving) * model.truth.size > MOST_CELL_LEVELS:
+        # Near rationality 1, it is normal to need many times 1 / |rationality − 1| levels.
+        is_stuck = (
+            depth >= _PATIENT_DEPTH and depth * abs(model.rationality[moving] - 1).max() > 100
+        )
+        if is_stuck or depth * len(moving) * model.truth.size > MOST_CELL_LEVELS:
             break
+    worst = change.argmax()
     raise ConvergenceError(
-        f"RSA has not converged at rationality {model.rationality[moving[0]]:.10g}: a probability "
-        f"moved by {change[0]:.1g} in the last half of {depth:,} levels. Give depth a number, "
-        f"such as {depth}, or try a slightly different rationality."
+        f"RSA has not converged at rationality {model.rationality[moving[worst]]:.10g}: a "
+        f"probability moved by {change[worst]:.1g} in the last half of {depth:,} levels. Give "
+        f"depth a number, such as {depth}, or try a slightly different rationality."
     )
 
 
@@ -56,16 +65,14 @@ def _limit_without(model: Model, fading: Bools) -> Tables | None:
     from scipy.sparse import block_array, csr_array
     from scipy.sparse.csgraph import connected_components
 
-    is_true, prior = model.truth > 0, model.listener_prior(1)
-    if model.channel is not None or model.rate_distortion or not prior.all():
+    if model.rate_distortion or not model.is_factored:
         return None
+    is_true = model.truth > 0
     # A true cell keeps some probability only if it lies on a cycle through cells that keep theirs.
     edges = block_array([[None, csr_array(is_true & ~fading)], [csr_array(is_true.T), None]])
     groups = connected_components(edges, connection="strong")[1]
     kept = is_true & (groups[: len(is_true), None] == groups[len(is_true) :])
-    if (kept == is_true).all() or any(
-        (kept.any(axis) != is_true.any(axis)).any() for axis in (0, 1)
-    ):
+    if (kept == is_true).all() or not (kept.any(axis=0).all() and kept.any(axis=1).all()):
         return None
     try:
         limit, _ = converge(replace(model, truth=model.truth * kept), may_prune=False)

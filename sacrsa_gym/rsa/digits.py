@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, ctx
 
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.rsa import factored, recursion
+from sacrsa_gym.rsa.factored import Speaker
 from sacrsa_gym.rsa.logspace import exp, log
 from sacrsa_gym.rsa.model import Model, Tables
 
@@ -20,56 +21,67 @@ LARGEST_DENOMINATOR = 1_000_000
 def recurse(model: Model, depth: int, bits: int) -> Tables:
     """The tables at `depth` for a batch of one, computed with `bits` binary digits."""
     with ctx.workprec(bits):
-        arrays = {
-            name: value for name, value in vars(model).items() if isinstance(value, np.ndarray)
-        }
-        precise = replace(model, **{name: _numbers(array) for name, array in arrays.items()})
-        if model.channel is not None:
+        arrays = ["truth", "prior", "costs", "rationality", "cost_weight"]
+        arrays += ["channel"] * (model.channel is not None)
+        precise = replace(model, **{name: _numbers(getattr(model, name)) for name in arrays})
+        if not model.is_factored:
             return recursion.recurse(precise, depth, _midpoints)
-        sums = _PreciseSums(model.truth), _PreciseSums(model.truth.T)
-        last = next(islice(factored.levels(precise, *sums), depth, None))
-        return factored.tables(precise, last, *sums)
+        kernel = _PreciseKernel(precise)
+        last = next(islice(factored.speakers(precise, kernel), depth, None))
+        return factored.tables(precise, kernel, last, depth)
 
 
 def steps(model: Model, depth: int, bits: Floats) -> float:
     """Roughly the work of `recurse` over a whole batch, in steps of a few microseconds."""
     cells, true_cells = model.truth.size, np.count_nonzero(model.truth)
-    if model.channel is not None:
-        each_level = cells * (4 + len(model.truth) / 4)
+    if not model.is_factored:
+        each_level = cells * (4 + (model.channel is not None) * len(model.truth) / 4)
     else:
-        each_level = cells / 200 + true_cells / 20 if model.is_boolean() else 2 * true_cells
+        each_level = cells / 200 + true_cells / 20 if model.is_boolean else true_cells
     each_level += 20 + sum(model.truth.shape)
     return (4 * cells + depth * each_level * (1 + (bits / 600) ** 1.6)).sum()
 
 
-class _PreciseSums:
-    """`factored.Sums` for a batch of one. These numbers never underflow, so any sum is safe."""
+class _PreciseKernel:
+    """`factored.Kernel` for a batch of one. These numbers never underflow, so any sum is safe."""
 
-    def __init__(self, truth: Floats) -> None:
-        self.shape, self.cells = truth.shape, truth.nonzero()
-        values, self.kinds = np.unique(truth[self.cells], return_inverse=True)
-        self.log_values = log(_numbers(values))
-        self.matrix = arb_mat(truth.astype(int).tolist()) if (values == 1).all() else None
+    def __init__(self, model: Model) -> None:
+        self.shape = model.truth.shape
+        self.u, self.m = np.nonzero(model.truth > 0)
+        self.log_truth = log(model.truth[self.u, self.m])
+        self.matrix = arb_mat(model.truth.tolist()) if model.is_boolean else None
+        self.transposed = None if self.matrix is None else self.matrix.transpose()
 
-    def log_totals(self, logs: Floats, power: Floats) -> Floats:
+    def evidence(self, speaker: Speaker, log_prior: Floats) -> Floats:
         if self.matrix is None:
-            totals = self._weights_and_totals(logs, power)[1]
-        else:
-            totals = np.array((self.matrix * arb_mat(exp(logs).T.tolist())).entries())
-        return log(np.where(totals > 0, totals, 1))[None]
+            joint = self._said(speaker) * exp(log_prior)[self.m]
+            return log(_totals(joint, self.u)) - _midpoints(speaker.appeal)
+        totals = _product(self.transposed, exp(speaker.appeal[0]))
+        return log(_product(self.matrix, exp(log_prior) / totals))[None]
 
-    def distributions(self, logs: Floats, power: Floats) -> Floats:
-        weights, totals = self._weights_and_totals(logs, power)
-        table = np.zeros(self.shape)
-        table[self.cells] = weights / np.where(totals > 0, totals, 1)[self.cells[0]]
-        return table[None]
+    def tables(self, speaker: Speaker, log_prior: Floats) -> Tables:
+        said = self._said(speaker)
+        joint = said * exp(log_prior)[self.m]
+        marginal = _totals(joint, self.u)
+        tables = Tables(np.zeros((1, *self.shape[::-1])), np.zeros((1, *self.shape)))
+        tables.speaker[0, self.m, self.u] = said
+        tables.listener[0, self.u, self.m] = joint / np.where(marginal > 0, marginal, 1)[self.u]
+        return tables
 
-    def _weights_and_totals(self, logs: Floats, power: Floats) -> tuple[Floats, Floats]:
-        rows, columns = self.cells
-        weights = exp(power[0] * self.log_values)[self.kinds] * exp(logs[0])[columns]
-        totals = np.zeros(self.shape[0], dtype=object)
-        np.add.at(totals, rows, weights)
-        return weights, totals
+    def _said(self, speaker: Speaker) -> Floats:
+        """S(u|m) at each true cell."""
+        weights = exp(speaker.power[0] * self.log_truth + speaker.appeal[0, self.u])
+        return weights / _totals(weights, self.m)[self.m]
+
+
+def _totals(values: Floats, groups: Ints) -> Floats:
+    totals = np.zeros(groups.max() + 1, dtype=object)
+    np.add.at(totals, groups, values)
+    return totals
+
+
+def _product(matrix: Any, vector: Floats) -> Floats:
+    return np.array((matrix * arb_mat(len(vector), 1, vector.tolist())).entries())
 
 
 def _numbers(array: Floats) -> Any:

@@ -1,11 +1,13 @@
-"""The recursion without a channel, where two vectors stand for a whole table.
+"""The recursion without a channel, where one vector stands for a whole level.
 
 A speaker raises the listener before it to the power `rationality`, and all else that happens to
-a table scales its rows or its columns. So
+a table scales its rows or its columns. So, with power = rationality^n,
 
-    Sn(u|m) = truth(u,m)^power · exp(appeal(u) + scale(m)),    power = rationality^n
+    Sn(u|m) ∝ truth(u,m)^power · exp(appeal(u))
+    next appeal(u) = −rationality · (evidence(u) + cost(u))
+    evidence(u) = log Σ_m P(m) Sn(u|m) − appeal(u)
 
-and a level costs two sums against the truth table. A constant added to either vector cancels.
+A constant added to either vector cancels. The model must be one that `is_factored`.
 """
 
 from collections.abc import Iterator
@@ -19,56 +21,51 @@ from sacrsa_gym.rsa.logspace import log
 from sacrsa_gym.rsa.model import Model, Tables
 
 
-class Sums(Protocol):
-    """The weights truth[i, j]^power · exp(logs[j]), for `logs` `[batch, j]`."""
+class Speaker(NamedTuple):
+    """The factors of Sn: `power` `[batch, 1]` and `appeal` `[batch, u]`."""
 
-    def log_totals(self, logs: Floats, power: Floats) -> Floats:
-        """The log of each row's total `[batch, i]`, up to a constant. Finite for an empty row."""
-
-    def distributions(self, logs: Floats, power: Floats) -> Floats:
-        """Each row's weights over their total, `[batch, i, j]` in float64."""
-
-
-class Level(NamedTuple):
-    """The factors of a speaker: `power` `[batch, 1]`, `appeal` `[batch, u]`, `scale` `[batch, m]`."""
-
-    number: int
     power: Floats
     appeal: Floats
-    scale: Floats
 
 
-def levels(model: Model, over_meanings: Sums, over_utterances: Sums) -> Iterator[Level]:
-    """Levels 0, 1, 2, ... from sums over the rows of `truth` and of `truth.T`."""
+class Kernel(Protocol):
+    """The sums over a truth table, in one kind of number."""
+
+    def evidence(self, speaker: Speaker, log_prior: Floats) -> Floats:
+        """The evidence `[batch, u]`, up to a constant."""
+
+    def tables(self, speaker: Speaker, log_prior: Floats) -> Tables:
+        """The speaker's table and that of the listener who inverts it, in float64."""
+
+
+def speakers(model: Model, kernel: Kernel) -> Iterator[Speaker]:
+    """S0, S1, S2, ..."""
     rationality, costs = model.rationality[:, None], model.weighted_costs()
-    log_prior = log(model.listener_prior(1))
+    speaker = Speaker(np.ones_like(rationality[:1]), np.zeros_like(model.costs)[None])
+    log_prior, is_boolean = log(model.listener_prior(1)), model.is_boolean
+    yield speaker
 
-    # The literal listener starts from the truth table itself, and not from a speaker.
-    power = np.ones_like(rationality[:1])
-    appeal, scale = np.zeros_like(model.costs)[None], np.zeros_like(model.prior)[None]
-    yield Level(0, power, appeal, scale)
-    evidence = over_meanings.log_totals(log(model.listener_prior(0))[None], power)
-    if model.rate_distortion:
-        literal_scale = -over_utterances.log_totals(appeal, power)
-        marginal = over_meanings.log_totals(literal_scale + log_prior, power)
-        marginal = np.where((model.truth > 0) @ (log_prior > -np.inf), marginal, -np.inf)
-
-    for number in count(1):
-        power = rationality**number
-        appeal = -rationality * (evidence + costs)
-        if model.rate_distortion:
+    evidence = kernel.evidence(speaker, _log_prior(model, 0))
+    marginal = kernel.evidence(speaker, log_prior) if model.rate_distortion else None
+    for level in count(1):
+        appeal = evidence + costs
+        appeal *= -rationality
+        if marginal is not None:
             appeal += marginal
-        scale = -over_utterances.log_totals(appeal, power)
-        yield Level(number, power, appeal, scale)
-        evidence = over_meanings.log_totals(scale + log_prior, power)
-        if model.rate_distortion:
-            marginal = appeal + evidence
+        speaker = Speaker(np.ones_like(rationality) if is_boolean else rationality**level, appeal)
+        yield speaker
+
+        evidence = kernel.evidence(speaker, log_prior)
+        if marginal is not None:
+            marginal = evidence + appeal
 
 
-def tables(model: Model, level: Level, over_meanings: Sums, over_utterances: Sums) -> Tables:
-    """The speaker and listener, if the recursion ends at `level`."""
-    speaker = over_utterances.distributions(level.appeal, level.power)
-    if level.number:  # Nothing conveys a meaning that the listener rules out.
-        speaker[:, model.listener_prior(level.number - 1) == 0] = 0
-    log_prior = log(model.listener_prior(level.number, is_last=True))
-    return Tables(speaker, over_meanings.distributions(level.scale + log_prior, level.power))
+def tables(model: Model, kernel: Kernel, speaker: Speaker, depth: int) -> Tables:
+    """The tables, if the recursion ends with `speaker` at `depth`."""
+    return kernel.tables(speaker, _log_prior(model, depth, is_last=True))
+
+
+def _log_prior(model: Model, level: int, is_last: bool = False) -> Floats:
+    log_prior = log(model.listener_prior(level, is_last))
+    # L0 inverts the truth table itself, which is S0 times each meaning's total truth.
+    return log_prior if level else log_prior + log(model.truth.sum(axis=0))

@@ -34,7 +34,8 @@ def exp(logs: Floats) -> Floats:
 def largest(logs: Floats, axis: int) -> Floats:
     """The maximum along a kept axis, or 0 where all is -inf, so that it can be subtracted."""
     top = logs.max(axis=axis, keepdims=True)
-    return np.where(top > -np.inf, top, 0.0)
+    top[~(top > -np.inf)] = 0.0
+    return top
 
 
 def log_sum(logs: Floats, axis: int) -> Floats:

@@ -1,11 +1,12 @@
 """One variant of RSA on one game, at a batch of parameter values."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Bools, Floats
 
 
 class Tables(NamedTuple):
@@ -46,13 +47,32 @@ class Model:
             self, rationality=self.rationality[points], cost_weight=self.cost_weight[points]
         )
 
+    @cached_property
     def is_boolean(self) -> bool:
         """Whether every truth value is 0 or 1."""
         return np.count_nonzero(self.truth == 1) == np.count_nonzero(self.truth > 0)
 
+    @property
+    def is_factored(self) -> bool:
+        """Whether `factored` applies, given that `trimmed` has made this model."""
+        return self.channel is None and bool(self.listener_prior(1).all())
+
+    def trimmed(self) -> tuple[Self, Bools, Bools]:
+        """The model without what takes no part in it, and the utterances and meanings kept."""
+        possible = self.listener_prior(0) > 0
+        utterances, meanings = self.truth @ possible > 0, self.truth.any(axis=0) & possible
+        if self.channel is not None:  # Any utterance may be heard, and then said for any meaning.
+            utterances[:] = meanings[:] = True
+        if meanings.all() and utterances.all():
+            return self, utterances, meanings
+        truth = self.truth[np.ix_(utterances, meanings)]
+        kept = replace(self, truth=truth, prior=self.prior[meanings], costs=self.costs[utterances])
+        return kept, utterances, meanings
+
     def listener_prior(self, level: int, is_last: bool = False) -> Floats:
         """The weights that the listener at `level` gives to meanings."""
-        knows_prior = {"all": True, "pragmatic": level > 0, "last": is_last}[self.prior_in]
+        is_pragmatic = level > 0 and (is_last or self.prior_in != "last")
+        knows_prior = self.prior_in == "all" or is_pragmatic
         return self.prior if knows_prior else np.ones_like(self.prior)
 
     def weighted_costs(self) -> Floats:

@@ -13,10 +13,10 @@ from itertools import islice
 
 import numpy as np
 
-from sacrsa_gym.probability import Floats, Ints
+from sacrsa_gym.probability import Bools, Floats, Ints
 from sacrsa_gym.rsa import factored, recursion
+from sacrsa_gym.rsa.kernel import FloatKernel
 from sacrsa_gym.rsa.model import Model, Tables
-from sacrsa_gym.rsa.sums import FloatSums
 
 TOLERANCE = 1e-6
 EPSILON = 2.0**-52
@@ -31,21 +31,23 @@ class PrecisionError(ValueError):
     trusted_depth: int
 
 
-def tables_at(model: Model, depth: int) -> Tables:
-    """The tables at `depth`, with every probability within `TOLERANCE`."""
-    if depth == 0 and len(model.rationality) > 1:
-        return tables_at(model.take([0]), 0).take(np.zeros(len(model.rationality), dtype=int))
+def tables_at(model: Model, depth: int) -> tuple[Tables, Bools]:
+    """The tables at `depth` to within `TOLERANCE`, and which points needed more digits."""
+    batch = len(model.rationality)
+    if depth == 0 and batch > 1:  # The literal pair has no parameters.
+        literal, _ = tables_at(model.take([0]), 0)
+        return literal.take(np.zeros(batch, dtype=int)), np.zeros(batch, dtype=bool)
     tables, doubtful = _by_vectors(model, depth)
-    trusted = np.full(len(model.rationality), depth)
+    trusted = np.full(batch, depth)
     size = max(1, _CELLS_AT_ONCE // model.truth.size)
     for start in range(0, len(doubtful), size):
         points = doubtful[start : start + size]
         part, trusted[points] = _by_tables(model.take(points), depth)
         tables.put(points, part)
-    spoilt = np.flatnonzero(trusted < depth)
-    if len(spoilt):
+    spoilt = trusted < depth
+    if spoilt.any():
         tables.put(spoilt, _by_digits(model.take(spoilt), depth, trusted[spoilt]))
-    return tables
+    return tables, spoilt
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Either makes the bound fail.
@@ -53,22 +55,23 @@ def _by_vectors(model: Model, depth: int) -> tuple[Tables, Ints]:
     """The factored recursion, and the points of the batch that it cannot vouch for."""
     growth = _growth(model)
     hopeful = growth <= (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
-    if model.channel is not None or not hopeful.any():
+    if not (model.is_factored and hopeful.any()):
         return model.blank_tables(), np.arange(len(growth))
     if not hopeful.all():  # Stand in for the others, which might overflow.
         model = model.take(np.where(hopeful, np.arange(len(growth)), hopeful.argmax()))
         growth = _growth(model)
 
-    is_boolean = model.is_boolean()
-    sums = [FloatSums(truth, is_boolean, len(growth)) for truth in (model.truth, model.truth.T)]
-    # Rounding adds an error in proportion to the numbers at hand. Later levels multiply it.
+    # Each level rounds in proportion to the numbers that it adds, and later levels multiply that.
     inputs, error = (1 + model.rationality) * _input_size(model), np.zeros(len(growth))
-    for level in islice(factored.levels(model, *sums), depth + 1):
-        if level.number:
-            size = abs(level.appeal).max(axis=1) + abs(level.scale).max(axis=1)
-            error = growth * error + size + inputs
+    faintest = 0.0 if model.is_boolean else _largest_log(model.truth.max(axis=0))
+    kernel = FloatKernel(model.truth, len(growth))
+    speakers = factored.speakers(model, kernel)
+    speaker = next(speakers)
+    for speaker in islice(speakers, depth):
+        size = abs(speaker.appeal).max(axis=1) + faintest * speaker.power[:, 0]
+        error = growth * error + 2 * size + inputs
     sound = hopeful & (EPSILON * error <= TOLERANCE)
-    return factored.tables(model, level, *sums), np.flatnonzero(~sound)
+    return factored.tables(model, kernel, speaker, depth), np.flatnonzero(~sound)
 
 
 def _by_tables(model: Model, depth: int) -> tuple[Tables, Ints]:
@@ -106,10 +109,10 @@ def _by_digits(model: Model, depth: int, trusted: Ints) -> Tables:
     if digits.steps(model, depth, bits) > MOST_STEPS:
         worst = trusted.argmin()
         error = PrecisionError(
-            f"At rationality {model.rationality[worst]:g}, rounding errors grow with each level, "
-            f"and the {bits.max() * math.log10(2):,.0f} digits that depth {depth:,} needs would take "
-            f"too long. Depth {trusted[worst]:,} can be trusted: ask for that or less, or use a "
-            "smaller game or fewer rationalities."
+            f"At rationality {model.rationality[worst]:g}, each level magnifies rounding errors. "
+            f"Going on to depth {depth:,} needs {bits.max() * math.log10(2):,.0f} digits, which "
+            f"would take too long. Depth {trusted[worst]:,} can be trusted: ask for that or less, "
+            "or use a smaller game or fewer rationalities."
         )
         error.trusted_depth = int(trusted[worst])
         raise error
@@ -121,7 +124,7 @@ def _by_digits(model: Model, depth: int, trusted: Ints) -> Tables:
 
 def _growth(model: Model) -> Floats:
     """The most that one level can multiply an error in the logarithms by."""
-    if model.channel is not None:  # Each of the two normalisations can double it.
+    if not model.is_factored:  # Each of the two normalisations can double it.
         return 4 * model.rationality + 2 * model.rate_distortion
     # In `factored`, a log-sum-exp never widens the range of the errors that go into it.
     return 1 + abs(model.rationality - 1) if model.rate_distortion else model.rationality

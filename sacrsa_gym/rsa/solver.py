@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game, GameLike, as_game
-from sacrsa_gym.probability import Floats, normalise
+from sacrsa_gym.probability import Bools, Floats, normalise
 from sacrsa_gym.rsa.convergence import converge
 from sacrsa_gym.rsa.model import Model, Tables
 from sacrsa_gym.rsa.precision import tables_at
@@ -41,7 +41,7 @@ def solve(
         rationality: 1 / temperature, at least 0. An array's axes go before the tables' own.
         depth: The level n. 0 gives the literal pair, and None the limit.
         prior_in: Which listeners use the prior: "all", "pragmatic" (all but L0) or "last" (only
-            the one returned).
+            the final pragmatic one).
         objective: "entropy", or "rate_distortion", which multiplies Sn(u|m) by how often the
             speaker before it says u.
         channel: The chance of hearing each utterance, `[intended, heard]`. Both sides know it.
@@ -65,9 +65,15 @@ def solve(
         rationality.ravel(),
         cost_weight.ravel(),
     )
-    tables, depth = converge(model) if depth is None else (tables_at(model, depth), depth)
-    _fill_undefined_rows(game, tables)
+    core, utterances, meanings = model.trimmed()
+    tables, depth = converge(core) if depth is None else (tables_at(core, depth)[0], depth)
+    if core is not model:
+        tables = _padded(tables, utterances, meanings)
+    if core is not model or channel is not None or not game.prior.all():
+        _fill_undefined_rows(game, tables)
     speaker, listener = (table.reshape(rationality.shape + table.shape[1:]) for table in tables)
+    if not rationality.ndim:  # A batch stays in the memory order that was quickest to fill.
+        speaker, listener = np.ascontiguousarray(speaker), np.ascontiguousarray(listener)
     return Solution(game, rationality[()], depth, speaker, listener, model)
 
 
@@ -84,10 +90,13 @@ def _parameters(game: Game, rationality: ArrayLike, cost_weight: ArrayLike) -> l
             f"cost_weight has shape {arrays[1].shape} and rationality {arrays[0].shape}. "
             "Give them one shape, or shapes that broadcast."
         ) from None
+    if 0 in shape:
+        raise ValueError("rationality or cost_weight is empty. Give at least one value of each.")
     if math.prod(shape) * game.truth.size > MAX_CELLS:
         raise ValueError(
-            f"rationality asks for {math.prod(shape):,} tables of {game.truth.size:,} cells, and the "
-            f"limit is {MAX_CELLS:,} cells in all. Solve {MAX_CELLS // game.truth.size:,} at a time."
+            f"rationality asks for {math.prod(shape):,} tables of {game.truth.size:,} cells, and "
+            f"the limit is {MAX_CELLS:,} cells in all. "
+            f"Solve {MAX_CELLS // game.truth.size:,} at a time."
         )
     return [np.full(shape, array) for array in arrays]
 
@@ -103,13 +112,19 @@ def _channel(game: Game, channel: ArrayLike) -> Floats:
     return rows.copy()
 
 
+def _padded(tables: Tables, utterances: Bools, meanings: Bools) -> Tables:
+    """The tables of a trimmed model, with zeros for the utterances and meanings that it lacks."""
+    padded = []
+    for table, kept in zip(tables, ((meanings, utterances), (utterances, meanings)), strict=True):
+        padded.append(np.zeros((len(table), *map(len, kept))))
+        padded[-1][:, *np.ix_(*kept)] = table
+    return Tables(*padded)
+
+
 def _fill_undefined_rows(game: Game, tables: Tables) -> None:
     """Make every row a distribution. The recursion is over, so nothing feeds back into it."""
     described = game.truth.any(axis=0)
-    if not (described.all() and game.prior.all() and game.truth.any(axis=1).all()):
-        tables.listener[~tables.listener.any(axis=2)] = normalise(game.prior * described)
-        points, meanings = np.nonzero(~tables.speaker.any(axis=2))
-        literal = np.where(
-            described[meanings, None], game.truth.T[meanings], game.truth.any(axis=1)
-        )
-        tables.speaker[points, meanings] = normalise(literal)
+    tables.listener[~tables.listener.any(axis=2)] = normalise(game.prior * described)
+    points, meanings = np.nonzero(~tables.speaker.any(axis=2))
+    literal = np.where(described[meanings, None], game.truth.T[meanings], game.truth.any(axis=1))
+    tables.speaker[points, meanings] = normalise(literal)

@@ -55,7 +55,7 @@ def exact_rsa(game, rationality, depth, prior_in="all", objective="entropy", cha
                 habit = [sum(inner[m] * speaker[m][u] for m in ms) for u in us]
             said = speaker = [normalised([habit[u] * appeal(u, m) for u in us]) for m in ms]
             listener = listen(said, inner)
-        if prior_in == "last":
+        if prior_in == "last" and depth:
             listener = listen(said, prior)
         return np.array(speaker, dtype=float), np.array(listener, dtype=float)
 
