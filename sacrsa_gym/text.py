@@ -86,7 +86,9 @@ def _folder(model: str | os.PathLike[str]) -> Path:
 
     folder = Path(model).expanduser()
     if not folder.is_dir():
-        folder = Path(snapshot_download(os.fspath(model), allow_patterns=_DATA_FILES))
+        if not isinstance(model, str) or model.startswith((".", "~", os.sep)):
+            raise ValueError("there is no such folder.")
+        folder = Path(snapshot_download(model, allow_patterns=_DATA_FILES))
     for pickled in folder.rglob("pytorch_model*.bin"):
         if not any(pickled.parent.glob("*.safetensors")):
             raise ValueError(f"{pickled} holds pickled weights. Convert them to safetensors.")

@@ -19,10 +19,12 @@ _BATCH_ROWS = 4096
 
 def long_header(table: Table) -> Row | None:
     """The header, if it has both an utterance and a meaning column."""
-    if header := find_header(table, [*_PAIR, _VALUE]):
-        return header
     header = find_header(table, _PAIR)
-    if header and set(header[1]) - {"", "utterance", "meaning", "prior", "cost"}:
+    if header is None:
+        return None
+    if with_values := find_header(table, [*_PAIR, _VALUE]):
+        return with_values
+    if set(header[1]) - {"", "utterance", "meaning", "prior", "cost"}:
         raise ValueError(
             f"{table.source}, row {header[0]}: long form needs a column called 'value'. "
             "If 'meaning' is the label of a meaning, write it with an apostrophe first."

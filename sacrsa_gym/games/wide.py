@@ -1,17 +1,18 @@
 """A game as a table: utterances in rows, meanings in columns, a prior row and a cost column."""
 
 import math
-from collections.abc import Collection, Iterator
-from operator import itemgetter
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sacrsa_gym.games.header import CORNERS, TRANSPOSED, find_header, is_truth_value
 from sacrsa_gym.games.limits import MAX_CELLS, check_size
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import Table, protect, restore
 from sacrsa_gym.tables.numbers import number_in, text_of
+from sacrsa_gym.tables.plain import PlainRow
 from sacrsa_gym.tables.table import Row
 
 if TYPE_CHECKING:
@@ -49,9 +50,7 @@ class WideReader:
         self._places = places = list(self._columns.values())
         if table.size > 1.1 * MAX_CELLS:  # Plainly too large; nearer the limit, rows are counted.
             check_size(table.size // len(self._header.cells), len(places), table.source)
-        self._values = itemgetter(*places)
-        if places[-1] - places[0] + 1 == len(places):
-            self._values = itemgetter(slice(places[0], places[-1] + 1))
+        self._is_contiguous = places[-1] - places[0] + 1 == len(places)
 
     def read(self) -> dict[str, Any]:
         """The arguments of `Game`."""
@@ -59,7 +58,7 @@ class WideReader:
         across, down = ("costs", "prior") if self._transposed else ("prior", "costs")
         game: dict[str, Any] = {}
         lines: dict[str, int] = {}
-        truth: list[Floats] = []
+        truth: list[NDArray[Any]] = []
         weight_cells, weight_row = [], None
         for line, cells in self._rows():
             text = text_of(cells[label_column])
@@ -73,8 +72,8 @@ class WideReader:
                 self._check_row_labels(lines)
                 raise self._error(line, label_column, f"{text[:60]!r} is repeated. Rename one.")
             check_size(len(lines), len(self._places), self._table.source)
-            row = self._numbers(line, cells, high=1, blank=0)
-            if text.casefold() in _TOTAL and (not row.any() or np.allclose(row, sum(truth))):
+            row = self._truth(line, cells)
+            if text.casefold() in _TOTAL and (not row.any() or np.allclose(row, np.sum(truth, 0))):
                 raise self._error(line, label_column, "the row holds totals. Delete it.")
             truth.append(row)
             if weight_column is not None:
@@ -104,7 +103,7 @@ class WideReader:
         """The rows below the header, each as long as the header."""
         width, previous = len(self._header.cells), self._header.line
         for line, given in self._table.rows_below(previous):
-            cells = given + [""] * (width - len(given))
+            cells = given if len(given) >= width else [*given, *[""] * (width - len(given))]
             for column in (*self._unnamed, *range(width, len(cells))):
                 if text := text_of(cells[column]):
                     problem = f"{text[:60]!r} has no heading in row {self._header.line}. Add one"
@@ -121,7 +120,19 @@ class WideReader:
             yield line, cells
             previous = line
 
-    def _numbers(self, line: int, cells: list[Any], high: float, blank: float | None) -> Floats:
+    def _values(self, cells: Sequence[Any]) -> Sequence[Any]:
+        if self._is_contiguous:
+            return cells[self._places[0] : self._places[-1] + 1]
+        return [cells[column] for column in self._places]
+
+    def _truth(self, line: int, cells: Sequence[Any]) -> NDArray[Any]:
+        if isinstance(cells, PlainRow) and self._is_contiguous and self._places[0] == 1:
+            row = cells.numbers[: len(self._places)]
+            if row.min() >= 0 and row.max() <= 1:
+                return row
+        return self._numbers(line, cells, high=1, blank=0)
+
+    def _numbers(self, line: int, cells: Sequence[Any], high: float, blank: float | None) -> Floats:
         values = self._values(cells)
 
         def error(index: int, problem: str) -> ValueError:

@@ -20,11 +20,11 @@ class Columns:
         self.source = table.source
         self.names = [name for name in self._headings if name]
         self.lines: list[int] = []
-        self._rows: list[list[Any]] = []
+        self._rows: list[Sequence[Any]] = []
         width = len(self._headings)
         for line, cells in rows:
             if len(cells) < width:
-                cells = cells + [""] * (width - len(cells))
+                cells = [*cells, *[""] * (width - len(cells))]
             elif len(cells) > width and any(map(text_of, cells[width:])):
                 raise table.error(
                     line, width, "the row is longer than the header. Quote cells that hold commas."
@@ -74,7 +74,7 @@ def find_header(table: Table, required: Sequence[Name]) -> Row | None:
     """The first row with every required name. Synonyms, given as a tuple, become the first."""
     choices = [(name,) if isinstance(name, str) else name for name in required]
     for line, cells in table.head:
-        headings = [cell.casefold() for cell in cells]
+        headings = list(map(str.casefold, cells))
         if all(any(name in headings for name in synonyms) for synonyms in choices):
             for synonyms in choices:
                 headings[headings.index(next(filter(headings.__contains__, synonyms)))] = synonyms[

@@ -1,19 +1,20 @@
 """One stream of rows, from a CSV, TSV or xlsx file or a pandas frame."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sacrsa_gym.tables.decoding import read_bytes
 from sacrsa_gym.tables.delimited import read_delimited
 from sacrsa_gym.tables.numbers import NumberReader, text_of
+from sacrsa_gym.tables.plain import PlainRow
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 TableLike: TypeAlias = "str | os.PathLike[str] | DataFrame"
-Row: TypeAlias = tuple[int, list[Any]]
+Row: TypeAlias = tuple[int, Sequence[Any]]
 
 HEAD_ROWS = 50
 
@@ -27,13 +28,13 @@ class Table:
     """
 
     def __init__(
-        self, source: str, rows: Iterable[list[Any]], delimiter: str = ",", size: int = 0
+        self, source: str, rows: Iterable[Sequence[Any]], delimiter: str = ",", size: int = 0
     ) -> None:
         self.source, self.size = source, size
         self.numbers = NumberReader(delimiter)
         self._rest = (row for row in enumerate(rows, 1) if any(map(text_of, row[1])))
         self._first = list(islice(self._rest, HEAD_ROWS))
-        self.head = [(line, list(map(text_of, cells))) for line, cells in self._first]
+        self.head = [(line, _texts(cells)) for line, cells in self._first]
         if not self.head:
             raise ValueError(f"{source} holds no table. It needs a header and a row below it.")
 
@@ -62,14 +63,18 @@ def read_table(table: TableLike, sheet: str | None = None, encoding: str | None 
     return Table(source, rows, delimiter, size=data.count(delimiter.encode()))
 
 
+def _texts(cells: Sequence[Any]) -> list[str]:
+    return list(map(str.strip if isinstance(cells, PlainRow) else text_of, cells))
+
+
 def _frame_rows(frame: "DataFrame") -> Iterator[list[Any]]:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
         raise ValueError(f"Expected a path or a pandas DataFrame, not {type(frame).__name__}.")
     yield [*frame.index.names, *frame.columns]
-    labels = frame.index.to_frame().to_numpy(object, na_value=None).tolist()
+    labels = frame.index.to_frame().to_numpy(object, na_value="").tolist()
     step = max(1, 1_000_000 // (frame.shape[1] + 1))  # Cells as objects take 32 bytes each.
     for start in range(0, len(frame), step):
-        block = frame.iloc[start : start + step].astype(object).to_numpy(na_value=None).tolist()
+        block = frame.iloc[start : start + step].astype(object).to_numpy(na_value="").tolist()
         yield from map(list.__add__, labels[start : start + step], block)

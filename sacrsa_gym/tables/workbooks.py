@@ -65,7 +65,7 @@ class _AllDigits(float):
         return repr(self)
 
 
-def write_workbook(path: str | os.PathLike[str], rows: Iterable[Iterable[object]]) -> None:
+def write_workbook(path: str | os.PathLike[str], rows: Iterable[Iterable[Any]]) -> None:
     """Write one sheet, with its first row and column frozen. Text never becomes a formula."""
     from xlsxwriter import Workbook
 

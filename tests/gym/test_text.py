@@ -104,3 +104,8 @@ def test_a_models_own_code_is_not_run(tmp_path):
 def test_bad_texts_are_refused_before_a_model_is_loaded(utterances, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         game_from_text(utterances, MEANINGS, tmp_path)
+
+
+def test_a_missing_folder_is_not_looked_up_online(tmp_path):
+    with pytest.raises(ValueError, match="no such folder"):
+        game_from_text(UTTERANCES, MEANINGS, tmp_path / "missing")

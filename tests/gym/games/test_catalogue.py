@@ -6,6 +6,7 @@ import numpy as np
 from pytest import approx  # noqa: PT013
 
 from sacrsa_gym.games import CATALOGUE, Game
+from sacrsa_gym.listeners import as_listener
 from sacrsa_gym.rsa import solve
 
 
@@ -50,6 +51,8 @@ def test_horn():
     speakers = [solve(Game(truth, game.prior, [*game.costs, 5])).speaker for truth in lexica]
     joint = np.mean(speakers, axis=0).T * game.prior
     short, long, _ = joint / joint.sum(axis=1, keepdims=True)
+    assert long[1] > game.prior[1] > short[1]
+    short, long = as_listener("lexical_uncertainty")(game)
     assert long[1] > game.prior[1] > short[1]
 
 

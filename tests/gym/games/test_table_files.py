@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from sacrsa_gym.games import Game, limits, wide
+from sacrsa_gym.tables import delimited
 
 GAME = Game(
     [[1, 0, 0.25], [0, 1, 0], [1, 1, 0]],
@@ -13,7 +14,10 @@ GAME = Game(
     utterances=["none", "NA", "très"],
     meanings=["007", "null", "blue square"],
 )
-CLEAN = "utterance,007,null,blue square,cost\nnone,1,0,0.25,0\nNA,0,1,0,1.5\ntrès,1,1,0,0\nprior,2,1,1,\n"
+CLEAN = (
+    "utterance,007,null,blue square,cost\n"
+    "none,1,0,0.25,0\nNA,0,1,0,1.5\ntrès,1,1,0,0\nprior,2,1,1,\n"
+)
 TRANSPOSED = (
     "Meaning,none,NA,très,prior\n007,1,0,1,2\nnull,0,1,1,1\nblue square,0.25,0,0,1\ncost,0,1.5,0,\n"
 )
@@ -141,7 +145,7 @@ def test_meanings_that_are_numbers(load, text):
         ("utterance,meaning,score\nx,a,1\n", "column called 'value'"),
         ("utterance,meaning,value,cost\nx,a,1,1\nx,b,1,2\n", "row 3, column 4 .*earlier row"),
         ("utterance,meaning,value,prior\nx,a,1,1\nx,b,1,\n", "prior of 'b'"),
-        ("u,a\nсиний,1\n".encode("cp1251"), "encoding="),
+        ("u,a\nжёлтый,1\n".encode("cp1251"), "encoding="),
         (workbook(s=[["u", "a"], ["x", "#DIV/0!"]]), "row 2, column 2 .*#DIV/0!"),
         (workbook(s=[["u", "a", "b"], ["x", 1, "=1*1"]]), "cell C2: .*never been calculated"),
         (workbook(s=[[], [None, "u", "a"], [None, "x", -1]]), "row 3, column 3"),
@@ -172,7 +176,7 @@ def test_choosing_a_sheet_or_an_encoding(load):
     with pytest.raises(ValueError, match=r"sheets \['one', 'two'\]"):
         load(book)
     assert load(book, sheet="two").meanings == ("b",)
-    assert load("u,a\nсиний,1\n".encode("cp1251"), encoding="cp1251").utterances == ("синий",)
+    assert load("u,a\nжёлтый,1\n".encode("cp1251"), encoding="cp1251").utterances == ("жёлтый",)
 
 
 def test_frames_keep_their_labels():
@@ -184,6 +188,27 @@ def test_frames_keep_their_labels():
     assert Game.from_frame(scalar.to_frame().stack().to_frame("value")) == scalar
     unnamed = pd.DataFrame([[True, None], [False, True]], dtype="boolean")
     assert Game.from_frame(unnamed) == Game([[1, 0], [0, 1]], None, None, ["0", "1"], ["0", "1"])
+
+
+@pytest.mark.parametrize("cost", ["0", "0.125"])
+@pytest.mark.parametrize(
+    "cell",
+    ["1", "0.1", "1e-320", "", " 1", ".5", "true", "2", "-1", "x", "null", "NaN", "1,1", "[1]"],
+)
+def test_the_fast_path_for_wide_lines_changes_nothing(load, monkeypatch, cell, cost):
+    header = ",".join(["utterance", *(f"{i}.50" for i in range(60)), "cost"])
+    text = f'{header}\n"a,b"{",0" * 59},{cell},{cost}\nc{",1" * 61}\nprior{",2,1" * 30}\n'
+
+    def outcome():
+        try:
+            return load(text)
+        except ValueError as error:
+            return str(error)
+
+    fast = outcome()
+    monkeypatch.setattr(delimited, "_WIDE_LINE", 10**6)
+    assert fast == outcome()
+    assert isinstance(fast, str) == (cell in {"2", "-1", "x", "null", "NaN", "1,1", "[1]"})
 
 
 def test_long_form_across_batches(load):
