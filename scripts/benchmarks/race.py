@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium as gym
+from threadpoolctl import threadpool_limits
 
 from sacrsa_gym import Game, regret
 
@@ -57,7 +58,7 @@ PROBLEMS = {
 def race(make: Callable[[Any], Any], problem: Problem, cap: float | None = None) -> Finish:
     """Build an agent with `make(envs)` and train it until it arrives or runs out of time.
 
-    The clock is the process's CPU time. It runs while the agent is built and trained, and stops
+    The clock is CPU time, on one thread. It runs while the agent is built and trained, and stops
     while it is scored, which happens after a round once the samples have grown by 3%.
     """
     envs, judge, cap = problem.train_envs(), problem.judge(), cap or problem.cap
@@ -73,6 +74,12 @@ def race(make: Callable[[Any], Any], problem: Problem, cap: float | None = None)
             started += time.process_time() - paused
         return not (finish.arrived or out_of_time)
 
-    started = time.process_time()
-    make(envs).learn(10**12, callback=go_on)
+    with threadpool_limits(1):
+        started = time.process_time()
+        make(envs).learn(10**12, callback=go_on)
     return finish
+
+
+def warm_up(make: Callable[[Any], Any], problem: Problem) -> None:
+    """Pay for the imports that the first update of a process triggers, before any clock runs."""
+    make(problem.train_envs()).learn(1_000)

@@ -15,7 +15,10 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from sacrsa_agents.baselines.base import Baseline, softmax
+from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats
+
+LONGEST_ROLLOUT = 10_000_000  # Samples, over all copies.
 
 
 class _PolicyGradient(Baseline):
@@ -25,6 +28,7 @@ class _PolicyGradient(Baseline):
         """The SB3 class."""
 
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
+        checks.integer("n_steps", arguments["n_steps"], 1, max(1, LONGEST_ROLLOUT // env.num_envs))
         arguments["policy_kwargs"] |= {
             "optimizer_class": torch.optim.Adam,
             "optimizer_kwargs": {"fused": True},

@@ -1,0 +1,54 @@
+"""Seconds and samples to a target regret: DiscreteSAC's defaults against the best tuned SB3 agent.
+
+Both sides get the same vector environment and one thread. scripts/tune_baselines.py chose each peer.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks.harness import Row
+from benchmarks.race import PROBLEMS, Finish, race, warm_up
+
+PEERS = Path(__file__).with_name("learning_peers.json")
+SEEDS = range(3)
+TARGETS = {"example": 2, "50×40": 10, "200×200": 10, "context": 3}
+
+
+def rows() -> Iterator[Row]:
+    from sacrsa_agents import DiscreteSAC, baselines
+
+    peers = json.loads(PEERS.read_text("utf-8"))
+    for title, problem in PROBLEMS.items():
+        name = peers[title]["agent"]
+        makers = DiscreteSAC, partial(getattr(baselines, name), **peers[title]["settings"])
+        for make in makers:
+            warm_up(make, problem)
+        pairs = [[race(partial(make, seed=seed), problem) for make in makers] for seed in SEEDS]
+        ours, theirs = zip(*pairs, strict=True)
+        job = f"Regret ≤ {problem.target:g}: {title}"
+        note = f"Samples: {_samples(ours)}; {name}: {_samples(theirs)}"
+        if not all(run.arrived for run in ours):  # Our time is then no result, nor is a ratio.
+            yield Row(job, [run.seconds for run in ours], note=f"Target missed. {note}")
+            continue
+        yield Row(
+            job,
+            [run.seconds for run in ours],
+            f"SB3 {name}",
+            [run.seconds for run in theirs],
+            target=TARGETS[title.partition(",")[0]],
+            peer_gave_up=not all(run.arrived for run in theirs),
+            note=note,
+        )
+
+
+def _samples(runs: tuple[Finish, ...]) -> str:
+    count = f"{median(run.samples for run in runs):,}"
+    late = [run.regret for run in runs if not run.arrived]
+    if late:
+        return (
+            f"over {count} ({len(late)} of {len(runs)} seeds stopped at regret {median(late):.2g})"
+        )
+    return count
