@@ -157,3 +157,12 @@ def test_odd_contents_with_a_good_checksum_load_or_raise_value_error(case, path)
             assert np.isfinite(cls.load(path, env).policy_table()).all()
             loaded += 1
     assert 0 < loaded < len(variants) / 2
+
+
+def test_stored_networks_of_version_1_give_what_they_gave_when_saved():
+    discrete = DiscreteSAC.load(STORED / "checkpoint_v1_networks.safetensors", single())
+    then = [0.0, 0.0, 0.0, 1.0, 0.0]
+    np.testing.assert_allclose(discrete.action_probabilities(1), then, atol=1e-4)
+    box = SAC.load(STORED / "checkpoint_v1_box.safetensors", gym.make("Pendulum-v1"))
+    assert box.log_density([1, 0, 0], [0.5]) == pytest.approx(-1.51342, abs=1e-4)
+    assert discrete.learn(5).num_timesteps == box.learn(5).num_timesteps == 35
