@@ -5,12 +5,14 @@ Workers import this module as they start, so it imports little.
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from importlib.util import find_spec
+from multiprocessing import resource_tracker
 from typing import Any, Protocol
 
 import loky
@@ -66,27 +68,42 @@ class _Processes:
         return self._workers
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        idle = [executor for executor, future in self._latest.items() if future.done()]
-        executor = idle[0] if idle else _new_executor()
-        try:
-            future = self._latest[executor] = executor.submit(function, *arguments)
-        except loky.BrokenProcessPool:
-            if not idle:
-                raise
-            del self._latest[executor]
-            executor.shutdown()
-            return self.submit(function, *arguments)
-        return future
+        for executor in [one for one, future in self._latest.items() if future.done()]:
+            try:
+                self._latest[executor] = executor.submit(function, *arguments)
+                return self._latest[executor]
+            except loky.BrokenProcessPool:
+                del self._latest[executor]
+                executor.shutdown()
+        executor = loky.ProcessPoolExecutor(
+            1, initializer=_follow, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+        )
+        with _holding_ctrl_c():
+            self._latest[executor] = executor.submit(function, *arguments)
+        return self._latest[executor]
 
     def close(self) -> None:
         for executor in self._latest:
             executor.shutdown(kill_workers=True)
 
 
-def _new_executor() -> Any:
-    return loky.ProcessPoolExecutor(
-        1, initializer=_follow, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
-    )
+@contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    """Put off Ctrl-C while a worker starts. It inherits the mask, which guards its imports too."""
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    pressed = []
+    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        resource_tracker.ensure_running()  # Its first start would lift the mask.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _follow(parent: int) -> None:

@@ -43,7 +43,8 @@ def attempt(job: Job) -> tuple[list[Row], dict[str, str]] | str:
 
 def describe(error: BaseException) -> str:
     """An error as the results record it."""
-    return f"{type(error).__name__}: {error}"[:LONGEST_ERROR].encode(errors="replace").decode()
+    text = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return text[:LONGEST_ERROR].encode(errors="replace").decode()
 
 
 def perform(job: Job, progress_bar: bool = False) -> Outcome:

@@ -64,7 +64,7 @@ def test_a_list_inside_a_table_is_one_value():
         ({"temperatures": range(1, 10**9)}, "limit is 100,000"),
         ({"agents": {"kind": "ppo", **{k: {"each": range(99)} for k in "abcdef"}}}, "limit is"),
         ({"temperatures": range(1, 1000), "seeds": 100_000}, "limit is 20,000,000"),
-        ({"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, "not both"),
+        ({"workers": 2, "scheduler": "no://address"}, "not both"),
     ],
 )
 def test_mistakes_are_named_before_anything_is_written(tmp_path, keys, message):
