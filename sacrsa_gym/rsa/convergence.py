@@ -15,26 +15,29 @@ TOLERANCE = 1e-9
 # Each gap is odd, so that tables which took turns could not pass for settled.
 DEPTHS = [2**doublings - doublings % 2 for doublings in range(5, 17)]
 MOST_CELL_LEVELS = 2e10
-_SLOW_DEPTH = 256
-_TIE_DEPTH = 511
-_PATIENT_DEPTH = 8191
+_SLOW_DEPTH = 256  # From here, look for the shortcut at rationality 1.
+_TIE_DEPTH = 511  # An unstable tie must last until here.
+_PATIENT_DEPTH = 8191  # Only rationalities near 1 go on from here.
 
 
 class ConvergenceError(ValueError):
     """The tables were still moving at the greatest depth that was tried."""
 
 
-def converge(model: Model, may_prune: bool = True) -> tuple[Tables, int]:
-    """The tables in the limit, and the greatest depth that any point of the batch needed."""
+def converge(model: Model, budget: int | None = None) -> tuple[Tables, int]:
+    """The tables in the limit, and the greatest depth that any point of the batch needed.
+
+    With a `budget`, it takes no shortcut and goes no deeper than that.
+    """
     tables, moving = tables_at(model, DEPTHS[0])[0], np.arange(len(model.rationality))
     for depth in DEPTHS[1:]:
         before, (after, is_unstable) = tables.take(moving), tables_at(model.take(moving), depth)
         tables.put(moving, after)
         change = after.distance(before)
-        if may_prune and depth >= _SLOW_DEPTH:
+        if budget is None and depth >= _SLOW_DEPTH:
             for index in np.flatnonzero((change > TOLERANCE) & (model.rationality[moving] == 1)):
                 fading = after.speaker[index] <= 0.75 * before.speaker[index]
-                if limit := _limit_without(model.take([moving[index]]), fading.T):
+                if limit := _limit_without(model.take([moving[index]]), fading.T, depth):
                     tables.put([moving[index]], limit)
                     change[index] = 0
         # What looks like a tie may be a difference that takes hundreds of levels to show.
@@ -42,11 +45,7 @@ def converge(model: Model, may_prune: bool = True) -> tuple[Tables, int]:
         moving, change = moving[goes_on], change[goes_on]
         if not len(moving):
             return tables, depth
-        # Near rationality 1, it is normal to need many times 1 / |rationality − 1| levels.
-        is_stuck = (
-            depth >= _PATIENT_DEPTH and depth * abs(model.rationality[moving] - 1).max() > 100
-        )
-        if is_stuck or depth * len(moving) * model.truth.size > MOST_CELL_LEVELS:
+        if depth == budget or (change.max() > TOLERANCE and _is_futile(model.take(moving), depth)):
             break
     worst = change.argmax()
     raise ConvergenceError(
@@ -56,7 +55,18 @@ def converge(model: Model, may_prune: bool = True) -> tuple[Tables, int]:
     )
 
 
-def _limit_without(model: Model, fading: Bools) -> Tables | None:
+def _is_futile(model: Model, depth: int) -> bool:
+    """Whether to give up on tables that are still moving at `depth`."""
+    # Near rationality 1, it is normal to need many times 1 / |rationality − 1| levels.
+    if depth >= _PATIENT_DEPTH and depth * abs(model.rationality - 1).max() > 100:
+        return True
+    # The other cases need whole tables and a check on rounding, at a hundred times the cost.
+    is_quick = model.is_factored and not model.rate_distortion and model.rationality.max() <= 1
+    work = depth * len(model.rationality) * model.truth.size
+    return work * (1 if is_quick else 100) > MOST_CELL_LEVELS
+
+
+def _limit_without(model: Model, fading: Bools, budget: int) -> Tables | None:
     """The limit at rationality 1, if the guess that `fading` cells `[u, m]` tend to 0 proves right.
 
     Here the recursion is Sinkhorn's matrix scaling, in which some cells fade only like 1 / depth.
@@ -75,7 +85,7 @@ def _limit_without(model: Model, fading: Bools) -> Tables | None:
     if (kept == is_true).all() or not (kept.any(axis=0).all() and kept.any(axis=1).all()):
         return None
     try:
-        limit, _ = converge(replace(model, truth=model.truth * kept), may_prune=False)
+        limit, _ = converge(replace(model, truth=model.truth * kept), budget)
     except ConvergenceError:
         return None
     return limit if _is_optimal(model, limit.speaker[0], kept) else None

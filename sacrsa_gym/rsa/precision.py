@@ -61,7 +61,8 @@ def _by_vectors(model: Model, depth: int) -> tuple[Tables, Ints]:
         model = model.take(np.where(hopeful, np.arange(len(growth)), hopeful.argmax()))
         growth = _growth(model)
 
-    # Each level rounds in proportion to the numbers that it adds, and later levels multiply that.
+    # Each level rounds about four times, by half an EPSILON of the numbers at hand, and later
+    # levels multiply that. A probability moves by at most half the error in its row's logarithms.
     inputs, error = (1 + model.rationality) * _input_size(model), np.zeros(len(growth))
     faintest = 0.0 if model.is_boolean else _largest_log(model.truth.max(axis=0))
     kernel = FloatKernel(model.truth, len(growth))
@@ -69,7 +70,7 @@ def _by_vectors(model: Model, depth: int) -> tuple[Tables, Ints]:
     speaker = next(speakers)
     for speaker in islice(speakers, depth):
         size = abs(speaker.appeal).max(axis=1) + faintest * speaker.power[:, 0]
-        error = growth * error + 2 * size + inputs
+        error = growth * error + size + inputs
     sound = hopeful & (EPSILON * error <= TOLERANCE)
     return factored.tables(model, kernel, speaker, depth), np.flatnonzero(~sound)
 
@@ -133,7 +134,7 @@ def _growth(model: Model) -> Floats:
 def _input_size(model: Model) -> Floats:
     """The logarithms that each level adds in, and the √n roundings of a sum of n terms."""
     costs = abs(model.cost_weight) * model.costs.max()
-    return costs + _largest_log(model.prior) + 2 * math.sqrt(max(model.truth.shape))
+    return costs + _largest_log(model.prior) + math.sqrt(max(model.truth.shape))
 
 
 def _bits_lost(model: Model, depth: int) -> Floats:

@@ -42,11 +42,11 @@ def levels(model: Model, rounding: Rounding = np.asarray) -> Iterator[Level]:
         yield Level(number, speaker, heard)
 
         log_prior = log(model.listener_prior(number))[:, None]
-        listener = log_normalise(rounding(heard + log_prior), MEANINGS)
+        utility = log_normalise(rounding(heard + log_prior), MEANINGS)  # log L(m|u)
 
         # Set log 0 aside, or it would make NaN with a rationality or a channel entry of 0.
-        possible = listener > -np.inf
-        utility = np.where(possible, listener, 0.0)
+        possible = utility > -np.inf
+        utility = np.where(possible, utility, 0.0)
         if channel is not None:
             utility = utility @ channel.T
             possible = np.matmul(~possible, channel.T > 0, dtype=np.float32) == 0
@@ -56,6 +56,7 @@ def levels(model: Model, rounding: Rounding = np.asarray) -> Iterator[Level]:
             scores += log_sum(speaker + log(model.listener_prior(1))[:, None], MEANINGS)
         scores = np.where(possible & true_of_something, scores, -np.inf)
         said = speaker = log_normalise(scores, UTTERANCES)
+        del utility  # Or it would outlive the yield, at 200 MB a table in a large game.
 
 
 def tables(model: Model, level: Level, rounding: Rounding = np.asarray) -> Tables:
