@@ -71,7 +71,7 @@ class Space:
 
 
 def _ends(name: str, value: Any) -> tuple[float, float]:
-    pair = value if isinstance(value, list | tuple | np.ndarray) else (value, value)
+    pair = value if isinstance(value, list | tuple) else (value, value)
     if value is None or len(pair) != 2:
         raise ValueError(
             f"{name} must be a number, to fix it, or (low, high), to fit it; not {value!r}."

@@ -32,7 +32,10 @@ def details(results: Results, most_labels: int) -> Iterator[Gallery]:
     text = "Means over seeds, with 95% intervals. Grey levels are speakers that need no training."
     yield Gallery("Learning", text, "wide", curves)
     yield from _tables(results, most_labels)
-    text = "The actor is the speaker and the critic is the listener."
+    text = (
+        "The actor is the speaker and the critic is the listener. Against the mirror they share "
+        "one loss. Otherwise the critic's is its squared error, which is 0 if rewards are certain."
+    )
     yield Gallery("SAC-RSA in training", text, "narrow", _curves(results, LOSSES, NARROW))
 
 
@@ -54,7 +57,7 @@ def _draw_seeds(results: Results, ax: Axes) -> None:
         spread = np.linspace(-0.3, 0.3, len(regrets) + 2)[1:-1]
         colour = COLOURS[place if len(shown) <= len(COLOURS) else 0]
         ax.plot(place + spread, regrets, "o", color=colour, ms=4 if len(regrets) < 30 else 2)
-    regret_axis(ax, [runs["regret"].max()])
+    regret_axis(ax, runs.loc[runs["setting"].isin(shown), "regret"].to_numpy())
     style(ax, "", "Regret")
     name_places(ax, list(trained[shown]))
 

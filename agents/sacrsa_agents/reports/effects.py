@@ -14,7 +14,6 @@ from sacrsa_agents.reports.plots.labels import name_places, shorten
 from sacrsa_agents.reports.plots.lines import (
     COLOURS,
     draw_lines,
-    even_sample,
     logarithmic_from_zero,
     mean_and_interval,
     style,
@@ -47,8 +46,10 @@ def effects(results: Results) -> Iterator[Gallery]:
     grid = swept(results.settings)
     runs = results.runs[results.runs["error"] == ""]
     measures = [name for name in PLOTTED if runs[name].notna().any()]
+    speakers, agents = results.settings["speaker"], results.settings["agent"]
+    agents = speakers.where(speakers.groupby(agents).transform("nunique") == 1, agents)
     for name in grid.columns[:MOST_SWEPT]:
-        lines, averaged = _lines(results.settings["agent"], grid.drop(columns=name))
+        lines, averaged = _lines(agents, grid.drop(columns=name))
         x = grid[name] if _is_numeric(grid[name]) else grid[name].fillna("default")
         points = pd.DataFrame({"line": lines, "x": x}).dropna()
         point = points.groupby(["line", "x"], sort=False).ngroup()
@@ -90,7 +91,8 @@ def _draw(values: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
         positive = levels[levels > 0]
         if levels[0] >= 0 and len(positive) > 2 and _is_geometric(positive):
             logarithmic_from_zero(ax, "x", positive[0])
-            ax.set_xticks(even_sample(levels.tolist(), 6))
+            if len(levels) <= 7:
+                ax.set_xticks(levels)
         else:
             ax.xaxis.set_major_locator(MaxNLocator(5, integer=bool((levels % 1 == 0).all())))
     else:

@@ -1,6 +1,6 @@
 """Learning curves, with intervals over seeds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from sacrsa_agents.reports.plots.lines import (
     style,
 )
 from sacrsa_gym import checks
+from sacrsa_gym.probability import Floats
 
 History: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
@@ -43,15 +44,20 @@ def plot_learning_curves(
     ax = new_axes(7.0) if ax is None else ax
     _draw_curves(ax, lines, levels, MEASURES.get(metric, metric.replace("_", " ").capitalize()))
     if metric.endswith("regret"):
-        means = [*levels.values(), *(line["mean"].max() for line in lines.values())]
-        regret_axis(ax, means)
+        means = np.concatenate([line["mean"].to_numpy() for line in lines.values()])
+        regret_axis(ax, np.r_[means, [level for level in levels.values() if level > SMALL_REGRET]])
     return ax
 
 
-def regret_axis(ax: Axes, regrets: Iterable[float]) -> None:
-    """A logarithmic y axis from 0 to just above `regrets`."""
-    logarithmic_from_zero(ax, "y", SMALL_REGRET)
-    ax.set_ylim(-SMALL_REGRET / 5, 2 * max([SMALL_REGRET, *filter(np.isfinite, regrets)]))
+def regret_axis(ax: Axes, regrets: Floats) -> None:
+    """A y axis from 0 to just above `regrets`: logarithmic if they span orders of magnitude."""
+    regrets = regrets[np.isfinite(regrets)]
+    top = regrets.max(initial=SMALL_REGRET)
+    if top > 30 * regrets.min(initial=top) and top > 10 * SMALL_REGRET:
+        logarithmic_from_zero(ax, "y", SMALL_REGRET)
+        ax.set_ylim(-SMALL_REGRET / 5, 2 * top)
+    else:
+        ax.set_ylim(-0.04 * top, 1.15 * top)
 
 
 def _draw_curves(
@@ -76,7 +82,8 @@ def _from_results(
         names = names + ", " + settings["problem"]
     curves = results.curves[results.curves["setting"].isin(settings.index)]
     checks.one_of("metric", metric, list(curves["metric"].unique()))
-    groups = curves[curves["metric"] == metric].set_index("steps").groupby("setting")
+    # Unrounded, a loss that is 0 throughout would fill the axes with its rounding error.
+    groups = curves[curves["metric"] == metric].round(9).set_index("steps").groupby("setting")
     lines = {names[setting]: line for setting, line in groups}
     if metric not in MEASURES or settings["problem"].nunique() > 1:
         return lines, {}

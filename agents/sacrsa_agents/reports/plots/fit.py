@@ -41,7 +41,7 @@ def plot_fit(fit: Fit, *, ax: Axes | None = None) -> Axes:
     add_legend(
         ax, handles[::-1], labels[::-1], loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2
     )
-    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     ax.set_title(_with_correlation("RSA against people", fit.correlation), fontsize=10)
     style(ax, "Model's probability", "Share of people")
     return ax

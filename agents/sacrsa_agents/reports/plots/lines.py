@@ -48,7 +48,7 @@ def logarithmic_from_zero(ax: Axes, axis: str, linear_below: float) -> None:
     # The margin keeps log(1000) from rounding down, which would add a tick at 100, on top of 0.
     scale("symlog", linthresh=linear_below * (1 + 1e-9), linscale=0.6)
     thousands = EngFormatter(sep="", usetex=False, useMathText=False)
-    ticks.set_major_formatter(lambda value, _: thousands(value) if value >= 1 else f"{value:g}")
+    ticks.set_major_formatter(lambda value, _: thousands(value) if value >= 1e3 else f"{value:.3g}")
     ticks.set_minor_locator(NullLocator())
 
 
