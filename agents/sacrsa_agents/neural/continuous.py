@@ -12,8 +12,8 @@ from sacrsa_agents.core.learner import Task, Transitions
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.neural.distributions import (
     SquashedGaussian,
-    log_density,
     mean_and_log_deviation,
+    surprisal,
 )
 from sacrsa_agents.neural.learner import Networks
 from sacrsa_agents.neural.losses import critic_slope
@@ -71,7 +71,7 @@ class BoxNetworks(Networks[SquashedGaussian, BoxSettings]):
         unsquashed = torch.from_numpy(self._scaled(actions).T).clamp(-_EDGE, _EDGE).atanh()
         noise = (unsquashed - mean) / log_deviation.exp()
         inside = ((self._low <= actions) & (actions <= self._high)).all(axis=1)
-        densities = log_density(unsquashed, noise, log_deviation, self._log_stretch)
+        densities = -surprisal(unsquashed, noise, log_deviation, self._log_stretch)
         return np.where(inside, densities.numpy(), -np.inf)
 
     @torch.inference_mode()

@@ -68,11 +68,11 @@ class SquashedGaussian:
 
     def __init__(self, outputs: Tensor, noise: Tensor, log_stretch: float) -> None:
         mean, log_deviation = mean_and_log_deviation(outputs)
-        self._unclamped = log_deviation == outputs[len(mean) :]
+        self._unclamped = log_deviation == outputs[mean.shape[0] :]
         self._offset = log_deviation.exp() * noise
         unsquashed = mean + self._offset
         self.actions = unsquashed.tanh()
-        self.entropy = -log_density(unsquashed, noise, log_deviation, log_stretch)
+        self.entropy = surprisal(unsquashed, noise, log_deviation, log_stretch)
 
     def expected(self, q: Tensor) -> Tensor:
         return q[0]
@@ -88,17 +88,17 @@ class SquashedGaussian:
 
 def mean_and_log_deviation(outputs: Tensor) -> tuple[Tensor, Tensor]:
     """The Gaussian that an actor's outputs [2 · dimension, sample] describe."""
-    mean, log_deviation = outputs.chunk(2)
-    return mean, log_deviation.clamp(*LOG_DEVIATION_RANGE)
+    dimension = outputs.shape[0] // 2
+    return outputs[:dimension], outputs[dimension:].clamp(*LOG_DEVIATION_RANGE)
 
 
-def log_density(
+def surprisal(
     unsquashed: Tensor, noise: Tensor, log_deviation: Tensor, log_stretch: float
 ) -> Tensor:
-    """log π(a|s), [sample], where a = tanh(unsquashed) was drawn with `noise` [dimension, sample].
+    """−log π(a|s), [sample], of a = tanh(unsquashed), drawn with `noise` [dimension, sample].
 
     log(1 − tanh² u) = 2 (log 2 + u − softplus 2u), which stays exact where tanh has saturated.
     """
-    terms = (softplus(unsquashed + unsquashed) - unsquashed).mul(2) - log_deviation
-    constant = len(noise) * (_LOG_ROOT_TWO_PI + 2 * math.log(2)) + log_stretch
-    return terms.addcmul(noise, noise, value=-0.5).sum(dim=0) - constant
+    terms = log_deviation.add(unsquashed - softplus(unsquashed + unsquashed), alpha=2)
+    constant = noise.shape[0] * (_LOG_ROOT_TWO_PI + 2 * math.log(2)) + log_stretch
+    return terms.addcmul(noise, noise, value=0.5).sum(dim=0).add(constant)

@@ -13,9 +13,10 @@ from torch import Tensor
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.learner import Task, Transitions
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.neural.adam import Adam
 from sacrsa_agents.neural.distributions import Policy
 from sacrsa_agents.neural.losses import actor_loss, backup, critic_loss, soft_value
-from sacrsa_agents.neural.networks import MLP, Adam
+from sacrsa_agents.neural.networks import MLP
 from sacrsa_agents.neural.replay import Batch, ReplayBuffer
 from sacrsa_agents.neural.settings import Settings, as_device
 from sacrsa_gym import checks

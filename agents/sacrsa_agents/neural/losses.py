@@ -15,7 +15,7 @@ def soft_value(policy: Policy, twins: Tensor, temperature: float) -> Tensor:
 
 def backup(rewards: Tensor, terminated: Tensor, next_values: Tensor, gamma: float) -> Tensor:
     """y = r + γ (1 − d) V(s′). All are [sample]; the entropy in V ends with the episode too."""
-    return rewards.add(next_values.masked_fill(terminated, 0.0), alpha=gamma)
+    return rewards.where(terminated, rewards.add(next_values, alpha=gamma))
 
 
 def critic_loss(q: Tensor, y: Tensor) -> Tensor:

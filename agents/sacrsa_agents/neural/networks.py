@@ -1,8 +1,9 @@
-"""Multilayer perceptrons whose weights are one flat vector, and Adam on that vector."""
+"""Multilayer perceptrons whose weights are one flat vector."""
 
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,9 +12,6 @@ from torch import Tensor
 # From this size on every side, oneDNN multiplies twice as fast as torch's BLAS on AMD processors.
 _WIDE = 128
 MOST_WEIGHTS = 200_000_000
-# Shorter memories than the usual 0.9 and 0.999: the first errors, at rewards near -20, are a
-# hundred times the later ones, and would otherwise overshoot and then stall the steps.
-BETAS = (0.7, 0.99)
 
 
 class MLP:
@@ -48,15 +46,12 @@ class MLP:
         self.deep = sum(counts[:-2] if shortcut else counts)
         self.weights = torch.tensor(start, dtype=torch.float32, device=device)
         self.gradient = torch.zeros_like(self.weights)
-        parts, gradients = (
-            [part.view(shape) for part, shape in zip(flat.split(counts), shapes, strict=True)]
-            for flat in (self.weights, self.gradient)
-        )
-        self._shortcut = (parts.pop(), gradients.pop()) if shortcut else None
-        self.layers = list(zip(parts[::2], parts[1::2], strict=True))
-        self.layer_gradients = list(zip(gradients[::2], gradients[1::2], strict=True))
-        self._transposed = [matrix.mT for matrix, _ in self.layers]
-        self._seen: list[Tensor] = []  # What entered each layer in the last `forward`.
+        self._shapes = shapes
+        self._make_views()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make_views()  # Pickle turns views into copies.
 
     def __call__(self, inputs: Tensor) -> Tensor:
         """Outputs [member, output, sample] for inputs [input, sample]."""
@@ -88,6 +83,18 @@ class MLP:
             slope = _back_through_relu(self._transposed[depth], slope, self._seen[depth])
         return torch.bmm(self._transposed[0], slope).sum(dim=0)
 
+    def _make_views(self) -> None:
+        counts = [math.prod(shape) for shape in self._shapes]
+        parts, gradients = (
+            [part.view(shape) for part, shape in zip(flat.split(counts), self._shapes, strict=True)]
+            for flat in (self.weights, self.gradient)
+        )
+        self._shortcut = (parts.pop(), gradients.pop()) if self.deep < len(self.weights) else None
+        self.layers = list(zip(parts[::2], parts[1::2], strict=True))
+        self.layer_gradients = list(zip(gradients[::2], gradients[1::2], strict=True))
+        self._transposed = [matrix.mT for matrix, _ in self.layers]
+        self._seen: list[Tensor] = []  # What entered each layer in the last `forward`.
+
     def _room_for(self, inputs: Tensor) -> list[Tensor]:
         shapes = ((*bias.shape[:2], inputs.shape[1]) for _, bias in self.layers[:-1])
         return [inputs.expand(self.members, -1, -1), *map(inputs.new_empty, shapes)]
@@ -98,43 +105,6 @@ class MLP:
         matrix, bias = self.layers[-1]
         outputs = torch.baddbmm(bias, matrix, seen[-1])
         return outputs.baddbmm_(self._shortcut[0], seen[0]) if self._shortcut else outputs
-
-
-class Adam:
-    """Adam (Kingma and Ba, 2015) on one network."""
-
-    def __init__(self, network: MLP) -> None:
-        self.network = network
-        self.mean = torch.zeros_like(network.weights)
-        self.square = torch.zeros_like(network.weights)
-        self.steps = network.weights.new_zeros(())
-        vectors = network.weights, network.gradient, self.mean, self.square
-        self._groups = [
-            [[vector[part]] for vector in vectors]
-            for part in (slice(network.deep), slice(network.deep, None))
-        ]
-
-    def step(self, *rates: float) -> None:
-        """Descend `gradient`, at one rate for the layers and another for any shortcut."""
-        steps = [self.steps.add_(1)]
-        for (weights, gradient, mean, square), rate in zip(self._groups, rates, strict=False):
-            # The kernel of torch.optim.Adam(fused=True), whose wrapper takes ten times as long a
-            # step, and a second to import.
-            torch._fused_adam_(
-                weights,
-                gradient,
-                mean,
-                square,
-                [],
-                steps,
-                lr=rate,
-                beta1=BETAS[0],
-                beta2=BETAS[1],
-                weight_decay=0.0,
-                eps=1e-8,
-                amsgrad=False,
-                maximize=False,
-            )
 
 
 _relu_backward = torch.ops.aten.threshold_backward.grad_input
@@ -159,7 +129,9 @@ def _affine(matrix: Tensor, inputs: Tensor, bias: Tensor, out: Tensor) -> Tensor
 def _back_through_relu(transposed: Tensor, slope: Tensor, activations: Tensor) -> Tensor:
     """`transposed @ slope` where the ReLU was active, written over its `activations`."""
     if not _is_wide(transposed, slope):
-        return _relu_backward(transposed.bmm(slope), activations, 0, grad_input=activations)
+        # BLAS is ten times slower than broadcasting at the outer product of a single output.
+        product = transposed * slope if slope.shape[1] == 1 else transposed.bmm(slope)
+        return _relu_backward(product, activations, 0, grad_input=activations)
     for product, own in _each_product(transposed, slope, activations):
         _relu_backward(product, own, 0, grad_input=own)
     return activations

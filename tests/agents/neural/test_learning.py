@@ -1,0 +1,115 @@
+"""Short training runs, held against exact answers."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from numpy.testing import assert_allclose
+from scipy.special import logsumexp, softmax
+
+from sacrsa_agents import SAC, DiscreteSAC
+from sacrsa_gym import regret
+
+REWARDS = np.array([[0.0, 1.0, 0.5], [2.0, 1.0, 5.0]])
+STATES = np.eye(2, dtype=np.float32)
+SMALL = {"net_arch": [16], "batch_size": 64}
+
+
+@pytest.mark.parametrize(
+    ("mode", "cut"),
+    [
+        (AutoresetMode.NEXT_STEP, False),
+        (AutoresetMode.NEXT_STEP, True),
+        (AutoresetMode.SAME_STEP, True),
+    ],
+)
+def test_q_is_exact_with_masks_truncation_and_autoreset(mode, cut, chain):
+    masks = np.array([[1, 1, 1], [1, 1, 0]], dtype=bool)  # The best reward is out of bounds.
+    envs = SyncVectorEnv([lambda: chain(REWARDS, masks, cut)] * 4, autoreset_mode=mode)
+    agent = DiscreteSAC(envs, temperature=0.8, gamma=0.9, **SMALL).learn(700)
+    exact = REWARDS + np.array([[0.9 * 0.8 * logsumexp(REWARDS[1, :2] / 0.8)], [0]])
+    assert_allclose(agent.q_values(STATES)[masks], exact[masks], atol=0.05)
+    policy = softmax(np.where(masks, exact, -np.inf) / 0.8, axis=1)
+    assert_allclose(agent.policy_table(), policy, atol=0.02)
+
+
+def test_the_lower_twin_does_not_underestimate_noisy_rewards(chain):
+    envs = SyncVectorEnv([lambda: chain(REWARDS / 4, noise=1.0)] * 64)
+    agent, errors = DiscreteSAC(envs, gamma=1.0, net_arch=[16]).learn(4_000), []
+    exact = REWARDS / 4 + np.array([[logsumexp(REWARDS[1] / 4)], [0]])
+    agent.learn(2_000, callback=lambda _: errors.append(agent.q_values(STATES) - exact))
+    # Taking the lower of two noisy samples would cost 0.56 a step.
+    assert abs(np.mean(errors)) < 0.08
+
+
+def test_one_legal_action_gives_finite_weights_and_no_entropy(chain):
+    agent = DiscreteSAC(chain(REWARDS, [[0, 1, 0], [1, 0, 0]]), **SMALL).learn(130)
+    assert agent.learner.actor.weights.isfinite().all()
+    assert agent.policy_table().tolist() == [[0, 1, 0], [1, 0, 0]]
+    assert set(agent.history["entropy"]) == {0}
+
+
+def test_two_thousand_actions(chain):
+    agent = DiscreteSAC(chain(np.random.default_rng(0).normal(size=(2, 2_000))), **SMALL)
+    assert_allclose(agent.learn(110).policy_table().sum(axis=1), 1, atol=1e-12)
+
+
+def test_the_temperature_is_fixed_unless_it_is_tuned_to_a_reachable_target(chain):
+    assert DiscreteSAC(chain(REWARDS), **SMALL).learn(120).temperature == 1
+    tuned = DiscreteSAC(chain(REWARDS), target_entropy=0.4, learning_rate=0.02, **SMALL)
+    assert np.mean(tuned.learn(700).history["entropy"][-100:]) == pytest.approx(0.4, abs=0.03)
+
+
+def test_log_rewards_with_one_hot_observations():
+    envs = gym.make_vec("RSAReferential-v0", num_envs=64, observation="one_hot")
+    assert regret(envs, DiscreteSAC(envs).learn(4_000).policy_table()) < 0.01
+
+
+def test_context_generalises_to_held_out_scenes():
+    agent = DiscreteSAC(gym.make_vec("RSAContext-v0", num_envs=256)).learn(7_000)
+    assert regret(gym.make("RSAContext-v0", split="held_out"), agent.action_probabilities) < 0.05
+
+
+def test_repeated_beats_any_speaker_that_ignores_feedback():
+    envs = gym.make_vec("RSARepeated-v0", num_envs=256)
+    agent, dynamics = DiscreteSAC(envs).learn(10_000), envs.unwrapped.dynamics
+    rounds = dynamics.success_by_round(agent.action_probabilities)
+    assert rounds[0] < rounds[2] < rounds[-1]
+    assert rounds.mean() > dynamics.best_blind_success(0.0)
+
+
+def test_continuous_nears_the_best_squashed_gaussian():
+    envs = gym.make_vec("RSAContinuous-v0", num_envs=256, dimensions=1)
+    floor = envs.unwrapped.dynamics.best_gaussian_regret(1.0)
+    assert regret(envs, SAC(envs).learn(14_000).log_density) < floor + 0.02
+
+
+def draws(agent, state, count=4_000):
+    return agent.predict(np.tile(STATES[state], (count, 1)))[0]
+
+
+def test_the_deviation_follows_the_state(bowls):
+    agent = SAC(SyncVectorEnv([bowls] * 16), batch_size=128).learn(4_000)
+    for state in (0, 1):
+        assert_allclose(draws(agent, state).mean(axis=0), bowls.centres[state], atol=0.15)
+        assert_allclose(draws(agent, state).std(axis=0), bowls.widths[state], rtol=0.25)
+
+
+def test_a_constant_deviation_is_learned_but_ignores_the_state(bowls):
+    learner = SAC(bowls(), constant_deviation=True, **SMALL).learn(200).learner
+    outputs = learner.actor(learner._tensor(STATES))[0].numpy()
+    assert (outputs[:2, 0] != outputs[:2, 1]).all()
+    assert (outputs[2:, 0] == outputs[2:, 1]).all()
+    assert (outputs[2:] < 0).all()
+
+
+def test_the_density_integrates_to_one_on_uneven_bounds_and_describes_the_draws(bowls):
+    agent = SAC(bowls(), **SMALL).learn(200)
+    nodes, weights = np.polynomial.legendre.leggauss(150)
+    points = np.stack(np.meshgrid(3.5 * (nodes + 1), (nodes - 1) / 2), axis=-1).reshape(-1, 2)
+    density = np.exp(agent.log_density(np.tile(STATES[0], (len(points), 1)), points))
+    mass = density * np.outer(weights, weights).ravel() * 3.5 / 2
+    assert mass.sum() == pytest.approx(1, abs=1e-3)
+    assert_allclose(mass @ points, draws(agent, 0).mean(axis=0), atol=0.06)
+    assert agent.log_density(STATES[0], [7.1, -0.5]) == -np.inf
+    assert np.isfinite(agent.log_density(STATES[0], [7.0, -1.0]))
