@@ -1,6 +1,7 @@
 """Seconds and samples to a target regret: DiscreteSAC's defaults against the best tuned SB3 agent.
 
-Both sides get the same vector environment and one thread. scripts/tune_baselines.py chose each peer.
+Both sides get the same vector environment and one thread. The peers come from
+scripts/tune_baselines.py.
 """
 
 import json

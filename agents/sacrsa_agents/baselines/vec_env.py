@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, flatdim
 from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
@@ -70,7 +70,7 @@ class SB3VecEnv(VecEnv):
     def action_masks(self) -> Bools:
         """Which actions are legal now, [copy, action]: all, if the environment gives no masks."""
         if self._masks is None:
-            return np.ones((self.num_envs, self.action_space.n), dtype=bool)  # type: ignore[attr-defined]
+            return np.ones((self.num_envs, flatdim(self.action_space)), dtype=bool)
         return self._masks.astype(bool)
 
     def close(self) -> None:

@@ -168,7 +168,7 @@ def _autoreset(subject: _Subject) -> Iterator[Finding]:
         (ladder.NEXT_STEP, AutoresetMode.NEXT_STEP),
         (ladder.SAME_STEP, AutoresetMode.SAME_STEP),
     ]:
-        envs = SyncVectorEnv([lambda rung=rung: subject.env([rung])] * 2, autoreset_mode=mode)  # type: ignore[misc]
+        envs = SyncVectorEnv([lambda rung=rung: subject.env([rung])] * 2, autoreset_mode=mode)
         try:
             agent = subject.train(envs, share=2 / 3)
         except Exception as error:  # A loud refusal corrupts nothing, and is within its rights.
@@ -182,7 +182,8 @@ def _seeding(subject: _Subject) -> Iterator[Finding]:
     def run() -> Floats:
         env = subject.env(ladder.BASICS)
         agent = subject.train(env, share=1 / 15)
-        return np.concatenate([env.tried, subject.sample(agent, env, ladder.ENTROPY_BONUS.name)])
+        samples = [subject.sample(agent, env, state) for state in env.forks]
+        return np.concatenate([env.tried, *samples])
 
     if np.array_equal(run(), run()):
         yield Finding("seeding", "passed", "two runs with one seed agree")

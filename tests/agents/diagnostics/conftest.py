@@ -18,7 +18,7 @@ class SoftQ:
         self.temperature = wrong.get(fault, temperature)
         self.gamma = {"gamma ignored": 0.99, "discounted twice": gamma**2}.get(fault, gamma)
         self.rng = np.random.default_rng(seed)
-        self.replay_rng = np.random.default_rng(None if fault == "unseeded buffer" else seed)
+        self.replay_rng = self.global_rng if fault == "unseeded buffer" else self.rng
 
     def policy(self, states, masks):
         scores = np.where(masks, self.q[states] / self.temperature, -np.inf)
@@ -82,4 +82,5 @@ class SoftQ:
 
 @pytest.fixture
 def soft_q():
+    SoftQ.global_rng = np.random.default_rng(0)  # Stands for np.random: runs share it.
     return SoftQ
