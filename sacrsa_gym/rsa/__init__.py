@@ -1,7 +1,8 @@
 """Exact Rational Speech Act recursion.
 
-`recursion` follows the formulas table by table, and `factored` is its shortcut through vectors.
-`precision` picks between them and between float64 and more digits. `convergence` picks the depth.
+`recursion` follows the formulas table by table, and `factored` is its shortcut through vectors,
+whose sums are in `kernel` and `rows` (float64) and in `digits` (python-flint).
+`precision` picks among them, and `convergence` picks the depth.
 """
 
 from sacrsa_gym.rsa.convergence import ConvergenceError

@@ -80,7 +80,7 @@ def _limit_without(model: Model, fading: Bools, budget: int) -> Tables | None:
     is_true = model.truth > 0
     # A true cell keeps some probability only if it lies on a cycle through cells that keep theirs.
     edges = block_array([[None, csr_array(is_true & ~fading)], [csr_array(is_true.T), None]])
-    groups = connected_components(edges, connection="strong")[1]
+    groups = connected_components(edges.astype(np.int8), connection="strong")[1]
     kept = is_true & (groups[: len(is_true), None] == groups[len(is_true) :])
     if (kept == is_true).all() or not (kept.any(axis=0).all() and kept.any(axis=1).all()):
         return None

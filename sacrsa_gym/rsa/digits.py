@@ -33,7 +33,7 @@ def recurse(model: Model, depth: int, bits: int) -> Tables:
 
 def steps(model: Model, depth: int, bits: Floats) -> float:
     """Roughly the work of `recurse` over a whole batch, in steps of a few microseconds."""
-    cells, true_cells = model.truth.size, np.count_nonzero(model.truth)
+    cells, true_cells = model.truth.size, int(np.count_nonzero(model.truth))
     if not model.is_factored:
         each_level = cells * (4 + (model.channel is not None) * len(model.truth) / 4)
     else:

@@ -116,14 +116,15 @@ def _padded(tables: Tables, utterances: Bools, meanings: Bools) -> Tables:
     """The tables of a trimmed model, with zeros for the utterances and meanings that it lacks."""
     padded = []
     for table, kept in zip(tables, ((meanings, utterances), (utterances, meanings)), strict=True):
+        rows, columns = np.ix_(*kept)
         padded.append(np.zeros((len(table), *map(len, kept))))
-        padded[-1][:, *np.ix_(*kept)] = table
+        padded[-1][:, rows, columns] = table
     return Tables(*padded)
 
 
 def _fill_undefined_rows(game: Game, tables: Tables) -> None:
     """Make every row a distribution. The recursion is over, so nothing feeds back into it."""
-    described = game.truth.any(axis=0)
+    described = game.truth.max(axis=0) > 0
     tables.listener[~tables.listener.any(axis=2)] = normalise(game.prior * described)
     points, meanings = np.nonzero(~tables.speaker.any(axis=2))
     literal = np.where(described[meanings, None], game.truth.T[meanings], game.truth.any(axis=1))
