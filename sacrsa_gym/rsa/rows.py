@@ -9,7 +9,7 @@ import numpy as np
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.rsa.logspace import LOWEST_EXPONENT, SMALLEST_SUM, largest, log
 
-_TERMS_IN_CACHE = 50_000
+_TERMS_IN_CACHE = 80_000
 
 
 class _Block(NamedTuple):
@@ -62,7 +62,10 @@ class Rows:
         """Each block's weights `[batch, row, column]` over each row's largest, and its log."""
         logs, is_plain = np.asarray(logs, order=self.order), (power == 1).all()
         power = np.maximum(power, SMALLEST_SUM)[..., None]  # What is false stays so at power 0.
+        terms = np.empty(0)
         for block in self._blocks:
+            if terms.shape[1:] != block.log_truth.shape:  # Reused memory stays in the cache.
+                terms = np.empty((len(logs), *block.log_truth.shape), order=self.order)
             if block.columns is None:
                 picked = logs[:, None]
             elif self.order == "F":
@@ -70,9 +73,9 @@ class Rows:
             else:
                 picked = logs.take(block.columns, axis=1)
             if is_plain:
-                terms = np.add(picked, block.log_truth, order=self.order)
+                np.add(picked, block.log_truth, out=terms)
             else:
-                terms = np.multiply(power, block.log_truth, order=self.order)
+                np.multiply(power, block.log_truth, out=terms)
                 terms += picked
             log_scale = largest(terms, axis=2)
             terms -= log_scale
