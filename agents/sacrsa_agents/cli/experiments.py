@@ -37,7 +37,7 @@ def compare(
     scheduler: options.Scheduler = None,
     retry_failed: options.RetryFailed = False,
 ) -> None:
-    """Train our agents and SB3's on one game, and hold them against exact RSA."""
+    """Train our agents and SB3's, and hold them against exact RSA."""
     from sacrsa_agents import experiments
 
     with _resumable(out):
@@ -99,7 +99,7 @@ def report(
         Path | None, Option(help="Where to write the page.", show_default="DIR/report.html")
     ] = None,
 ) -> None:
-    """Print the table and draw the report again, from the runs that are stored so far."""
+    """Draw the table and the report again, from stored runs."""
     from sacrsa_agents.experiments import load_results
     from sacrsa_agents.reports import write_report
 

@@ -8,16 +8,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 AGENT_HELP = (
-    "sac-rsa, discrete-sac, sac, ppo, a2c, dqn, maskable-ppo, sb3-sac or module:name; or an "
+    "A name such as sac-rsa, discrete-sac, sac, ppo, a2c, dqn or sb3-sac; module:name; or an "
     "inline table with settings, such as '{kind=\"ppo\", learning_rate=0.01}'."
 )
 FOLDER_HELP = "The folder for results. The same command resumes it."
 
 GameName = Annotated[
     str | None,
-    Argument(
-        metavar="[GAME]", help="A name from `sacrsa games`, or a CSV, TSV, xlsx or JSON file."
-    ),
+    Argument(metavar="GAME", help="A name from `sacrsa games`, or a CSV, TSV, xlsx or JSON file."),
 ]
 Environment = Annotated[
     str,

@@ -54,7 +54,8 @@ def _heading(column: list[Text], is_label: bool) -> Column:
 
 def _width(column: list[Text]) -> int:
     """The room that a column needs: headings wrap between words, and long cells anywhere."""
-    pieces = [*column[0].plain.split(), *(cell.plain for cell in column[1:])]
+    heading = column[0].plain
+    pieces = [heading[:8], *heading.split(), *(cell.plain for cell in column[1:])]
     return min(max(map(cell_len, pieces), default=1), WRAP_WIDTH)
 
 
