@@ -13,10 +13,12 @@ from dataclasses import dataclass
 
 from sacrsa_agents.diagnostics.forks import CELLS, Fork, Move
 
-TEMPERATURE = 0.5  # Neither is a common default, so an agent that ignores them is caught.
+# Far from the usual defaults, so that an agent which ignores them is caught. Tuned temperatures
+# start at 1 and fall, so a value below 1 could be met by chance.
+TEMPERATURE = 2.0
 GAMMA = 0.7
-PRIZE = 1.5
-TOLERANCE = 0.45  # In log-odds. The faults tip their balances by 0.8 or more.
+PRIZE = 3 * TEMPERATURE
+TOLERANCE = 0.45  # In log-odds. The faults tip their balances by 0.7 or more.
 
 _GAP = GAMMA * 2 * PRIZE  # The rich state is worth this much more than the poor, a step earlier.
 _FREEDOM = GAMMA * TEMPERATURE * math.log(len(CELLS))  # The worth of a free choice, likewise.
@@ -64,10 +66,11 @@ REWARD = Rung(
 ENTROPY_BONUS = Rung(
     "entropy bonus",
     _slope(1.5),
-    too_left="The policy is too random: the entropy bonus weighs more than the temperature given. "
-    "Is the temperature inverted, ignored or tuned?",
-    too_right="The policy is too greedy: the entropy bonus is missing or too light, predict does "
-    "not sample, or a squashed log-density lacks its Jacobian.",
+    too_left="The policy is too random: the entropy bonus weighs more than the temperature given, "
+    "or the agent needs more steps.",
+    too_right="The policy is too greedy: the entropy bonus is missing, the temperature is "
+    "inverted, ignored or tuned, predict does not sample, or a squashed log-density "
+    "lacks its Jacobian.",
     exact=1.5,
     band=(1.5 - TOLERANCE, 1.5 + TOLERANCE),
 )
@@ -103,9 +106,9 @@ ENTROPY_AT_THE_END = Rung(
 ENTROPY_BACKUP = Rung(
     "entropy backup",
     Fork(Move(_FREEDOM), Move(0.0, "idle", None)),
-    too_left="The target leaves out the next state's entropy, or has its sign wrong.",
-    too_right="The target counts the next state's entropy too heavily: is it scaled by the "
-    "temperature, and counted once?",
+    too_left="The target leaves out the next state's entropy, has its sign wrong, or does not "
+    "scale it by the temperature.",
+    too_right="The target counts the next state's entropy too heavily: is it counted twice?",
 )
 TRUNCATION = Rung(
     "truncation",

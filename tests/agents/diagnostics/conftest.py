@@ -14,7 +14,11 @@ class SoftQ:
         if not isinstance(self.envs.single_observation_space, gym.spaces.Discrete):
             raise TypeError("tables need indices")
         self.q = np.zeros((self.envs.single_observation_space.n, self.envs.single_action_space.n))
-        wrong = {"no entropy bonus": 1e-3, "inverted temperature": 1 / temperature}
+        wrong = {
+            "no entropy bonus": 1e-3,
+            "inverted temperature": 1 / temperature,
+            "doubled temperature": 2 * temperature,
+        }
         self.temperature = wrong.get(fault, temperature)
         self.gamma = {"gamma ignored": 0.99, "discounted twice": gamma**2}.get(fault, gamma)
         self.rng = np.random.default_rng(seed)
@@ -69,7 +73,12 @@ class SoftQ:
         reduce = np.mean if fault == "mean for sum" else np.sum
         future = reduce(policy * self.q[following], axis=-1)
         entropy = -reduce(policy * np.log(policy + 1e-300), axis=-1)
-        weights = {"no entropy in backup": 0, "entropy unscaled": 1, "entropy negated": -0.5}
+        weights = {
+            "no entropy in backup": 0,
+            "entropy unscaled": 1,
+            "entropy negated": -self.temperature,
+            "entropy counted twice": 2 * self.temperature,
+        }
         bonus = weights.get(fault, self.temperature) * entropy
         going = 1.0 if fault == "termination ignored" else ~terminated
         future = going * future + (1 if fault == "entropy past the end" else going) * bonus
