@@ -10,8 +10,10 @@ from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.learner import Task
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, Critic, entropy, loss, step_size
-from sacrsa_gym import Game, checks, solve
+from sacrsa_gym import checks
+from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Bools, Floats, log, normalise, soft_maximum
+from sacrsa_gym.rsa import solve
 
 
 class MirrorLearner:
