@@ -2,7 +2,7 @@
 
 python scripts/cartpole.py
 
-Each seed trains until ten greedy episodes all last to the time limit, and is then scored on 100
+Each seed trains until 30 greedy episodes all last to the time limit, and is then scored on 100
 new ones. CartPole-v1 counts as solved at a mean return of 475.
 """
 
@@ -19,7 +19,7 @@ def main() -> None:
     for seed in SEEDS:
         agent = DiscreteSAC(gym.make(TASK), seed=seed)
         while agent.num_timesteps < MOST_STEPS:
-            if mean_return(agent.learn(1_000), TASK, episodes=10, seed=1_000) == 500:
+            if mean_return(agent.learn(1_000), TASK, episodes=30, seed=1_000) == 500:
                 break
         print(f"| {seed} | {agent.num_timesteps:,} | {mean_return(agent, TASK):.1f} |", flush=True)
 

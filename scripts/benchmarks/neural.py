@@ -1,7 +1,8 @@
 """Gradient steps a second with networks, against Tianshou, Stable-Baselines3 and SBX.
 
 Everybody has the same layers, batch size and fixed temperature, and trains briefly before the
-clock starts, which leaves out SBX's compilation. A torch peer gets its best thread count.
+clock starts, which leaves out SBX's compilation and our first, linear-only updates. A torch peer
+gets its best thread count.
 """
 
 import os
@@ -28,6 +29,7 @@ def rows() -> Iterator[Row]:
 def _discrete_updates(updates: int) -> Row:
     agent = DiscreteSAC(gym.make("CartPole-v1"), TEMPERATURE, net_arch=[64, 64], batch_size=BATCH)
     learner = agent.learn(WARM_UP).learner
+    before = learner.updates
 
     def ours() -> None:
         with learner.session():
@@ -35,7 +37,7 @@ def _discrete_updates(updates: int) -> Row:
                 learner.update(agent.num_timesteps)
 
     times = in_turns(_with_threads(ours, _cores()), _with_best_threads(_tianshou(updates)))
-    _check(learner.updates >= 5 * updates, "we made too few updates")
+    _check(learner.updates == before + 5 * updates, "we made another number of updates")
     job = "DiscreteSAC updates on CartPole, 64×64, batch 256"
     return Row(job, times[0], "Tianshou", times[1], target=5, work=updates, unit="updates")
 

@@ -18,6 +18,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Ints, choose, normalise
 
 _WIDEST_LOGITS = 20.0  # A gap that rules an action out; a wider one changes nothing.
+_LINEAR_UPDATES = 100
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,9 @@ class DiscreteNetworks(Networks[Categorical, DiscreteSettings]):
         # Among rewards of -20, an untried action looks as bad as the rest, and the policy alone
         # would not try it in a million steps.
         share = self._exploration_steps / max(self._exploration_steps + self.steps, 1)
-        uniform = 1 / self.task.spaces.n_actions if masks is None else normalise(1.0 * masks)
+        uniform = (
+            1 / self.task.spaces.n_actions if masks is None else normalise(masks.astype(float))
+        )
         mixture = (1 - share) * self.probabilities(observations, masks) + share * uniform
         return choose(mixture, self.rng.random(len(runs)))
 
@@ -64,6 +67,12 @@ class DiscreteNetworks(Networks[Categorical, DiscreteSettings]):
     @torch.inference_mode()
     def q_values(self, observations: Array) -> Array:
         return self.critics(self._tensor(observations)).amin(dim=0).cpu().numpy().T
+
+    def step(self, batch: Batch, temperature: float) -> tuple[Tensor, Tensor, Categorical, Tensor]:
+        # The shortcuts go first, at a third of the cost, so the layers meet only what they leave.
+        early = self.settings.learning_rate is None and self.updates < _LINEAR_UPDATES
+        self.actor.linear_only = self.critics.linear_only = self.targets.linear_only = early
+        return super().step(batch, temperature)
 
     def _policy(self, outputs: Tensor, masks: Tensor | None) -> Categorical:
         return Categorical(outputs, masks)

@@ -19,7 +19,8 @@ class MLP:
 
     `layers` and `layer_gradients` are (matrix, bias) views of `weights` and `gradient`, so an
     optimiser step or a Polyak average is a single operation. With `shortcut`, a linear function of
-    the inputs is added to the outputs; it and the last bias are `weights[deep:]`.
+    the inputs is added to the outputs; it and the last bias are `weights[deep:]`. The last matrix
+    then starts at zero, and while it still is, `linear_only` lets training skip the layers.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class MLP:
         bounds = [into**-0.5 for into in sizes[:-1] for _ in range(2)]  # As torch.nn.Linear starts.
         if shortcut:
             shapes.append((members, sizes[-1], sizes[0]))
-            bounds.append(0.0)
+            bounds[-2:] = [0.0] * 3
         counts = [math.prod(shape) for shape in shapes]
         if sum(counts) > MOST_WEIGHTS:
             raise ValueError(
@@ -42,11 +43,12 @@ class MLP:
                 f"{MOST_WEIGHTS:,}. Use a narrower net_arch or smaller observations."
             )
         start = rng.uniform(-1, 1, sum(counts)) * np.repeat(bounds, counts)
-        self.members = members
+        self.members, self.linear_only = members, False
         self.deep = sum(counts[:-2] if shortcut else counts)
         self.weights = torch.tensor(start, dtype=torch.float32, device=device)
         self.gradient = torch.zeros_like(self.weights)
         self._shapes = shapes
+        self._seen: list[Tensor] = []  # What entered each layer in the last `forward`.
         self._make_views()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -64,12 +66,17 @@ class MLP:
             self._seen[0] = inputs.expand(self.members, -1, -1)
         else:
             self._seen = self._room_for(inputs)
+        if self._shortcut and self.linear_only:
+            return torch.baddbmm(self.layers[-1][1], self._shortcut[0], self._seen[0])
         return self._run(self._seen)
 
     def backward(self, slope: Tensor) -> None:
         """Set `gradient` to ∂loss/∂weights, given `slope` = ∂loss/∂outputs."""
         if self._shortcut:
             _product(slope, self._seen[0].mT, self._shortcut[1])
+            if self.linear_only:
+                torch.sum(slope, dim=2, keepdim=True, out=self.layer_gradients[-1][1])
+                return
         for depth in reversed(range(len(self.layers))):
             matrix_gradient, bias_gradient = self.layer_gradients[depth]
             _product(slope, self._seen[depth].mT, matrix_gradient)
@@ -93,7 +100,6 @@ class MLP:
         self.layers = list(zip(parts[::2], parts[1::2], strict=True))
         self.layer_gradients = list(zip(gradients[::2], gradients[1::2], strict=True))
         self._transposed = [matrix.mT for matrix, _ in self.layers]
-        self._seen: list[Tensor] = []  # What entered each layer in the last `forward`.
 
     def _room_for(self, inputs: Tensor) -> list[Tensor]:
         shapes = ((*bias.shape[:2], inputs.shape[1]) for _, bias in self.layers[:-1])

@@ -43,7 +43,7 @@ def test_the_lower_twin_does_not_underestimate_noisy_rewards(chain):
 
 
 def test_one_legal_action_gives_finite_weights_and_no_entropy(chain):
-    agent = DiscreteSAC(chain(REWARDS, [[0, 1, 0], [1, 0, 0]]), **SMALL).learn(130)
+    agent = DiscreteSAC(chain(REWARDS, [[0, 1, 0], [1, 0, 0]]), **SMALL).learn(210)
     assert agent.learner.actor.weights.isfinite().all()
     assert agent.policy_table().tolist() == [[0, 1, 0], [1, 0, 0]]
     assert set(agent.history["entropy"]) == {0}

@@ -27,20 +27,20 @@ def same_state(first, second):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(("kind", "task"), CASES)
-@pytest.mark.parametrize("pause", [0, 10, 45])
+@pytest.mark.parametrize("pause", [0, 45, 130])
 def test_a_resumed_run_is_exact_even_after_the_buffer_wraps(kind, task, pause, device, tmp_path):
     def make():
         return kind(gym.make(task), "auto", 3, buffer_size=30, train_freq=2, device=device, **SMALL)
 
     make().learn(pause).save(tmp_path / "agent")
-    resumed = kind.load(tmp_path / "agent", gym.make(task), device=device).learn(80 - pause)
-    assert same_state(resumed, make().learn(80))
+    resumed = kind.load(tmp_path / "agent", gym.make(task), device=device).learn(140 - pause)
+    assert same_state(resumed, make().learn(140))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 @pytest.mark.parametrize(("kind", "task"), CASES)
 def test_a_gpu_follows_the_processor_and_its_checkpoints_load_there(kind, task, tmp_path):
-    here, there = (kind(gym.make(task), device=one, **SMALL).learn(30) for one in ("cpu", "cuda"))
+    here, there = (kind(gym.make(task), device=one, **SMALL).learn(125) for one in ("cpu", "cuda"))
     np.testing.assert_allclose(there.history["critic_loss"], here.history["critic_loss"], rtol=1e-2)
     there.save(tmp_path / "agent")
     assert same_state(kind.load(tmp_path / "agent", gym.make(task)), there)
@@ -48,7 +48,7 @@ def test_a_gpu_follows_the_processor_and_its_checkpoints_load_there(kind, task, 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda agent: pickle.loads(pickle.dumps(agent))])
 def test_a_copy_goes_on_as_the_original_does(clone):
-    agent = DiscreteSAC(gym.make("CartPole-v1"), **SMALL).learn(30)
+    agent = DiscreteSAC(gym.make("CartPole-v1"), **SMALL).learn(130)
     assert same_state(clone(agent).learn(20), agent.learn(20))
 
 

@@ -41,6 +41,19 @@ def test_outputs_and_gradients_match_autograd(
             assert_close(network.input_slope(slope), point.grad)
 
 
+def test_skipping_the_layers_changes_nothing_while_the_last_matrix_is_zero(normal):
+    full, linear = make(2, [3, 8, 2], shortcut=True), make(2, [3, 8, 2], shortcut=True)
+    linear.linear_only = True
+    inputs, slope, direct = normal(3, 5), normal(2, 2, 5), normal(len(full.weights) - full.deep)
+    for network in full, linear:
+        network.weights[network.deep :] = direct
+    assert_close(linear.forward(inputs), full.forward(inputs))
+    for network in full, linear:
+        network.backward(slope)
+    assert_close(linear.gradient[linear.deep :], full.gradient[full.deep :])
+    assert not linear.gradient[: linear.deep].any()
+
+
 def test_twins_start_apart(normal):
     first, second = make(2, [3, 8, 2])(normal(3, 5))
     assert not torch.allclose(first, second)

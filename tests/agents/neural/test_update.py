@@ -62,7 +62,7 @@ def test_the_continuous_update(by_autograd):
 @pytest.mark.parametrize("masks", [None, [[1, 1, 0], [0, 1, 1]]])
 def test_the_discrete_update(masks, chain, by_autograd):
     env = chain([[0, 1, 2], [3, -1, 0]], masks)
-    learner = DiscreteSAC(env, TEMPERATURE, **SETTINGS).learn(105).learner
+    learner = DiscreteSAC(env, TEMPERATURE, **SETTINGS).learn(210).learner
     batch = learner.buffer.sample(SAMPLES, learner.rng, learner.device)
 
     def run(weights, members, observations):
