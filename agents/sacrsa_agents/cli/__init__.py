@@ -1,5 +1,6 @@
 """The `sacrsa` command. Commands import what they need when run, so that each starts quickly."""
 
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -47,6 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # For module:name. It comes last, so that a stray file cannot stand in for a library.
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows cannot encode every label.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="sacrsa")
     except (ValueError, OSError) as error:

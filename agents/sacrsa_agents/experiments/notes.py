@@ -31,6 +31,11 @@ def notes_on(
         "told its partner. Others cannot expect to reach 0.": any(
             one.problem.environment == "repeated" for one in settings
         ),
+        "On the sequence environment, PPO, A2C and DQN do not back up the entropy of later "
+        "steps, so their regret has a floor above 0.": any(
+            one.problem.environment == "sequence" and one.speaker.name in ("ppo", "a2c", "dqn")
+            for one in settings
+        ),
         "On the context environment, the target is for regret on held-out scenes.": any(
             one.problem.environment == "context" and one.traits.held_out for one in settings
         ),

@@ -16,7 +16,7 @@ from sacrsa_gym import Game, checks
 MAX_RUNS = 20_000_000
 STEPS = {"continuous": 20_000}
 LEAST_STEPS = 50_000
-STEPS_PER_CELL = 25
+STEPS_PER_CELL = 40
 MIRROR_UPDATES = 1_000
 
 
