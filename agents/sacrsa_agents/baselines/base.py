@@ -46,6 +46,9 @@ class Baseline(Agent):
             raise ValueError(f"{name} needs env's Discrete spaces to start at 0, as SB3 does.")
         self.temperature = checks.number("temperature", temperature, LOWEST, HIGHEST)
         self.seed = int(seed)
+        # The size of the table to learn, which sets the pace; 0 where a network generalises.
+        is_table = self.spaces.indexed and not settings.get("net_arch")
+        self._cells = self.spaces.n_features * self.spaces.n_actions if is_table else 0
         self.settings = checked(name, {"gamma": default_gamma(env), **self._defaults()}, settings)
         self._randomness = PrivateRandomness(self.seed)
         self._interactions = self._count_interactions()
@@ -121,11 +124,6 @@ class Baseline(Agent):
 
     def _tensor(self, observations: Any) -> Any:
         return self.model.policy.obs_to_tensor(observations)[0]
-
-    @property
-    def _cells(self) -> int:
-        """The size of the table to learn, which sets the pace; 0 where a network generalises."""
-        return self.spaces.n_features * self.spaces.n_actions if self.spaces.indexed else 0
 
     def _rollout(self, least: int) -> int:
         """The calls of `step` in a round: `least` samples, or up to 2,048 for a large table."""

@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from sacrsa_agents.baselines.base import Baseline, softmax
-from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.spaces import Array, Spaces
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats
 
@@ -30,7 +30,7 @@ class DQN(Baseline):
     model: sb3.DQN
 
     def _defaults(self) -> dict[str, Any]:
-        table = self.spaces.indexed
+        table = self._cells > 0
         log_rewards = self.env.metadata.get("reward") == "log"
         return {
             "net_arch": [] if table else [64, 64],
@@ -41,7 +41,7 @@ class DQN(Baseline):
             "train_freq": self._rollout(256),
             "gradient_steps": 8 if table else 4,
             "batch_size": 512 if self._cells > 1_000 else 256,
-            "buffer_size": 1_000_000,
+            "buffer_size": _buffer_size(self.spaces),
             "learning_starts": 0,
             "target_update_interval": max(1_000, self.spaces.copies),
             "tau": 1.0,
@@ -98,7 +98,7 @@ class SB3SAC(Baseline):
             "train_freq": train_freq,
             "gradient_steps": max(1, train_freq * self.spaces.copies // 8),
             "batch_size": 256,
-            "buffer_size": 1_000_000,
+            "buffer_size": _buffer_size(self.spaces),
             "learning_starts": 256,
             "tau": 0.005,
         }
@@ -125,6 +125,11 @@ class SB3SAC(Baseline):
         box: Any = self.spaces.action
         low, high = box.low.astype(np.float64).ravel(), box.high.astype(np.float64).ravel()
         return (high + low) / 2, (high - low) / 2
+
+
+def _buffer_size(spaces: Spaces) -> int:
+    """SB3's million transitions, or as many wide observations as fit in 800 MB."""
+    return 1_000_000 if spaces.indexed else max(1, min(1_000_000, 10**8 // spaces.n_features))
 
 
 class _ScaledRewards(VecEnvWrapper):

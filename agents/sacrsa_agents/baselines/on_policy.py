@@ -51,7 +51,7 @@ class A2C(_PolicyGradient):
         return sb3.A2C
 
     def _defaults(self) -> dict[str, Any]:
-        table = self.spaces.indexed
+        table = self._cells > 0
         return {
             "net_arch": [] if table else [64, 64],
             "learning_rate": 0.3 if table else 0.01,
@@ -71,7 +71,7 @@ class PPO(_PolicyGradient):
         return sb3.PPO
 
     def _defaults(self) -> dict[str, Any]:
-        table = self.spaces.indexed
+        table = self._cells > 0
         n_steps = self._rollout(256)
         return {
             "net_arch": [] if table else [64, 64],

@@ -35,7 +35,7 @@ def check(
 
     try:
         make = pkgutil.resolve_name(factory)
-    except (ValueError, ImportError, AttributeError) as error:
+    except (ValueError, ImportError, AttributeError, SyntaxError) as error:
         raise ValueError(
             f"Cannot import {factory!r}: {error}. For `make` in agent.py here, write agent:make."
         ) from None

@@ -48,6 +48,11 @@ def test_the_defaults_optimise_the_objective_at_the_temperature_given(cls, steps
     assert min(regret(envs, table, temperature=other) for other in (0.25, 1.0)) > 0.01
 
 
+def test_hidden_layers_on_index_observations_get_rates_that_suit_them():
+    envs = words()
+    assert regret(envs, DQN(envs, net_arch=[64, 64]).learn(8_000).policy_table()) < 0.01
+
+
 class Lottery(gym.Env):
     """Action 0 pays -20 one time in ten, and otherwise 0; action 1 pays its mean, -2."""
 
