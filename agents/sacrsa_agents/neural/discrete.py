@@ -43,9 +43,14 @@ class DiscreteNetworks(Networks[Categorical, DiscreteSettings]):
 
     def __init__(self, task: Task, **settings: Any) -> None:
         widths = task.spaces.n_features, task.spaces.n_actions
+        pairs = widths[0] * widths[1]
+        if not task.metadata.get("independent_copies", True):
+            # A listener that learns makes old rewards stale, and learns babble from babble.
+            brief = {"buffer_size": 100 * pairs, "learning_starts": 0, "exploration_steps": pairs}
+            settings = brief | settings
         super().__init__(task, self.takes(**settings), widths, widths)
         given = self.settings.exploration_steps
-        self._exploration_steps = 5 * widths[0] * widths[1] if given is None else given
+        self._exploration_steps = 5 * pairs if given is None else given
 
     def act(self, observations: Array, masks: Bools | None, runs: Ints) -> Array:
         # Among rewards of -20, an untried action looks as bad as the rest, and the policy alone

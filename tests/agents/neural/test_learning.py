@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
 from sacrsa_agents import SAC, DiscreteSAC
-from sacrsa_gym import regret
+from sacrsa_gym import regret, success
 
 REWARDS = np.array([[0.0, 1.0, 0.5], [2.0, 1.0, 5.0]])
 STATES = np.eye(2, dtype=np.float32)
@@ -63,6 +63,15 @@ def test_the_temperature_is_fixed_unless_it_is_tuned_to_a_reachable_target(chain
 def test_log_rewards_with_one_hot_observations():
     envs = gym.make_vec("RSAReferential-v0", num_envs=64, observation="one_hot")
     assert regret(envs, DiscreteSAC(envs).learn(4_000).policy_table()) < 0.01
+
+
+def test_a_learning_listener_is_followed_and_not_taught_to_babble():
+    envs = gym.make_vec(
+        "RSAReferential-v0", num_envs=64, listener="learning", observation="one_hot"
+    )
+    policy = DiscreteSAC(envs).learn(6_000).policy_table()
+    assert regret(envs, policy) < 0.01
+    assert success(envs, policy) > 0.45  # Chance is 0.25.
 
 
 def test_context_generalises_to_held_out_scenes():
