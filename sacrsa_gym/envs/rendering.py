@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.tables import printable
 
 RENDER_MODES = ("ansi", "rgb_array")
 MOST_BARS = 8
@@ -92,5 +93,5 @@ def _font() -> Any:
 
 
 def _plain(text: str, length: int) -> str:
-    text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    text = printable(text)
     return text if len(text) <= length else text[: length - 1] + "…"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.tables import printable
 
 MAX_ROWS, MAX_COLUMNS, MAX_LABEL_LENGTH = 20, 12, 60
 
@@ -32,4 +33,4 @@ def _heading(label: str) -> str:
     if len(label) > MAX_LABEL_LENGTH:
         label = label[:MAX_LABEL_LENGTH] + "…"
     # The classes stop notebooks from typesetting a label such as "$5 or $6" as a formula.
-    return f'<th class="tex2jax_ignore mathjax_ignore">{escape(label)}</th>'
+    return f'<th class="tex2jax_ignore mathjax_ignore">{escape(printable(label))}</th>'

@@ -1,14 +1,17 @@
 """Where a game's table starts in a file that may have titles, margins, notes and row numbers."""
 
+import re
 from typing import NamedTuple
 
 from sacrsa_gym.tables import Table
+from sacrsa_gym.tables.labels import keyword
 from sacrsa_gym.tables.numbers import number_in
 
 TRANSPOSED = {"meaning", "meanings"}
 CORNERS = TRANSPOSED | {"utterance", "utterances", "word", "words", "message", "expression"}
 
 _NOTES = {"note", "notes", "comment", "comments", "remark", "remarks", "gloss", "description"}
+_ROW_NUMBERS = {"id", "index", "item", "no", "no.", "nr", "#"}
 
 
 class Header(NamedTuple):
@@ -21,7 +24,8 @@ class Header(NamedTuple):
 
     @property
     def corner(self) -> str:
-        return self.cells[self.label_column].casefold()
+        r"""What the rows are. A corner such as "meaning \ utterance" names them first."""
+        return keyword(re.split(r"[\\/]", self.cells[self.label_column])[0].strip())
 
 
 def find_header(table: Table) -> Header:
@@ -47,7 +51,7 @@ def find_header(table: Table) -> Header:
         if numbered and not names[margin] and not named and holds_text(margin + 1):
             named = [margin + 1]
         label_column = named[0] if named else margin
-        if not names[margin]:
+        if not names[margin] or (numbered and names[margin] in _ROW_NUMBERS):
             ignored.add(margin)
     return Header(line, cells, label_column, ignored | {label_column})
 

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from sacrsa_gym.games.header import CORNERS, TRANSPOSED, find_header, is_truth_value
 from sacrsa_gym.games.limits import MAX_CELLS, check_size
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import Table, protect, restore
+from sacrsa_gym.tables.labels import keyword
 from sacrsa_gym.tables.numbers import number_in, text_of
 from sacrsa_gym.tables.plain import PlainRow
 from sacrsa_gym.tables.table import Row
@@ -20,8 +21,12 @@ if TYPE_CHECKING:
 
     from sacrsa_gym.games.game import Game
 
-_PRIOR, _COST, _TOTAL = {"prior", "priors"}, {"cost", "costs"}, {"total"}
-_RESERVED = _PRIOR | _COST | _TOTAL | TRANSPOSED | {"utterance", "utterances"}
+_PRIOR, _COST, _TOTAL = {"prior", "priors"}, {"cost", "costs"}, {"total", "totals", "sum"}
+_LIKE_WEIGHTS = {
+    *(*_PRIOR, "prior probability", "prior probabilities", "prior prob", "p(m)", "p(meaning)"),
+    *(*_COST, "utterance cost", "utterance costs", "cost(u)", "c(u)"),
+}
+_RESERVED = _LIKE_WEIGHTS | _TOTAL | TRANSPOSED | {"utterance", "utterances"}
 _BLANK_WEIGHT = {"prior": None, "costs": 0.0}
 
 
@@ -39,6 +44,8 @@ class WideReader:
             label, is_weight = restore(cell, _RESERVED), cell.casefold() in column_words
             if column in self._header.ignored:
                 continue
+            if not is_weight:
+                self._check_label(self._header.line, column, cell)
             if not cell:
                 self._unnamed.append(column)
             elif is_weight and self._weight_column is None:
@@ -65,6 +72,8 @@ class WideReader:
             label, is_weight = restore(text, _RESERVED), text.casefold() in self._row_words
             if not label:
                 raise self._error(line, label_column, "the row has no label. Write one.")
+            if not is_weight:
+                self._check_label(line, label_column, text)
             if is_weight and weight_row is None:
                 weight_row = line, cells
                 continue
@@ -73,12 +82,17 @@ class WideReader:
                 raise self._error(line, label_column, f"{text[:60]!r} is repeated. Rename one.")
             check_size(len(lines), len(self._places), self._table.source)
             row = self._truth(line, cells)
-            if text.casefold() in _TOTAL and (not row.any() or np.allclose(row, np.sum(truth, 0))):
+            if keyword(text) in _TOTAL and _holds_totals(row, truth):
                 raise self._error(line, label_column, "the row holds totals. Delete it.")
             truth.append(row)
             if weight_column is not None:
                 weight_cells.append(cells[weight_column])
         self._check_row_labels(lines)
+        table = np.array(truth)
+        for index, column in enumerate(self._places):
+            is_total = keyword(self._header.cells[column]) in _TOTAL
+            if is_total and _holds_totals(table[:, index], table.T[:index]):
+                raise self._error(self._header.line, column, "the column holds totals. Delete it.")
 
         if weight_row:
             game[across] = self._numbers(*weight_row, high=math.inf, blank=_BLANK_WEIGHT[across])
@@ -92,12 +106,8 @@ class WideReader:
                 blank=_BLANK_WEIGHT[down],
             )
         if self._transposed:
-            return game | {
-                "truth": np.array(truth).T,
-                "utterances": self._columns,
-                "meanings": lines,
-            }
-        return game | {"truth": np.array(truth), "utterances": lines, "meanings": self._columns}
+            return game | {"truth": table.T, "utterances": self._columns, "meanings": lines}
+        return game | {"truth": table, "utterances": lines, "meanings": self._columns}
 
     def _rows(self) -> Iterator[Row]:
         """The rows below the header, each as long as the header."""
@@ -142,6 +152,16 @@ class WideReader:
 
         return self._table.numbers.read(values, error, 0, high, blank)
 
+    def _check_label(self, line: int, column: int, text: str) -> None:
+        """Refuse weights that are misplaced or misnamed, since they would pass for truth values."""
+        if keyword(text) in _LIKE_WEIGHTS:
+            problem = (
+                f"{text[:60]!r} looks like a prior or costs. Write 'prior' among the utterances "
+                "and 'cost' among the meanings, with 'meaning' in the corner only if the rows are "
+                "meanings. If it is a label, put an apostrophe before it."
+            )
+            raise self._error(line, column, problem)
+
     def _check_row_labels(self, labels: Collection[str]) -> None:
         if not labels:
             raise ValueError(f"{self._table.source} has no rows of truth values below its header.")
@@ -155,14 +175,20 @@ class WideReader:
 
     def _error(self, line: int, column: int, problem: str) -> ValueError:
         heading = "".join(self._header.cells[column : column + 1])
+        if line > self._header.line and self._header.cells[-1].casefold() == "value":
+            problem += " For long form, call the columns utterance, meaning and value."
         return self._table.error(line, column, problem, heading)
+
+
+def _holds_totals(values: Floats, earlier: ArrayLike) -> bool:
+    return not values.any() or np.allclose(values, np.sum(earlier, 0))
 
 
 def wide_rows(game: "Game", formulas: bool) -> Iterator[list[Any]]:
     """The table that `WideReader` reads back as `game`. `formulas`: could a cell become one?"""
 
     def cell(label: str) -> str:
-        reads_back = restore(label, _RESERVED) == label and label.casefold() not in _RESERVED
+        reads_back = restore(label, _RESERVED) == label and keyword(label) not in _RESERVED
         return label if reads_back and not formulas else protect(label, _RESERVED)
 
     has_costs = int(game.costs.any())

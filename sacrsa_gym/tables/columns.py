@@ -77,9 +77,8 @@ def find_header(table: Table, required: Sequence[Name]) -> Row | None:
         headings = list(map(str.casefold, cells))
         if all(any(name in headings for name in synonyms) for synonyms in choices):
             for synonyms in choices:
-                headings[headings.index(next(filter(headings.__contains__, synonyms)))] = synonyms[
-                    0
-                ]
+                used = next(name for name in synonyms if name in headings)
+                headings[headings.index(used)] = synonyms[0]
             # R's write.table leaves out the heading of its row names.
             below = [row for number, row in table.head if number > line]
             if all(
@@ -103,6 +102,7 @@ def read_columns(
         line, cells = max(table.head, key=lambda row: sum(map(bool, row[1])))
         raise ValueError(
             f"{table.source} needs a header with the columns: {wanted}. "
-            f"Row {line} has {[cell[:30] for cell in cells if cell][:12]}."
+            f"Row {line} has {[cell[:30] for cell in cells if cell][:12]}. "
+            "Rename a column, or map it, as in utterance=word."
         )
     return Columns(table, header, table.rows_below(header[0]))

@@ -11,8 +11,8 @@ import numpy as np
 from sacrsa_gym.probability import Floats
 
 _WORDS = {
-    **dict.fromkeys(["true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar"], 1.0),
-    **dict.fromkeys(["false", "f", "no", "falsch", "faux", "falso", "onwaar"], 0.0),
+    **dict.fromkeys(["true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar", "✓"], 1.0),
+    **dict.fromkeys(["false", "f", "no", "falsch", "faux", "falso", "onwaar", "✗"], 0.0),
 }
 _NUMBER = re.compile(
     r"(?P<digits>[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?)"

@@ -15,7 +15,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     temporary = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not target.is_file():  # A device or a pipe must not be replaced.
+            raise OSError("it is not an ordinary file")
+        if not target.parent.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
         temporary.touch()
         try:
             yield temporary

@@ -118,9 +118,9 @@ def test_what_is_not_a_game(form, message):
 
 
 def test_notebook_table_is_escaped_and_capped():
-    page = Game([[1]], costs=[2], utterances=["<script>"])._repr_html_()
+    page = Game([[1]], costs=[2], utterances=["<script>\u202e"])._repr_html_()
     assert "<script>" not in page
-    assert page.count("&lt;script&gt;") == 2
+    assert page.count(r"&lt;script&gt;\u202e") == 2
     page = Game.random(300, 200)._repr_html_()
     assert page.count("<td>") == 20 * 12
     assert "of 300 × 200" in page

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import pandas as pd
 import pytest
@@ -98,3 +99,11 @@ def test_an_interrupted_write_changes_nothing(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
     with pytest.raises(ValueError, match="Cannot write"), atomic_write(path / "below"):
         pass
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_only_an_ordinary_file_is_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(ValueError, match="not an ordinary file"):
+        write_csv(pipe, [["a"]])
+    assert pipe.is_fifo()
