@@ -11,8 +11,6 @@ from sacrsa_agents.experiments.records import MEASURES, TIMES
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats
 
-__all__ = ["MEASURES", "Results", "margin"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:

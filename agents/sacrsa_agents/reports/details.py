@@ -1,16 +1,18 @@
 """One problem in pictures: learning curves, tables beside RSA's, and SAC-RSA's losses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from sacrsa_agents.experiments.results import MEASURES, Results
+from sacrsa_agents.experiments.records import LOSSES, MEASURES
+from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.reports.pictures import NARROW, WIDE, Gallery, Picture, picture
 from sacrsa_agents.reports.plots import plot_learning_curves, plot_table
-from sacrsa_agents.reports.plots.curves import regret_axis
+from sacrsa_agents.reports.plots.curves import Curves, regret_axis, title_of
 from sacrsa_agents.reports.plots.labels import name_places
 from sacrsa_agents.reports.plots.lines import COLOURS, even_sample, style
 from sacrsa_agents.reports.plots.table import figure_size
@@ -19,32 +21,56 @@ from sacrsa_gym.probability import Floats, Ints
 
 MOST_SPEAKERS, MOST_SEEDS = 24, 100  # That get dots.
 MOST_TABLES = 8  # Of each kind.
-LOSSES = {"actor_loss": "Actor loss", "critic_loss": "Critic loss", "entropy": "Entropy"}
+DESCENT_UPDATES, MOST_DESCENT_CELLS = 300, 40_000
 
 
-def details(results: Results, most_labels: int) -> Iterator[Gallery]:
-    """The galleries of results that hold one problem. Tables show `most_labels` labels a side."""
-    curves = _curves(
-        results, {name: MEASURES[name] for name in ("regret", "held_out_regret")}, WIDE
-    )
+def details(results: Results, alone: bool) -> Iterator[Gallery]:
+    """The galleries of results that hold one problem. It gets more room if it is `alone`."""
+    present = set(results.curves["metric"].unique())
+    curves = _curves(results, [name for name in MEASURES if name in present], WIDE)
     if curves:
         curves.append(picture("Final regret of each seed", partial(_draw_seeds, results), WIDE))
     text = "Means over seeds, with 95% intervals. Grey levels are speakers that need no training."
     yield Gallery("Learning", text, "wide", curves)
-    yield from _tables(results, most_labels)
-    text = (
-        "The actor is the speaker and the critic is the listener. Against the mirror they share "
-        "one loss. Otherwise the critic's is its squared error, which is 0 if rewards are certain."
+    yield from _tables(results, most_labels=50 if alone else 20)
+    if not present.issuperset(LOSSES):
+        return
+    problem = results.settings.iloc[0]
+    game, mirror = results.games[problem["game"]], problem["listener"] == "mirror"
+    text = "The actor is the speaker and the critic is the listener. " + (
+        "Against the mirror they share one loss."
+        if mirror
+        else "The critic's loss is its squared error, which stays at 0 if rewards are certain."
     )
     yield Gallery("SAC-RSA in training", text, "narrow", _curves(results, LOSSES, NARROW))
+    if alone and not mirror and game.truth.size <= MOST_DESCENT_CELLS:
+        yield _descent(game, problem["temperature"])
 
 
-def _curves(results: Results, captions: dict[str, str], size: tuple[float, float]) -> list[Picture]:
+def _curves(curves: Curves, metrics: Iterable[str], size: tuple[float, float]) -> list[Picture]:
     def draw(metric: str, ax: Axes) -> None:
-        plot_learning_curves(results, metric, ax=ax)
+        plot_learning_curves(curves, metric, ax=ax)
 
-    present = set(results.curves["metric"].unique())
-    return [picture(captions[m], partial(draw, m), size) for m in captions if m in present]
+    return [picture(title_of(metric), partial(draw, metric), size) for metric in metrics]
+
+
+def _descent(game: Game, temperature: float) -> Gallery:
+    """The write-up's own plot. Its updates are exact and quick, so they are made, not stored."""
+    from sacrsa_agents.sac_rsa import SACRSA  # It brings torch.
+
+    rate = np.clip(0.5 / temperature, 1e-9, 0.5)  # SGD would overshoot at high temperatures.
+    methods = {"Natural steps": ("natural", 1), f"SGD, learning rate {rate:.2g}": ("sgd", rate)}
+    histories = {}
+    for name, (method, size) in methods.items():
+        env = gym.make("RSAReferential-v0", game=game, listener="mirror")
+        agent = SACRSA(env, temperature, method=method, learning_rate=size)
+        histories[name] = agent.learn(DESCENT_UPDATES).history
+    text = (
+        "The write-up's experiment, on the same game and at the same temperature. Here the "
+        "listener is the agent's own critic, so both descend one loss from the literal tables. "
+        "Each step is an exact update, and a natural one is a level of RSA."
+    )
+    return Gallery("SAC-RSA against the mirror", text, "narrow", _curves(histories, LOSSES, NARROW))
 
 
 def _draw_seeds(results: Results, ax: Axes) -> None:

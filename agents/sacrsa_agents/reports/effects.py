@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from sacrsa_agents.experiments.results import MEASURES, Results
+from sacrsa_agents.experiments.records import MEASURES
+from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.reports.pictures import NARROW, Gallery, picture
 from sacrsa_agents.reports.plots.labels import name_places, shorten
 from sacrsa_agents.reports.plots.lines import (

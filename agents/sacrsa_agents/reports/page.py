@@ -10,9 +10,8 @@ import pandas as pd
 from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.reports.details import details
 from sacrsa_agents.reports.effects import effects
-from sacrsa_agents.reports.plots.labels import printable
 from sacrsa_agents.reports.plots.lines import even_sample
-from sacrsa_gym.tables import atomic_write
+from sacrsa_gym.tables import atomic_write, printable
 
 MOST_ROWS = 300
 MOST_PROBLEMS = 3
@@ -25,9 +24,8 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
     settings, runs = results.settings, results.runs
     finished = settings[settings.index.isin(runs.loc[runs["error"] == "", "setting"].unique())]
     problems = list(finished["problem"].unique())
-    most_labels = 50 if len(problems) == 1 else 20
     detailed = {
-        problem: list(details(_only(results, settings["problem"] == problem), most_labels))
+        problem: list(details(_only(results, settings["problem"] == problem), len(problems) == 1))
         for problem in even_sample(problems, MOST_PROBLEMS)
     }
     templates = jinja2.Environment(

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sacrsa_agents.experiments.results import MEASURES, TIMES, Results
+from sacrsa_agents.experiments.records import MEASURES, TIMES
+from sacrsa_agents.experiments.results import Results
 from sacrsa_gym import Game, solve
 
 

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from sacrsa_agents import write_report
-from sacrsa_agents.reports import effects
-from sacrsa_gym import Game
+from sacrsa_agents.reports import details, effects
+from sacrsa_gym import Game, solve
 
 
 @pytest.fixture
@@ -40,7 +40,11 @@ def test_a_comparison_is_complete_and_self_contained(page, make_results):
     assert list(pictures(text)) == [
         *("Learning: Regret", "Learning: Final regret of each seed"),
         *("Speakers: RSA", "Speakers: SAC-RSA", "Speakers: PPO", "Listeners: RSA"),
-        *(f"SAC-RSA in training: {name}" for name in ("Actor loss", "Critic loss", "Entropy")),
+        *(
+            f"SAC-RSA {where}: {name}"
+            for where in ("in training", "against the mirror")
+            for name in ("Actor loss", "Critic loss", "Entropy")
+        ),
     ]
     assert {"m2", "u2", "0.60"} <= pictures(text)["Speakers: RSA"]
     assert "0.1100 ± 0.0248" in text
@@ -75,12 +79,26 @@ def test_a_sweep_of_thousands_of_settings_stays_small(page, make_results):
     assert len(text) < 500_000
 
 
-def test_effects_average_other_settings_within_each_seed(monkeypatch, make_results):
-    def draw_only(caption, draw, size):
-        ax = Figure().subplots()
-        draw(ax)
-        return ax
+def draw_only(caption, draw, size):
+    ax = Figure().subplots()
+    draw(ax)
+    return ax
 
+
+def test_the_write_ups_descent_ends_at_the_loss_of_converged_rsa(monkeypatch, make_results):
+    monkeypatch.setattr(details, "picture", draw_only)
+    results = make_results(speakers=["SAC-RSA"])
+    results.settings["temperature"] = 2.0
+    *_, descent = details.details(results, alone=True)
+    least = -2 * solve("example", 0.5, depth=None).objective
+    for natural, sgd in (ax.lines for ax in descent.pictures[:2]):
+        assert natural.get_ydata()[-1] == pytest.approx(least)
+        assert sgd.get_ydata()[0] > sgd.get_ydata()[-1] == pytest.approx(least, abs=1e-3)
+    results.settings["listener"] = "mirror"  # Then the runs themselves are that experiment.
+    assert [*details.details(results, alone=True)][-1].title == "SAC-RSA in training"
+
+
+def test_effects_average_other_settings_within_each_seed(monkeypatch, make_results):
     monkeypatch.setattr(effects, "picture", draw_only)
     results = make_results(noises=[0.3, 0.1], sizes=range(1, 12), speakers=["A"])
     by_noise, by_size = (gallery.pictures[0] for gallery in effects.effects(results))

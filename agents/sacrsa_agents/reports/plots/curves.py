@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from sacrsa_agents.experiments.results import MEASURES, Results
+from sacrsa_agents.experiments.records import MEASURES
+from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.reports.plots.lines import (
     draw_lines,
     logarithmic_from_zero,
@@ -19,16 +20,12 @@ from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 
 History: TypeAlias = Mapping[str, Any] | pd.DataFrame
+Curves: TypeAlias = Results | Mapping[str, History | Sequence[History]]
 
 SMALL_REGRET = 1e-3  # The axis is linear below it, so that a regret of 0 has a place.
 
 
-def plot_learning_curves(
-    curves: Results | Mapping[str, History | Sequence[History]],
-    metric: str = "regret",
-    *,
-    ax: Axes | None = None,
-) -> Axes:
+def plot_learning_curves(curves: Curves, metric: str = "regret", *, ax: Axes | None = None) -> Axes:
     """`metric` against steps: the mean over seeds and its 95% interval.
 
     `curves` is the `Results` of a sweep, or maps each label to a history or to a list of them, one
@@ -42,11 +39,16 @@ def plot_learning_curves(
     else:
         raise ValueError('curves must be Results, or labelled histories: {"SAC": agent.history}.')
     ax = new_axes(7.0) if ax is None else ax
-    _draw_curves(ax, lines, levels, MEASURES.get(metric, metric.replace("_", " ").capitalize()))
+    _draw_curves(ax, lines, levels, title_of(metric))
     if metric.endswith("regret"):
         means = np.concatenate([line["mean"].to_numpy() for line in lines.values()])
         regret_axis(ax, np.r_[means, [level for level in levels.values() if level > SMALL_REGRET]])
     return ax
+
+
+def title_of(metric: str) -> str:
+    """A metric's name in words."""
+    return MEASURES.get(metric, metric.replace("_", " ").capitalize())
 
 
 def regret_axis(ax: Axes, regrets: Floats) -> None:

@@ -1,6 +1,5 @@
 """Users' labels in Matplotlib: shown as typed, and shortened to fit."""
 
-import re
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -12,7 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.font_manager import fontManager
 from rich.cells import cell_len
 
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+from sacrsa_gym.tables import printable
+
 CHARACTER_WIDTH = 0.6  # Of the font size, on average.
 
 # Matplotlib's own font lacks most Asian scripts. These come with Linux, macOS and Windows.
@@ -76,8 +76,3 @@ def _fit(text: str, width: int, lines: int) -> str:
         if len(wrapped) <= lines:
             return "\n".join(wrapped)
         room -= 1
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out. SVG forbids them, and fonts lack them."""
-    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)

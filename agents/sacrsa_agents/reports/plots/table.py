@@ -12,9 +12,10 @@ from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
-from sacrsa_agents.reports.plots.labels import CHARACTER_WIDTH, as_typed, printable, shorten
+from sacrsa_agents.reports.plots.labels import CHARACTER_WIDTH, as_typed, shorten
 from sacrsa_agents.reports.plots.lines import GREY, new_axes
 from sacrsa_gym.probability import Floats, Ints
+from sacrsa_gym.tables import printable
 
 # Lengths are in points, 72 to the inch.
 SMALLEST_FONT, LARGEST_FONT = 6.0, 9.0
