@@ -1,6 +1,5 @@
 """`sacrsa check`: test a user's agent on tiny problems with exact answers."""
 
-import pkgutil
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -32,13 +31,9 @@ def check(
     from rich.console import Console
 
     from sacrsa_agents.diagnostics import check_agent
+    from sacrsa_agents.experiments.sources import imported
 
-    try:
-        make = pkgutil.resolve_name(factory)
-    except (ValueError, ImportError, AttributeError, SyntaxError) as error:
-        raise ValueError(
-            f"Cannot import {factory!r}: {error}. For `make` in agent.py here, write agent:make."
-        ) from None
+    make = imported(factory)
     with Console(stderr=True).status("Training the agent"):
         diagnosis = check_agent(
             make, steps=steps, seed=seed, actions=actions, observations=observations

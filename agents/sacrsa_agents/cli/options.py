@@ -34,7 +34,8 @@ Listener = Annotated[
 ]
 Temperature = Annotated[float, Option(help="The weight of entropy: 1 / rationality.")]
 Steps = Annotated[
-    int | None, Option(help="Environment steps for each run. The default suits the environment.")
+    float | None,  # So that 1e5 will do.
+    Option(metavar="N", help="Environment steps for each run. The default suits the environment."),
 ]
 Target = Annotated[float, Option(help="The regret whose steps and seconds are reported.")]
 Folder = Annotated[Path, Option(help=FOLDER_HELP)]

@@ -11,13 +11,14 @@ from rich.text import Text
 
 WRAP_WIDTH = 28
 _GAP = 2
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+>\d\[]|\Z")
 
 
 def plain(text: object) -> Text:
     """`text` with no markup, and with control characters spelled out instead of obeyed."""
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(text)))
+    from sacrsa_gym.tables import printable  # It brings NumPy, which --help does without.
+
+    return Text(printable(str(text)))
 
 
 def say(text: str, *, error: bool = False) -> None:

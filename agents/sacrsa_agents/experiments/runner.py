@@ -13,12 +13,12 @@ from sacrsa_agents.experiments.dispatch import dispatch
 from sacrsa_agents.experiments.grid import Grid, read_keys
 from sacrsa_agents.experiments.jobs import jobs_of
 from sacrsa_agents.experiments.loading import export, read_results
-from sacrsa_agents.experiments.plan import make_plan
+from sacrsa_agents.experiments.plan import Plan, make_plan
 from sacrsa_agents.experiments.pools import open_pool
 from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.experiments.resuming import begin_or_resume
 from sacrsa_agents.experiments.sources import Sources, imported
-from sacrsa_agents.experiments.store import claim
+from sacrsa_agents.experiments.store import Store, claim
 from sacrsa_gym import checks
 
 
@@ -53,6 +53,8 @@ def sweep(
     sources = Sources()
     if file is not None:
         keys, sources = read_keys(file) | keys, Sources(Path(file).parent, imports)
+    for key in keys.keys() & {"rationality", "rationalities"}:
+        raise ValueError(f"In place of {key}, give the temperature: 1 / rationality.")
     checks.known_settings("sweep", Grid, keys)
     for module in imports:
         imported(module)
@@ -66,13 +68,14 @@ def sweep(
         done = sum(map(len, finished.values()))
         if done and progress_bar:
             Console(stderr=True).print(f"{done:,} of {total:,} runs are already stored.")
-        if done < total:
-            with open_pool(workers, scheduler) as pool, _bar(done, total, progress_bar) as advance:
-                dispatch(jobs_of(plan, finished), pool, store, advance)
-        results = read_results(store)
-        if out is not None:
-            export(results, plan.manifest, Path(out).expanduser())
-    return results
+        try:
+            if done < total:
+                with open_pool(workers, scheduler) as pool, _bar(done, total, progress_bar) as tick:
+                    dispatch(jobs_of(plan, finished), pool, store, tick)
+        except KeyboardInterrupt:
+            _exported(store, plan, out)
+            raise
+        return _exported(store, plan, out)
 
 
 def compare(
@@ -96,6 +99,14 @@ def compare(
     for key in rest.keys() & problem.keys():
         raise ValueError(f"compare takes one {key[:-1]}. For several {key}, call sweep.")
     return sweep(None, **problem, **rest)
+
+
+def _exported(store: Store, plan: Plan, out: str | os.PathLike[str] | None) -> Results:
+    """The runs that are stored so far, which are also written to `out` as CSV."""
+    results = read_results(store)
+    if out is not None and len(results.runs):
+        export(results, plan.manifest, Path(out).expanduser())
+    return results
 
 
 @contextmanager

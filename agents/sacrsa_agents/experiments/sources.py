@@ -88,7 +88,10 @@ def imported(name: str) -> Any:
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:
-        raise ValueError(f"Cannot import {name!r}: {type(error).__name__}: {error}.") from error
+        raise ValueError(
+            f"Cannot import {name!r}: {type(error).__name__}: {error}. "
+            "For `make` in agent.py here, write agent:make."
+        ) from error
 
 
 class Answers:

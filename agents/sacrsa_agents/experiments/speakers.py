@@ -35,7 +35,7 @@ class Kind:
 
 SPEAKERS = {
     "rsa": Kind("RSA", ("referential",)),
-    "rsa-literal": Kind("RSA for a literal listener", ("referential",)),
+    "rsa-literal": Kind("RSA as if literal", ("referential",)),
     "optimum": Kind("Optimum", ("sequence", "context", "continuous")),
     "upper-bound": Kind("Upper bound (knows its partner)", ("repeated",)),
     "best-gaussian": Kind("Best squashed Gaussian", ("continuous",)),

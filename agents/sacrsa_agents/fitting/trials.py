@@ -15,7 +15,7 @@ TASKS = ("production", "comprehension")
 UNNAMED = ""  # The name of a game that is given alone.
 MOST_CHOICES = 1e9  # In one row.
 # Under these names counts would pass for an unused column, and each row for a single trial.
-LIKE_COUNT = ("counts", "n", "freq", "frequency")
+LIKE_COUNT = ("counts", "n", "freq", "frequency", "proportion", "prop", "percent", "percentage")
 
 
 def column_names(columns: Mapping[str, str]) -> dict[str, str]:

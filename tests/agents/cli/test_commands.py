@@ -124,6 +124,7 @@ def test_the_catalogues_list_everything(sacrsa):
         ("compare --listener '{kind=noisy}'", "neither JSON nor TOML"),
         ("compare --listener nowhere:ears", "Cannot import 'nowhere:ears'"),
         ("compare --seeds 0", "seeds must be"),
+        ("train --steps 2.5", "steps must be a whole number"),
         ("train --agent rsa", "computed, not trained"),
         ("train --agent sac", "does not fit"),
         ("train --out .", "Name a file"),
@@ -138,7 +139,7 @@ def test_bad_input_gets_one_line_and_exit_code_2(sacrsa, command, message):
 
 
 def test_train_saves_the_agent_that_it_scored(sacrsa):
-    printed = sacrsa("train scalar --listener noisy --steps 64 --seed 3")
+    printed = sacrsa("train scalar --listener noisy --steps 6.4e1 --seed 3")
     env = gym.make("RSAReferential-v0", game="scalar", listener="noisy")
     table = DiscreteSAC.load("agent.safetensors", env).policy_table()
     assert re.search(rf"Regret +{regret(env, table):.4f}", printed)

@@ -37,6 +37,7 @@ def test_a_list_inside_a_table_is_one_value():
     ("keys", "message"),
     [
         ({"seed": 3}, "Did you mean 'seeds'"),
+        ({"rationality": [1, 2]}, "temperature: 1 / rationality"),
         ({"games": "exampel"}, "Did you mean 'example'"),
         ({"games": {"kind": "random", "n_utterance": 3}}, "Did you mean 'n_utterances'"),
         ({"games": {"kind": "random", "n_utterances": 3}}, "needs n_meanings"),

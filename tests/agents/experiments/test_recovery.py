@@ -55,6 +55,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(scripted, assert_same_numb
         assert process.returncode == 130
         assert "the same command resumes" in errors
         assert "Traceback" not in errors
+        assert len((out / "results.csv").read_text().splitlines()) == 1 + 2
 
     assert "unfinished: 2 of 5" in load_results(out).notes[0]
     (scripted.folder / "wait-2").unlink()

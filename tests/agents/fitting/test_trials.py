@@ -84,6 +84,8 @@ def test_priors_from_a_table(shapes, heard_blue, file):
         (COUNTS.replace("2.5", "-2"), {}, "row 3.*count"),
         (COUNTS.replace("2.5", ""), {}, "row 3.*count"),
         (COUNTS.replace("count", "n"), {}, "map it with count=n"),
+        (COUNTS.replace("count", "Percent"), {}, "map it with count=percent"),
+        (COUNTS.replace("utterance", "word"), {}, "map it, as in utterance=word"),
         (COUNTS.replace("task", "phase"), {}, "no 'task' column, so give task"),
         (COUNTS, {"task": "production"}, "row 2.*Leave task out"),
         (COUNTS, {"columns": {"count": "votes"}}, "votes"),
