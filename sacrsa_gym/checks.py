@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym.probability import Floats
 
+MOST_CELLS = 50_000_000
+
 
 def one_of(name: str, value: object, choices: Collection[str]) -> str:
     """`value` if it is among `choices`; otherwise an error that suggests the nearest."""
@@ -31,6 +33,24 @@ def known_settings(owner: str, function: Callable[..., object], names: Iterable[
             one_of(f"{owner} setting", name, parameters)
 
 
+def callable_with(name: str, function: Callable[..., object], *arguments: str) -> None:
+    """Refuse a function that cannot be called with these arguments."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+    except TypeError:
+        raise ValueError(
+            f"{name} must be a function of ({', '.join(arguments)}), which {function!r} is not."
+        ) from None
+    except ValueError:
+        pass  # A compiled function may have no signature.
+
+
+def cells(what: str, count: float, fix: str, limit: int = MOST_CELLS) -> None:
+    """Refuse tables that would not fit in memory, before they are built."""
+    if count > limit:
+        raise ValueError(f"{what} would pass the limit of {limit:,} cells. {fix}")
+
+
 def positions(name: str, wanted: Iterable[str], labels: Iterable[str], where: str) -> list[int]:
     """The index in `labels` of each wanted label."""
     index = {label: place for place, label in enumerate(labels)}
@@ -46,7 +66,8 @@ def positions(name: str, wanted: Iterable[str], labels: Iterable[str], where: st
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number in [low, high]."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not (is_number and math.isfinite(value) and low <= value <= high):
+    too_large = 2**1023 if isinstance(value, int) else math.inf
+    if not (is_number and abs(value) < too_large and low <= value <= high):
         raise ValueError(f"{name} must be a finite number{_between(low, high)}, not {value!r}.")
     return float(value)
 
@@ -79,6 +100,14 @@ def numbers(name: str, values: ArrayLike, low: float = -math.inf, high: float = 
         raise ValueError(
             f"{name}{index} is {array[place]:g}; it must be a finite number{_between(low, high)}."
         )
+    return array
+
+
+def rows(name: str, values: ArrayLike, width: int) -> Floats:
+    """One row of `width` numbers, or a batch of such rows."""
+    array = numbers(name, values)
+    if array.ndim > 2 or array.shape[-1:] != (width,):
+        raise ValueError(f"{name} must have shape ({width},) or (n, {width}), not {array.shape}.")
     return array
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sacrsa_gym.probability import Floats, Ints
 
 BLOCK = 4096  # Numbers from one generator at a time: enough to hide the cost of the call.
+CONVERTED_BLOCK = 2**20  # The most numbers that they may turn into, where a state is a long row.
 
 
 class Draws:
@@ -25,12 +26,8 @@ class Draws:
         copies: int | None,
         convert: Callable[[Floats], Any] | None = None,
     ) -> None:
-        self._generators, self._width, self._copies, self._convert = (
-            generators,
-            width,
-            copies,
-            convert,
-        )
+        self._generators, self._convert = generators, convert
+        self._width, self._copies = width, copies
         self._length = 1
         self._ahead: Iterator[Any] = iter(())
 
@@ -57,6 +54,8 @@ class Draws:
             by_step = uniform.swapaxes(0, 1)
             return by_step.tolist() if self._copies is None else by_step
         block = self._convert(uniform)
+        most = CONVERTED_BLOCK * length * len(self._generators) // block.size
+        self._length = max(1, min(self._length, most))
         return block.tolist() if block.ndim == 1 else block
 
 

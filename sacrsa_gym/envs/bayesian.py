@@ -24,7 +24,7 @@ class BayesianSpeaker:
         if not isinstance(dynamics, Repeated):
             raise ValueError("BayesianSpeaker plays only RSARepeated-v0.")
         self.temperature = checks.number("temperature", temperature, low=0)
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(checks.integer("seed", seed))
         self._rewards = dynamics.rewards
         self._log_prior = np.log(dynamics.audience.weights)
         no_guess = 1 - dynamics.guesses.sum(axis=-1, keepdims=True)
@@ -34,7 +34,8 @@ class BayesianSpeaker:
     def action_probabilities(self, observations: ArrayLike, action_masks: Any = None) -> Floats:
         """`[..., utterance]` for one observation or a batch."""
         width = self._rewards.shape[1]
-        meaning, _, counts = np.split(np.asarray(observations), [width, width + 1], axis=-1)
+        rows = checks.rows("observations", observations, width + 1 + self._log_likelihood.shape[1])
+        meaning, _, counts = np.split(rows, [width, width + 1], axis=-1)
         posterior = soft_maximum(self._log_prior + counts @ self._log_likelihood.T, 1.0)[0]
         q = np.einsum("...p,p...u->...u", posterior, self._rewards[:, meaning.argmax(axis=-1)])
         return soft_maximum(q, self.temperature)[0]

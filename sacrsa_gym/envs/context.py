@@ -6,10 +6,9 @@ import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import check_cells, unit_box
+from sacrsa_gym.envs.dynamics import unit_box, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
 from sacrsa_gym.envs.policy_iteration import Model
-from sacrsa_gym.envs.referential import word_masks
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.envs.scenes import draw_scenes, generated_objects
 from sacrsa_gym.games import GameLike
@@ -27,6 +26,7 @@ class Context(FiniteDynamics):
     """
 
     step_draws = 3
+    observes_features = True
 
     def __init__(
         self,
@@ -47,11 +47,11 @@ class Context(FiniteDynamics):
         train, held_out = draw_scenes(
             self.prior, distractors, checks.integer("scene_seed", scene_seed)
         )
-        self.has_held_out = len(held_out) > 0
-        self.scenes = held_out if self.held_out else train
+        self.has_held_out |= len(held_out) > 0
+        self.scenes = held_out if self.held_out and len(held_out) else train
         """`[state, object]`: meanings, the target first."""
         self._features = self.game.truth.T.astype(np.float32)
-        self._masks = word_masks(self.game.truth, checks.flag("truthful", truthful))
+        self._masks = word_masks(self.game.truth, truthful)
         # Presence in the scene has used up the prior, so only the word's evidence is left.
         self._evidence = self.audience.tables / np.where(self.prior > 0, self.prior, 1)
         self.observation_space = unit_box((1 + distractors) * len(self.game.utterances))
@@ -90,7 +90,7 @@ class Context(FiniteDynamics):
 
     def build_model(self) -> Model:
         count, utterances = len(self.scenes), np.arange(len(self.game.utterances))
-        check_cells("Scoring every scene", count * len(utterances), "Score split='held_out'.")
+        checks.cells("Scoring every scene", count * len(utterances), "Score split='held_out'.")
         rewards = self._pay(self.scenes[:, :1], utterances, self._mean(self.score))
         return Model(np.full(count, 1 / count), rewards, self._masks[self.scenes[:, 0]] > 0)
 

@@ -5,33 +5,18 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import (
-    Dynamics,
-    Optimum,
-    Policy,
-    check_cells,
-    one_hot,
-    one_temperature,
-    unit_box,
-)
-from sacrsa_gym.envs.quadrature import (
-    best_squashed_gaussian,
-    blurred,
-    blurred_grid,
-    gauss_legendre,
-    grid,
-)
+from sacrsa_gym.envs.dynamics import Dynamics, Optimum, Policy, one_hot, one_temperature, unit_box
+from sacrsa_gym.envs.landscape import NODES, Landscape
+from sacrsa_gym.envs.quadrature import grid
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
-from sacrsa_gym.probability import Floats, entropy, soft_maximum
+from sacrsa_gym.probability import Floats, soft_maximum
 
 VOWELS = {"truth": np.eye(5).tolist(), "utterances": list("ieaou"), "meanings": list("ieaou")}
 RADIUS = 0.7
-NODES = (48, 96, 192, 384)  # Along each axis; a narrow policy needs a finer grid.
 
 
 class Continuous(Dynamics):
@@ -42,6 +27,8 @@ class Continuous(Dynamics):
     Reward: as in RSAReferential-v0, less `effort` · |signal|² and the cost of what was heard.
     Start: a meaning drawn from the prior. End: after one step.
     """
+
+    step_draws = 4
 
     def __init__(
         self,
@@ -67,14 +54,9 @@ class Continuous(Dynamics):
         else:
             angles = np.linspace(0, 2 * np.pi, utterances, endpoint=False)
             self.prototypes = RADIUS * np.stack([np.sin(angles), np.cos(angles)], axis=-1)
-        self._tables = np.stack([one.through_channel(one.table) for one in self.audience.partners])
+        self._tables = self.audience.guesses()
         self.observation_space = unit_box(self._meanings)
         self.action_space = spaces.Box(-1, 1, (self.dimensions,), np.float32)
-        self.step_draws = 4
-        # The heard signals that the noise is summed over: finer than it and than any boundary.
-        reach, spacing = 1 + 6 * self.noise, min(self.noise / 2, self.width**2 / 4)
-        self._heard_axis = np.arange(-reach, reach + spacing, spacing)
-        self._q_tables: dict[int, Floats] = {}
 
     def observe(self, state: Any) -> Any:
         return one_hot(state, self._meanings)
@@ -97,99 +79,33 @@ class Continuous(Dynamics):
         return self.effort * (signal**2).sum(axis=-1)
 
     @cached_property
-    def _on_hearing(self) -> Floats:
-        """`[2, meaning, *heard axes]`: the mean reward before effort, and the chance of success."""
-        points = max(len(self._heard_axis), NODES[-1]) ** self.dimensions
-        check_cells(
-            "The quadrature grid",
-            points * max(self.game.truth.shape),
-            "Raise width and noise, or use a smaller game.",
-        )
-        categories = self._categories(grid(self._heard_axis, self.dimensions))
+    def _landscape(self) -> Landscape:
+        # The heard signals that the noise is summed over: finer than it and than any boundary.
+        reach, spacing = 1 + 6 * self.noise, min(self.noise / 2, self.width**2 / 4)
+        axis = np.arange(-reach, reach + spacing, spacing)
+        cells = max(len(axis), NODES[-1]) ** self.dimensions * max(self.game.truth.shape)
+        checks.cells("The quadrature grid", cells, "Raise width and noise, or use a smaller game.")
+        categories = self._categories(grid(axis, self.dimensions))
         total: Any = 0.0
         for weight, table in zip(self.audience.weights, self._tables, strict=True):
             belief = (categories @ table).T
             total += weight * np.stack([self.score(belief) - categories @ self.game.costs, belief])
-        return total.reshape(2, self._meanings, *[len(self._heard_axis)] * self.dimensions)
-
-    def _on_nodes(self, count: int) -> Floats:
-        """`[2, meaning, node]`: Q and the chance of success."""
-        if count not in self._q_tables:
-            nodes = gauss_legendre(count)[0]
-            centres = [nodes] * self.dimensions
-            values = blurred_grid(self._on_hearing, self._heard_axis, centres, self.noise)
-            values = values.reshape(2, self._meanings, -1)
-            values[0] -= self._effort(grid(nodes, self.dimensions))
-            self._q_tables[count] = values
-        return self._q_tables[count]
-
-    def _log_cells(self, count: int) -> Floats:
-        return np.log(grid(gauss_legendre(count)[1], self.dimensions)).sum(axis=-1)
-
-    def _best_values(self, count: int, temperature: float) -> Floats:
-        """temperature · log ∫ exp(Q / temperature), for each meaning."""
-        return soft_maximum(
-            self._on_nodes(count)[0] + temperature * self._log_cells(count), temperature
-        )[1]
-
-    def q(self, observations: ArrayLike, actions: ArrayLike) -> Floats:
-        """The mean reward of each row of `actions`."""
-        meanings, signals = np.argmax(observations, axis=-1), np.asarray(actions, dtype=np.float64)
-        q = -self._effort(signals)
-        for meaning in np.unique(meanings):
-            own = meanings == meaning
-            q[own] += blurred(
-                self._on_hearing[0, meaning], self._heard_axis, signals[own], self.noise
-            )
-        return q
+        on_hearing = total.reshape(2, self._meanings, *[len(axis)] * self.dimensions)
+        return Landscape(on_hearing, axis, self.noise, self._effort, self.prior)
 
     def optimum(self, temperature: Floats, gamma: float) -> Optimum:
-        scale = _positive(temperature)
-        values = self._best_values(NODES[-1], scale)
-
-        def log_density(observations: ArrayLike, actions: ArrayLike) -> Floats:
-            return (
-                self.q(observations, actions) - values[np.argmax(observations, axis=-1)]
-            ) / scale
-
-        return Optimum(log_density, self.q, self.prior @ values)
+        return self._landscape.optimum(_positive(temperature))
 
     def regret(self, policy: Policy, temperature: Floats, gamma: float) -> Any:
-        scale, (count, mass) = _positive(temperature), self._masses(policy)
-        value = (mass * self._on_nodes(count)[0]).sum(axis=-1)
-        value += scale * (entropy(mass) + mass @ self._log_cells(count))
-        return np.maximum(self.prior @ (self._best_values(NODES[-1], scale) - value), 0.0)
+        return self._landscape.regret(policy, _positive(temperature))
 
     def success(self, policy: Policy) -> Any:
-        count, mass = self._masses(policy)
-        return self.prior @ (mass * self._on_nodes(count)[1]).sum(axis=-1)
+        return self._landscape.success(policy)
 
     def best_gaussian_regret(self, temperature: float = 1.0) -> float:
         """The regret of the best tanh-squashed diagonal Gaussian: the floor for SAC."""
-        scale, count = _positive(checks.numbers("temperature", temperature)), NODES[-1]
-        tables = self._on_nodes(count)[0].reshape(-1, *[count] * self.dimensions)
-        values = [best_squashed_gaussian(q, scale) for q in tables]
-        return float(self.prior @ (self._best_values(count, scale) - values))
-
-    def _masses(self, policy: Policy) -> tuple[int, Floats]:
-        """The policy's mass `[meaning, node]`, on the first grid where it integrates to 1."""
-        if not callable(policy):
-            raise ValueError(
-                "policy must be a function (observations, actions) -> log-densities here."
-            )
-        for count in NODES:
-            signals = grid(gauss_legendre(count)[0], self.dimensions).astype(np.float32)
-            seen = (self.observe(np.full(len(signals), one)) for one in range(self._meanings))
-            log_density = np.array([policy(one, signals) for one in seen], dtype=np.float64)
-            if (
-                log_density.shape != (self._meanings, len(signals))
-                or not np.isfinite(log_density.max(axis=-1)).all()
-            ):
-                raise ValueError("policy must return one log-density, not NaN, for each action.")
-            mass, log_total = soft_maximum(log_density + self._log_cells(count), 1.0)
-            if np.abs(log_total).max() < 1e-4:
-                break
-        return count, mass
+        scale = _positive(checks.numbers("temperature", temperature))
+        return self._landscape.best_gaussian_regret(scale)
 
     def view(self, state: Any, action: Any | None) -> View:
         if action is None:

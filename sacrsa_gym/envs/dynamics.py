@@ -17,9 +17,8 @@ from sacrsa_gym.listeners import Audience, ListenerLike
 from sacrsa_gym.probability import Floats, log, normalise
 from sacrsa_gym.sampling import Sampler
 
-MOST_CELLS = 50_000_000
-
 Policy: TypeAlias = ArrayLike | Callable[..., ArrayLike]
+ANSWER = "The probabilities from policy"  # What errors call a policy function's result.
 
 
 @dataclass(frozen=True)
@@ -44,6 +43,10 @@ class Dynamics(ABC):
     action_space: spaces.Space[Any]
     start_draws = 1
     step_draws: int
+    observes_features = False
+    """True when an observation is a row that is not one-hot, so that no table lists the states."""
+    masks_vary = True
+    """False when every state has the same mask."""
 
     def __init__(
         self, game: GameLike, listener: ListenerLike, reward: str, reward_floor: float, split: str
@@ -117,6 +120,7 @@ class Dynamics(ABC):
             "costs": self.game.costs.tolist(),
             "independent_copies": not (self.audience.learns or self.audience.is_mirror),
             "has_held_out": self.has_held_out,
+            "observes_features": self.observes_features,
         }
 
 
@@ -133,15 +137,20 @@ def build_dynamics(path: str, settings: dict[str, Any]) -> Dynamics:
     return dynamics
 
 
-def check_cells(what: str, cells: float, fix: str) -> None:
-    """Refuse settings whose tables would not fit in memory, before they are built."""
-    if cells > MOST_CELLS:
-        raise ValueError(f"{what} would pass the limit of {MOST_CELLS:,} cells. {fix}")
-
-
 def one_hot(index: Any, size: int) -> Any:
     """float32 rows with a 1 at `index`."""
     return (np.asarray(index)[..., None] == np.arange(size)).astype(np.float32)
+
+
+def wants_one_hot(observation: str) -> bool:
+    """Whether the `observation` setting asks for one-hot rows, and not for indices."""
+    return checks.one_of("observation", observation, ("index", "one_hot")) == "one_hot"
+
+
+def word_masks(truth: Floats, truthful: bool) -> Any:
+    """int8 `[meaning, utterance]`. A meaning that nothing describes allows everything."""
+    unrestricted = (truth.max(axis=0) == 0) | (not checks.flag("truthful", truthful))
+    return np.ascontiguousarray((truth.T > 0) | unrestricted[:, None], dtype=np.int8)
 
 
 def unit_box(size: int) -> spaces.Box:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum, Policy
+from sacrsa_gym.envs.dynamics import ANSWER, Dynamics, Optimum, Policy
 from sacrsa_gym.envs.policy_iteration import Model, evaluate, iterate, soft_value
 from sacrsa_gym.probability import Floats
 
@@ -51,13 +51,10 @@ class FiniteDynamics(Dynamics):
             )
         temperature = temperature[..., None, None]
         value = soft_value(evaluate(model, table, temperature, gamma), table, temperature)
-        best = _solve(model, temperature, gamma)[2]
         if not model.allowed.all():
-            # Ignoring the mask can buy entropy, so such a policy meets the best that ignores it.
-            ignores_mask = (table * ~model.allowed).any(axis=(-2, -1))
-            if ignores_mask.any():
-                unmasked = replace(model, allowed=np.ones_like(model.allowed))
-                best = np.where(ignores_mask, _solve(unmasked, temperature, gamma)[2], best)
+            # A masked action can buy entropy, so the rival may take whichever ones the policy does.
+            model = replace(model, allowed=model.allowed | (table > 0))
+        best = _solve(model, temperature, gamma)[2]
         return np.maximum(best - value @ model.starts, 0.0)  # Only rounding is ever below 0.
 
     def success(self, policy: Policy) -> Any:
@@ -69,7 +66,7 @@ class FiniteDynamics(Dynamics):
         shape = self.model.rewards.shape
         if callable(policy):
             chunks = np.split(np.arange(shape[0]), range(CHUNK, shape[0], CHUNK))
-            rows = [np.asarray(policy(self.observe(some), self.mask(some))) for some in chunks]
+            rows = [checks.numbers(ANSWER, policy(self.observe(s), self.mask(s))) for s in chunks]
             policy = rows[0] if len(rows) == 1 else np.concatenate(rows, axis=-2)
         return checks.distributions("policy", policy, shape, "[state, action]")
 

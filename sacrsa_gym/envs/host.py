@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 
 from sacrsa_gym.envs.dynamics import build_dynamics
 from sacrsa_gym.envs.rendering import checked_mode
@@ -40,7 +41,12 @@ class Host:
 
     def action_masks(self) -> Any:
         """The actions now allowed, under the name that MaskablePPO calls."""
+        self._require_reset("action_masks")
         return self.dynamics.mask(self._state).astype(bool)
+
+    def _require_reset(self, method: str) -> None:
+        if self._state is None:
+            raise ResetNeeded(f"Call reset() before {method}().")
 
     def _draw_from(self, generators: Sequence[np.random.Generator], copies: int | None) -> None:
         dynamics, self._drawing_from = self.dynamics, generators[0]

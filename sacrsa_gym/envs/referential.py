@@ -6,8 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import one_hot, unit_box
+from sacrsa_gym.envs.dynamics import one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
 from sacrsa_gym.envs.policy_iteration import Model
 from sacrsa_gym.envs.rendering import View
@@ -39,11 +38,11 @@ class Referential(FiniteDynamics):
     ) -> None:
         super().__init__(game, listener, reward, reward_floor, split)
         utterances, self._width = self.game.truth.shape
-        self.truthful = checks.flag("truthful", truthful)
-        self._one_hot = checks.one_of("observation", observation, ("index", "one_hot")) != "index"
-        self.observation_space = (unit_box if self._one_hot else spaces.Discrete)(self._width)
-        self.action_space = spaces.Discrete(utterances)
-        self._masks = word_masks(self.game.truth, self.truthful)
+        self._one_hot = wants_one_hot(observation)
+        space = unit_box if self._one_hot else spaces.Discrete
+        self.observation_space, self.action_space = space(self._width), spaces.Discrete(utterances)
+        self._masks = word_masks(self.game.truth, truthful)
+        self.truthful = self.masks_vary = truthful
         self._scores = self.score(self.audience.tables)
         self._crowd = len(self.audience.weights) if self.audience.together else 1
         self.step_draws = 1 if self.audience.is_certain else 2 + self._crowd
@@ -110,9 +109,3 @@ class Referential(FiniteDynamics):
         return View(
             self.game.meanings, state, self.successes[:, action], self.game.utterances[action]
         )
-
-
-def word_masks(truth: Floats, truthful: bool) -> Any:
-    """int8 `[meaning, utterance]`. A meaning that nothing describes allows everything."""
-    allowed = (truth.T > 0) | (truth.max(axis=0) == 0)[:, None] | (not truthful)
-    return np.ascontiguousarray(allowed, dtype=np.int8)

@@ -7,10 +7,10 @@ from gymnasium import spaces
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import (
+    ANSWER,
     Dynamics,
     Optimum,
     Policy,
-    check_cells,
     one_hot,
     one_temperature,
 )
@@ -51,6 +51,7 @@ class Repeated(Dynamics):
     """
 
     start_draws, step_draws = 2, 3
+    observes_features = True
 
     def __init__(
         self,
@@ -68,16 +69,15 @@ class Repeated(Dynamics):
         self.rounds = checks.integer("rounds", rounds, 1, 1_000)
         utterances, self._width = self.game.truth.shape
         self._cells = utterances * (self._width + 1)
-        check_cells("A batch of histories", 1_000.0 * self._cells, "Use a smaller game.")
+        checks.cells("A batch of histories", 1_000.0 * self._cells, "Use a smaller game.")
         high = np.repeat(np.array([1, self.rounds], np.float32), [self._width + 1, self._cells])
         self.observation_space = spaces.Box(np.zeros_like(high), high)
         self.action_space = spaces.Discrete(utterances)
 
-        partners = self.audience.partners
-        self.guesses = np.stack([one.through_channel(one.table) for one in partners])
+        self.guesses = self.audience.guesses()
         """`[partner, utterance, meaning]`: the chance of each guess."""
-        scores = np.stack([one.through_channel(self.score(one.table)).T for one in partners])
-        self.rewards = scores - self.game.costs
+        scores = [one.through_channel(self.score(one.table)).T for one in self.audience.partners]
+        self.rewards = np.stack(scores) - self.game.costs
         """`[partner, meaning, utterance]`: the mean reward."""
 
     def start(self, uniform: Floats) -> Any:
@@ -159,15 +159,14 @@ class Repeated(Dynamics):
         return totals / SCORED_EPISODES
 
     def _ask(self, policy: Policy, state: Any) -> Floats:
-        utterances = len(self.game.utterances)
         if callable(policy):
-            answer = policy(self.observe(state), self.mask(state))
-            return checks.distributions(
-                "policy", answer, (len(state), utterances), "[observation, action]"
+            answer = checks.numbers(ANSWER, policy(self.observe(state), self.mask(state)))
+            return _one_policy(
+                answer, (len(state), len(self.game.utterances)), "[observation, action]"
             )
-        table = checks.distributions(
-            "policy", policy, (self._width, utterances), "[meaning, utterance]"
-        )
+        table = checks.numbers("policy", policy)
+        shape = self.rewards.shape[-3 if table.ndim > 2 else -2 :]
+        table = _one_policy(table, shape, "[meaning, utterance], perhaps for each partner")
         return np.broadcast_to(table, self.rewards.shape)[state[:, PARTNER], state[:, MEANING]]
 
     def view(self, state: Any, action: Any | None) -> View:
@@ -176,3 +175,9 @@ class Repeated(Dynamics):
             return View(self.game.meanings, state[MEANING], self.prior, note=note)
         belief = self.guesses[state[PARTNER], action]
         return View(self.game.meanings, state[MEANING], belief, self.game.utterances[action], note)
+
+
+def _one_policy(rows: Floats, shape: tuple[int, ...], axes: str) -> Floats:
+    if rows.ndim > len(shape):
+        raise ValueError(f"RSARepeated-v0 scores one policy at a time: {axes}.")
+    return checks.distributions("policy", rows, shape, axes)

@@ -23,12 +23,12 @@ def regret(env: AnyEnv, policy: Policy, temperature: ArrayLike = 1.0, gamma: flo
     that returns probabilities. With continuous actions it is a function of (observations,
     actions) that returns log-densities.
     """
-    return dynamics_of(env).regret(policy, *_checked(temperature, gamma))
+    return dynamics_of(env).regret(_policy(policy), *_checked(temperature, gamma))
 
 
 def success(env: AnyEnv, policy: Policy) -> Any:
     """The chance that the listener guesses what a speaker with this policy means."""
-    return dynamics_of(env).success(policy)
+    return dynamics_of(env).success(_policy(policy))
 
 
 def dynamics_of(env: AnyEnv) -> Dynamics:
@@ -36,11 +36,22 @@ def dynamics_of(env: AnyEnv) -> Dynamics:
     inner: Any = getattr(env, "unwrapped", env)
     if isinstance(inner, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv):
         dynamics = inner.get_attr("dynamics")[0] if "reward_floor" in inner.metadata else None
+        if dynamics is not None and dynamics.audience.learns and inner.num_envs > 1:
+            raise ValueError(
+                "Each copy in a sync or async vector environment teaches a listener of its own. "
+                "Score one copy, or use gym.make_vec's default, whose copies share the listener."
+            )
     else:
         dynamics = getattr(inner, "dynamics", None)
     if not isinstance(dynamics, Dynamics):
         raise ValueError(f"env must be one of sacrsa's environments, from gym.make; got {env!r}.")
     return dynamics
+
+
+def _policy(policy: Policy) -> Policy:
+    if callable(policy):
+        checks.callable_with("policy", policy, "observations", "action_masks or actions")
+    return policy
 
 
 def _checked(temperature: ArrayLike, gamma: float) -> tuple[Any, float]:

@@ -7,10 +7,9 @@ import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import check_cells, one_hot, unit_box
+from sacrsa_gym.envs.dynamics import one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
 from sacrsa_gym.envs.policy_iteration import END, Model
-from sacrsa_gym.envs.referential import word_masks
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
@@ -45,9 +44,9 @@ class Sequence(FiniteDynamics):
         self.slots = checks.integer("max_utterances", max_utterances, 1, 16)
         self.stop, self._width = self.game.truth.shape
         cells = (self.stop + 1.0) ** self.slots * max(self._width, self.slots)
-        check_cells("The table of all messages", cells, "Lower max_utterances.")
+        checks.cells("The table of all messages", cells, "Lower max_utterances.")
         self._costs = np.append(self.game.costs + checks.number("word_cost", word_cost, low=0), 0)
-        masks = word_masks(self.game.truth, checks.flag("truthful", truthful))
+        masks = word_masks(self.game.truth, truthful)
         self._masks = np.pad(masks, ((0, 0), (0, 1)), constant_values=1)
 
         # _words[message] lists a message's utterances, padded with `stop`.
@@ -66,7 +65,8 @@ class Sequence(FiniteDynamics):
         evidence = log(self.audience.tables) - np.where(self.prior > 0, self._log_prior, 0)
         self._evidence = np.pad(evidence, ((0, 0), (0, 1), (0, 0)))
 
-        self._one_hot = checks.one_of("observation", observation, ("index", "one_hot")) != "index"
+        self._one_hot = wants_one_hot(observation)
+        self.observes_features = self._one_hot and self.slots > 1
         self.observation_space = (
             unit_box(self._width + (self.slots - 1) * self.stop)
             if self._one_hot

@@ -5,8 +5,11 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from sacrsa_gym import checks
 from sacrsa_gym.envs.host import Host
 from sacrsa_gym.envs.rendering import RENDER_MODES, render
+
+WHOLE_NUMBERS = (int, np.integer)
 
 
 class SingleEnv(Host, gym.Env[Any, Any]):
@@ -24,7 +27,7 @@ class SingleEnv(Host, gym.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
-            gym.Env.reset(self, seed=int(seed))
+            gym.Env.reset(self, seed=checks.integer("seed", seed))
             self.dynamics.restart()
         if self._np_random is None or self._np_random is not self._drawing_from:
             self._draw_from([self.np_random], copies=None)
@@ -36,10 +39,10 @@ class SingleEnv(Host, gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("No episode is running: call reset() before step().")
-        if not (isinstance(action, int | np.integer) and 0 <= action < self._n_actions):
+        whole = isinstance(action, WHOLE_NUMBERS)
+        if not (whole and 0 <= (action := int(action)) < self._n_actions):
             action = self._checked_actions(action, ())
-        if self._n_actions:
-            action = int(action)
+            action = int(action) if self._n_actions else action
         self.interactions += 1
         self._last_move = self._state, action
         state, reward, ended, understood = self.dynamics.step(
@@ -52,6 +55,5 @@ class SingleEnv(Host, gym.Env[Any, Any]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        if self._state is None:
-            raise gym.error.ResetNeeded("Call reset() before render().")
+        self._require_reset("render")
         return render(self.dynamics.view(*self._last_move or (self._state, None)), self.render_mode)

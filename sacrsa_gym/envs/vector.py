@@ -62,14 +62,14 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
         if chosen is None or self._state is None:
             self._state, self._ended, self._last_move = fresh, self._nobody, None
         else:
-            if np.shape(chosen) != (self.num_envs,) or np.asarray(chosen).dtype != bool:
+            chosen = np.asarray(chosen)
+            if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
                 raise ValueError(f"reset_mask must hold {self.num_envs} Booleans.")
             self._state, self._ended = _where(chosen, fresh, self._state), self._ended & ~chosen
         return self._observe(self._state), self._infos(self._state, self._nobody.copy())
 
     def step(self, actions: Any) -> tuple[Any, Any, Bools, Bools, dict[str, Any]]:
-        if self._state is None:
-            raise gym.error.ResetNeeded("Call reset() before step().")
+        self._require_reset("step")
         actions = self._checked_actions(actions, (self.num_envs,))
         waiting = self._ended is not self._nobody and self._ended.any()
         if waiting and self.autoreset_mode is AutoresetMode.DISABLED:
@@ -87,26 +87,30 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
             state, rewards, ended, understood = self.dynamics.step(self._state, actions, luck)
         terminated = self._everybody.copy() if ended is True else ended
 
-        final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            final = {
+        restarts = self.autoreset_mode is AutoresetMode.SAME_STEP
+        if restarts:
+            self._state = fresh if ended is True else _where(terminated, fresh, state)
+        else:
+            self._state, self._ended = state, terminated.copy()
+        infos = self._infos(self._state, understood)
+        if restarts:
+            # Masks are the largest arrays of a step, so equal ones are built once.
+            if ended is True and not self.dynamics.masks_vary:
+                final_info = infos.copy()
+            else:
+                final_info = self._infos(state, understood.copy(), terminated)
+            infos |= {
                 "final_obs": self._observe(state),
                 "_final_obs": terminated.copy(),
-                "final_info": self._infos(state, understood.copy(), terminated),
+                "final_info": final_info,
                 "_final_info": terminated.copy(),
             }
-            state = fresh if ended is True else _where(terminated, fresh, state)
-        else:
-            self._ended = terminated.copy()
-        self._state = state
-        infos = self._infos(state, understood) | final
-        return self._observe(state), rewards, terminated, self._nobody.copy(), infos
+        return self._observe(self._state), rewards, terminated, self._nobody.copy(), infos
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        if self._state is None:
-            raise gym.error.ResetNeeded("Call reset() before render().")
+        self._require_reset("render")
         moves = zip(*self._last_move or (self._state, [None] * self.num_envs), strict=True)
         return tuple(render(self.dynamics.view(*move), self.render_mode) for move in moves)
 
@@ -127,7 +131,10 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
     def _infos(self, state: Any, understood: Bools, valid: Bools | None = None) -> dict[str, Any]:
         infos = self._info(state, understood)
         valid = self._everybody if valid is None else valid
-        return infos | {f"_{key}": valid.copy() for key in infos}
+        infos["_is_success"] = valid.copy()
+        if self._n_actions:
+            infos["_action_mask"] = valid.copy()
+        return infos
 
 
 def _where(chosen: Bools, fresh: Any, state: Any) -> Any:

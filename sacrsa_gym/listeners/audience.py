@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sacrsa_gym.games import Game
-from sacrsa_gym.listeners.listener import Partner
+from sacrsa_gym.listeners.listener import Partner, distinct_channels
 from sacrsa_gym.listeners.reasoning import Mirror
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
 from sacrsa_gym.probability import Floats, Ints, normalise
@@ -42,7 +42,7 @@ class Audience:
         self._partner = RowSampler(self.weights[None]) if len(chosen) > 1 else None
         self._channel = None
         if any(partner.channel is not None for partner in chosen):
-            distinct = {id(partner.channel): partner.channel for partner in chosen}
+            distinct = distinct_channels(chosen)
             channels = [np.eye(self._size) if one is None else one for one in distinct.values()]
             places = {key: place for place, key in enumerate(distinct)}
             self._channel = RowSampler(np.concatenate(channels))
@@ -72,6 +72,10 @@ class Audience:
         for weight, partner in zip(self.weights, self.partners, strict=True):
             total += weight * partner.through_channel(measure(partner.table))
         return total
+
+    def guesses(self) -> Floats:
+        """`[partner, utterance, meaning]`: each partner's chance of each guess, over its noise."""
+        return np.stack([one.through_channel(one.table) for one in self.partners])
 
     def learn(self, partner: Any, heard: Any, meaning: Any) -> tuple[Ints, Ints]:
         """Show partners what was meant. Returns the index of the rows of `tables` that changed."""

@@ -1,6 +1,6 @@
 """Listeners built on other listeners."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
-from sacrsa_gym.listeners.listener import Listener, Partner, in_series
+from sacrsa_gym.listeners.listener import Listener, Partner, distinct_channels, in_series
 from sacrsa_gym.listeners.reasoning import Mirror, Unknown
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
 from sacrsa_gym.probability import Floats, Ints, normalise
 
 MOST_MEMBERS = 10_000
-MOST_CELLS = 100_000_000
+MOST_POPULATION_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Noisy(Listener):
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         size = len(game.utterances)
+        _check_channel(size)
         noise = np.asarray(self.noise, dtype=np.float64)
         if noise.ndim == 0:
             channel = np.full((size, size), noise / size)
@@ -58,8 +59,11 @@ class Limited(Listener):
         order = np.random.default_rng(checks.integer("seed", self.seed)).permutation(size)
         known = np.zeros((size, 1), dtype=bool)
         known[self._known_words(game, order)] = True
+        if not (game.truth @ game.prior)[known[:, 0]].any():
+            raise ValueError("vocabulary needs a word that is true of a meaning the prior allows.")
         channel = None
         if self.capacity is not None:
+            _check_channel(size)
             group = order % checks.integer("capacity", self.capacity, low=1)
             channel = normalise((group[:, None] == group).astype(np.float64))
         # The base reasons without the unknown words, so they give rise to no implicature.
@@ -72,7 +76,7 @@ class Limited(Listener):
     def _known_words(self, game: Game, order: Ints) -> Ints | list[int]:
         if self.vocabulary is None:
             count = len(order) if self.capacity is not None else (len(order) + 1) // 2
-        elif isinstance(self.vocabulary, list | tuple) and self.vocabulary:
+        elif isinstance(self.vocabulary, Collection) and not isinstance(self.vocabulary, str):
             words = [str(word) for word in self.vocabulary]
             return checks.positions("vocabulary word", words, game.utterances, "the game")
         else:
@@ -118,11 +122,6 @@ class Population(Listener):
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         members = self._members()
-        if len(members) * game.truth.size > MOST_CELLS:
-            raise ValueError(
-                f"A population of {len(members):,} on this game passes the limit of "
-                f"{MOST_CELLS:,} cells in all. Use fewer members."
-            )
         met = len(members) - checks.integer("held_out", self.held_out, 0, len(members) - 1)
         weights = np.ones(len(members))
         if self.weights is not None:
@@ -133,16 +132,21 @@ class Population(Listener):
                 )
         shares = np.concatenate([normalise(weights[:met]), normalise(weights[met:])])
         together = checks.flag("together", self.together)
-        return [
-            replace(
-                partner,
-                weight=partner.weight * shares[place],
-                held_out=partner.held_out or place >= met,
-                together=together,
-            )
-            for place, member in enumerate(members)
-            for partner in _partners_of(member, game, expected)
-        ]
+        everyone, cells = [], len(members) * game.truth.size
+        for place, member in enumerate(members):
+            checks.cells("The population", cells, "Use fewer members.", MOST_POPULATION_CELLS)
+            partners = _partners_of(member, game, expected)
+            cells += _cells(partners) - game.truth.size  # It may have members or noise of its own.
+            everyone += [
+                replace(
+                    partner,
+                    weight=partner.weight * shares[place],
+                    held_out=partner.held_out or place >= met,
+                    together=together,
+                )
+                for partner in partners
+            ]
+        return everyone
 
     def _members(self) -> Sequence[ListenerLike]:
         if self.members is not None:
@@ -167,4 +171,14 @@ def _partners_of(base: ListenerLike, game: Game, expected: Floats | None) -> lis
 
 
 def _behind(channel: Floats | None, partners: list[Partner]) -> list[Partner]:
-    return [replace(one, channel=in_series(channel, one.channel)) for one in partners]
+    joined = {key: in_series(channel, inner) for key, inner in distinct_channels(partners).items()}
+    return [replace(one, channel=joined[id(one.channel)]) for one in partners]
+
+
+def _cells(partners: list[Partner]) -> int:
+    tables = [*distinct_channels(partners).values(), *(one.table for one in partners)]
+    return sum(table.size for table in tables if table is not None)
+
+
+def _check_channel(size: int) -> None:
+    checks.cells(f"A channel among {size:,} utterances", size**2, "Use fewer utterances.")

@@ -21,13 +21,19 @@ class Custom(Listener):
 
     source: Callable[[Game], Any] | Any
 
+    def __post_init__(self) -> None:
+        if callable(self.source):
+            checks.callable_with("listener", self.source, "game")
+        elif self.source is None:
+            raise ValueError("listener must be a name, a dict, a table or a function, not None.")
+
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         table = checked_table(self.source(game) if callable(self.source) else self.source, game)
         if expected is not None:
             # A bare table does not say how often it expects each word; the lexicon stands in.
             table = normalise(expected.T @ (table * (game.truth @ game.prior)[:, None]))
         rule = getattr(self.source, "learn", None)
-        return [Partner(table, learn=rule and partial(_checked_learning, rule))]
+        return [Partner(table, learn=partial(_checked_learning, rule) if callable(rule) else None)]
 
 
 def checked_table(answer: Any, game: Game) -> Floats:

@@ -127,5 +127,10 @@ class Experience:
         inner: Any = self.env.unwrapped
         if hasattr(inner, "interactions"):
             return inner.interactions
+        # Copies that draw their random numbers ahead would give nothing away through np_random.
+        if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and all(
+            inner.call("has_wrapper_attr", "interactions")
+        ):
+            return inner.get_attr("interactions")
         generators = inner.np_random if isinstance(inner.np_random, tuple) else [inner.np_random]
         return [generator.bit_generator.state for generator in generators]

@@ -36,8 +36,11 @@ class TensorBoard:
     def __init__(self, root: str | os.PathLike[str], agent: object) -> None:
         if find_spec("tensorboard") is None:
             raise ValueError("tensorboard_log needs: pip install 'sacrsa[tensorboard]'.")
-        Path(root).mkdir(parents=True, exist_ok=True)
-        self.folder = tempfile.mkdtemp(prefix=f"{type(agent).__name__}_", dir=root)
+        try:
+            Path(root).mkdir(parents=True, exist_ok=True)
+            self.folder = tempfile.mkdtemp(prefix=f"{type(agent).__name__}_", dir=root)
+        except OSError as error:
+            raise ValueError(f"Cannot write to tensorboard_log {root}: {error.strerror}.") from None
         self._writer: Any = None
 
     @contextmanager

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
 from sacrsa_agents.core.spaces import Array, Spaces
 from sacrsa_agents.core.temperature import Temperature
 from sacrsa_gym.probability import Bools, Floats, Ints
@@ -46,6 +44,11 @@ class Learner(Protocol):
     `store(a); store(b)` must equal storing both at once, and only `act`, `store` and `update` may
     change what `state` returns: then a run is the same however it is cut up or inspected.
 
+    For discrete actions it also has `probabilities(observations, masks)` and
+    `q_values(observations)`, each [observation, action] after any axis for runs. For a Box it has
+    `sample(observations, rng)`, where no `rng` means the central action, and `log_density` and
+    `q_values` of (observations, actions); actions are in the environment's units.
+
     A learner may also have `settings`, a dataclass that checkpoints record in full, and
     `session()`, a context manager that is entered around each `learn`.
     """
@@ -67,26 +70,3 @@ class Learner(Protocol):
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Take back what `state` gave. `checkpoint.field` checks each array."""
-
-
-class DiscreteLearner(Learner, Protocol):
-    """With several runs, the tables that these methods return have a first axis for the run."""
-
-    def probabilities(self, observations: Array, masks: Bools | None) -> Array:
-        """The policy, [observation, action]."""
-
-    def q_values(self, observations: Array) -> Array:
-        """The critic, [observation, action]."""
-
-
-class BoxLearner(Learner, Protocol):
-    """Actions are [observation, dimension], in the environment's units."""
-
-    def sample(self, observations: Array, rng: np.random.Generator | None) -> Array:
-        """Actions drawn from the policy with `rng`, or its central actions without."""
-
-    def log_density(self, observations: Array, actions: Array) -> Array:
-        """The policy's log-density at each pair."""
-
-    def q_values(self, observations: Array, actions: Array) -> Array:
-        """The critic at each pair."""

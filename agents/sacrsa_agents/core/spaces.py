@@ -45,6 +45,7 @@ class Spaces:
         self.copies: int = env.num_envs if isinstance(env, VectorEnv) else 1
         self.indexed = indexed and isinstance(self.observation, Discrete)
         self.discrete = isinstance(self.action, Discrete)
+        self._has_features = env.metadata.get("observes_features", False)
         self.n_features = gym.spaces.flatdim(self.observation)  # For indices, how many there are.
         self.n_actions = gym.spaces.flatdim(self.action)  # For a Box, its dimension.
         self.first_state = int(self.observation.start) if self.indexed else 0  # type: ignore[attr-defined]
@@ -118,10 +119,11 @@ class Spaces:
             )
         if isinstance(space, Discrete):
             return np.arange(space.n) + space.start
-        if isinstance(space, Box) and space == Box(0, 1, (self.n_features,), space.dtype):
+        is_unit = isinstance(space, Box) and space == Box(0, 1, (self.n_features,), space.dtype)
+        if is_unit and not self._has_features:
             return np.eye(self.n_features, dtype=space.dtype)
         raise ValueError(
-            f"A policy table needs index or one-hot observations, not {space}. "
+            f"A policy table needs index or one-hot observations, not the features in {space}. "
             "Use action_probabilities(observations)."
         )
 

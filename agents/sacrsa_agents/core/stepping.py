@@ -67,7 +67,10 @@ class VectorStepper:
         self._mode = AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
 
     def reset(self, seed: Any) -> None:
-        self._observations, self._masks = self._read(*self.env.reset(seed=seed))
+        observations, infos = self.env.reset(seed=seed)
+        if not isinstance(infos, dict):
+            raise ValueError("env must give its infos as one dict: leave DictInfoToList out.")
+        self._observations, self._masks = self._read(observations, infos)
         self._resetting: Bools | None = None  # The copies whose next step only resets them.
         self._actions = np.empty(0)
 

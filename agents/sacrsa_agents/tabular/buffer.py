@@ -19,11 +19,7 @@ MOST_CELLS = 2**26
 
 
 def check_cells(cells: int) -> None:
-    if cells > MOST_CELLS:
-        raise ValueError(
-            f"The tables would pass {MOST_CELLS:,} pairs of state and action. Use a smaller game "
-            "or fewer runs."
-        )
+    checks.cells("The tables", cells, "Use a smaller game or fewer runs.", MOST_CELLS)
 
 
 def totals(groups: Ints, values: Floats, size: int) -> Floats:

@@ -10,6 +10,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers.vector import DictInfoToList
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.monitor import Monitor
 
@@ -89,6 +90,22 @@ def test_a_borrowed_environment_starts_a_new_episode(in_callback):
         if not in_callback:
             env.reset()
     np.testing.assert_array_equal(agent.q_values(np.arange(6))[:, 0], np.arange(6))
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync", "async"])
+def test_borrowing_any_vector_environment_is_noticed(mode):
+    kwargs = {} if mode == "vector_entry_point" else {"autoreset_mode": "SameStep"}
+    envs = gym.make_vec("RSAReferential-v0", 2, mode, kwargs)
+    agent = DiscreteSAC(envs)
+    for _ in range(20):
+        agent.learn(20)
+        envs.reset()
+    np.testing.assert_allclose(agent.q_values(np.arange(4)), optimum(envs).q)
+    envs.close()
+
+
+def test_an_index_that_a_wrapper_makes_one_hot_has_a_policy_table():
+    assert DiscreteSAC(gym.wrappers.FlattenObservation(make())).policy_table().shape == (4, 5)
 
 
 def test_borrowing_does_not_wipe_a_learning_listener():
@@ -175,6 +192,16 @@ def test_structured_observations_are_flattened():
         (lambda: DiscreteSAC(make()).predict(0, action_masks=[0] * 5), "at least one"),
         (lambda: DiscreteSAC(make()).predict(0, action_masks=[1]), "action_masks"),
         (lambda: DiscreteSAC(gym.make("CartPole-v1")).policy_table(), "action_probabilities"),
+        (lambda: DiscreteSAC(gym.make("RSAContext-v0")).policy_table(), "action_probabilities"),
+        (
+            lambda: DiscreteSAC(gym.make("RSASequence-v0", observation="one_hot")).policy_table(),
+            "action_probabilities",
+        ),
+        (
+            lambda: DiscreteSAC(DictInfoToList(gym.make_vec("RSAReferential-v0"))).learn(1),
+            "DictInfoToList",
+        ),
+        (lambda: DiscreteSAC(make(), tensorboard_log=f"{__file__}/logs"), "tensorboard_log"),
         (
             lambda: DiscreteSAC(gym.make_vec("RSAReferential-v0", 2, listener="learning"), [1, 2]),
             "teach each other",

@@ -41,6 +41,28 @@ def test_ignoring_the_mask_earns_the_floor_and_never_looks_optimal(game):
     assert regret(env, np.full((4, 5), 0.2), temperature=1000) > 1e-3
 
 
+def test_ignoring_the_mask_of_a_meaning_never_asked_for_costs_nothing():
+    env = gym.make(ID, game=Game([[1, 1], [1, 0], [0, 0]], prior=[1, 0]), truthful=True)
+    policy = [[0.5, 0.5, 0], [1 / 3] * 3]
+    assert regret(env, policy, temperature=1000) == pytest.approx(0, abs=1e-9)
+
+
+def test_a_masked_action_counts_against_its_own_meaning_only():
+    env = gym.make(ID, game=Game(np.eye(2)), truthful=True)
+    best, value = 100 * np.logaddexp(0, -20 / 100), -10 + 100 * np.log(2)
+    assert regret(env, [[1, 0], [0.5, 0.5]], 100) == pytest.approx((best - value) / 2)
+
+
+@pytest.mark.parametrize("truthful", [False, True])
+def test_final_infos_describe_the_episode_that_ended(game, truthful, make_vec):
+    envs = make_vec(copies=50, game=game, truthful=truthful)
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    infos = envs.step(np.ones(50, dtype=int))[-1]
+    assert set(infos["final_info"]) == {"action_mask", "_action_mask", "is_success", "_is_success"}
+    np.testing.assert_array_equal(infos["final_info"]["action_mask"], masks)
+    np.testing.assert_array_equal(infos["final_info"]["is_success"], infos["is_success"])
+
+
 def test_meanings_follow_the_prior_and_undescribed_ones_never_come(make_vec):
     envs = make_vec(game=Game([[1, 0, 1, 1]], prior=[3, 4, 0, 1]))
     shares = np.bincount(envs.reset(seed=0)[0]) / envs.num_envs
@@ -60,7 +82,7 @@ def test_a_disabled_autoreset_is_enforced(make_vec):
     envs = make_vec(copies=2, autoreset_mode="Disabled")
     envs.reset(seed=0)
     envs.step([0, 0])
-    envs.reset(options={"reset_mask": np.array([True, False])})
+    envs.reset(options={"reset_mask": [True, False]})
     with pytest.raises(gym.error.ResetNeeded):
         envs.step([0, 0])
 
@@ -72,6 +94,8 @@ def test_a_disabled_autoreset_is_enforced(make_vec):
         ({"truthfull": True}, "Did you mean 'truthful'"),
         ({"truthful": "false"}, "true or false"),
         ({"reward_floor": -np.inf}, "finite"),
+        ({"reward_floor": np.float32(-np.inf)}, "finite"),
+        ({"reward_floor": -(10**400)}, "finite"),
         ({"split": "held_out"}, "needs something held out"),
     ],
 )

@@ -162,6 +162,36 @@ def test_a_table_file_is_matched_by_its_labels(tmp_path):
         as_listener(path)(EXAMPLE)
 
 
+def test_a_meaning_called_learn_is_no_learning_rule():
+    game = Game(np.eye(2), meanings=["learn", "teach"])
+    assert gym.make(ID, game=game, listener=game.to_frame()).metadata["independent_copies"]
+
+
+@pytest.mark.parametrize("listener", ["noisy", {"kind": "limited", "capacity": 2}])
+def test_a_channel_too_large_is_refused(listener):
+    with pytest.raises(ValueError, match="channel among 40,000 utterances"):
+        as_listener(listener)(Game(np.ones((40_000, 1))))
+
+
+@pytest.mark.parametrize("member", ["noisy", "population"])
+def test_the_limit_on_a_population_counts_what_its_members_hold(member, monkeypatch):
+    monkeypatch.setattr("sacrsa_gym.listeners.composite.MOST_POPULATION_CELLS", 250)
+    gym.make(ID, listener={"kind": "population", "members": ["literal"] * 10})
+    with pytest.raises(ValueError, match="Use fewer members"):
+        gym.make(ID, listener={"kind": "population", "members": [member] * 10})
+
+
+def test_a_population_behind_two_noises_shares_one_channel(game):
+    listener = as_listener({"kind": "noisy", "base": {"kind": "noisy", "base": "population"}})
+    assert len({id(partner.channel) for partner in listener.partners(game, None)}) == 1
+
+
+def test_copies_that_each_teach_a_listener_have_no_one_optimum():
+    envs = gym.make_vec(ID, 2, vectorization_mode="sync", listener="learning")
+    with pytest.raises(ValueError, match="a listener of its own"):
+        optimum(envs)
+
+
 @pytest.mark.parametrize(
     ("listener", "message"),
     [
@@ -179,6 +209,9 @@ def test_a_table_file_is_matched_by_its_labels(tmp_path):
         (lambda game: game.truth.T, r"shape \(5, 4\)"),
         (lambda game: game.truth * np.nan, r"table\[0, 0\] is nan"),
         (lambda game: None, "listener's table"),
+        (lambda: None, r"function of \(game\)"),
+        (None, "not None"),
+        ({"kind": "limited", "vocabulary": []}, "vocabulary needs a word"),
     ],
 )
 def test_bad_listeners_are_named(listener, message):
