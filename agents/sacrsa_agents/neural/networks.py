@@ -134,10 +134,10 @@ def _affine(matrix: Tensor, inputs: Tensor, bias: Tensor, out: Tensor) -> Tensor
 
 def _back_through_relu(transposed: Tensor, slope: Tensor, activations: Tensor) -> Tensor:
     """`transposed @ slope` where the ReLU was active, written over its `activations`."""
+    if slope.shape[1] == 1:  # An outer product, at which BLAS is slow. The sign is 1 where active.
+        return activations.sign_().mul_(transposed).mul_(slope)
     if not _is_wide(transposed, slope):
-        # BLAS is ten times slower than broadcasting at the outer product of a single output.
-        product = transposed * slope if slope.shape[1] == 1 else transposed.bmm(slope)
-        return _relu_backward(product, activations, 0, grad_input=activations)
+        return _relu_backward(transposed.bmm(slope), activations, 0, grad_input=activations)
     for product, own in _each_product(transposed, slope, activations):
         _relu_backward(product, own, 0, grad_input=own)
     return activations
