@@ -1,6 +1,8 @@
 from .diagnostics.check import check_agent as check_agent
-from .sac import SAC as SAC
-from .sac import DiscreteSAC as DiscreteSAC
+from .experiments import Results as Results
+from .experiments import compare as compare
+from .experiments import load_results as load_results
+from .experiments import sweep as sweep
 from .fitting import Fit as Fit
 from .fitting import fit as fit
 from .reports import write_report as write_report
@@ -8,8 +10,6 @@ from .reports.plots import plot_fit as plot_fit
 from .reports.plots import plot_learning_curves as plot_learning_curves
 from .reports.plots import plot_table as plot_table
 from .reports.plots import plot_tradeoff as plot_tradeoff
+from .sac import SAC as SAC
+from .sac import DiscreteSAC as DiscreteSAC
 from .sac_rsa import SACRSA as SACRSA
-from .experiments import Results as Results
-from .experiments import compare as compare
-from .experiments import load_results as load_results
-from .experiments import sweep as sweep

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -40,9 +41,8 @@ def _delimiter(lines: list[str]) -> str:
     def whole_cells(delimiter: str) -> int:
         rows = (line.split(delimiter, 12)[:12] for line in lines if delimiter in line.strip())
         return sum(
-            2 if number_in(cell) is not None else set(cell).isdisjoint(_DELIMITERS)
-            for row in rows
-            for cell in map(str.strip, row)
+            count * (2 if number_in(cell) is not None else set(cell).isdisjoint(_DELIMITERS))
+            for cell, count in Counter(map(str.strip, chain.from_iterable(rows))).items()
         )
 
     best = max(_DELIMITERS, key=whole_cells)

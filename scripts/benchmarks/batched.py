@@ -31,10 +31,10 @@ def descend(**settings: Any) -> None:
 
 
 def rows() -> Iterator[Row]:
-    for copies in (1, 8):
+    for copies in (1, 8, 64):
         many, one = in_turns(partial(train, RUNS, copies), partial(train, 1, copies))
         yield Row(
-            f"{RUNS:,} seeds of {STEPS:,} steps on noisy `example`, {copies} of its copies a seed",
+            f"{RUNS:,} seeds of {STEPS:,} steps, noisy `example`, {copies}-copy groups",
             many,
             f"{RUNS:,} times one seed",
             [RUNS * seconds for seconds in one],

@@ -8,8 +8,8 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import torch
-
 from benchmarks.harness import Row, in_turns
+
 from sacrsa_agents import SAC, DiscreteSAC
 from sacrsa_gym import regret
 

@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 import numpy as np
-from benchmarks.harness import Row, in_turns
+from benchmarks.harness import Row, in_turns, seconds
 
 from sacrsa_gym import Game
 from sacrsa_gym.rsa import solve
@@ -26,26 +26,33 @@ def rows() -> Iterator[Row]:
         grades = np.random.default_rng(0).uniform(0.01, 0.2, game.truth.shape)
         graded = game.replace(truth=abs(game.truth - grades))
         yield from _compare("Boolean", game, count, {"memo": 5, "JAX": 2})
+        yield from _compare("Boolean", game, count, {"memo": None}, highest=2)
         yield from _compare("graded", graded, count, {"memo": 2, "JAX": None})
 
 
-def _compare(kind: str, game: Game, count: int, targets: dict[str, float | None]) -> Iterator[Row]:
+def _compare(
+    kind: str, game: Game, count: int, targets: dict[str, float | None], highest: float = 5
+) -> Iterator[Row]:
     import jax
 
-    rationality = np.linspace(0.1, 5, count)
+    rationality = np.linspace(0.1, highest, count)
     ours = partial(solve, game, rationality, DEPTH)
     arguments = jax.device_put((rationality, game.truth, game.prior, game.costs))
-    job = "`solve`, {}, {:,} × {:,} at {:,} rationalities".format(kind, *game.truth.shape, count)
-    for name, rsa in (("memo", _memo_rsa(*game.truth.shape)), ("JAX", _jax_rsa)):
+    job = "`solve`, {}, {:,} × {:,} at {:,} rationalities to {}".format(
+        kind, *game.truth.shape, count, highest
+    )
+    for name, target in targets.items():
+        rsa = _memo_rsa(*game.truth.shape) if name == "memo" else partial(_jax_rsa)
         compiled = jax.jit(jax.vmap(rsa, in_axes=(0, None, None, None)))
 
         def peer(compiled=compiled):
             return jax.block_until_ready(compiled(*arguments))
 
+        note = f"Its first call took {seconds(peer):.2f} s"
         for theirs, table in zip(peer(), attrgetter("speaker", "listener")(ours()), strict=True):
             np.testing.assert_allclose(theirs, table, rtol=0, atol=1e-6, equal_nan=False)
         our_times, peer_times = in_turns(ours, peer, repeats=11)
-        yield Row(job, our_times, name, peer_times, targets[name])
+        yield Row(job, our_times, name, peer_times, target, note=note)
 
 
 def _jax_rsa(rationality, truth, prior, costs):

@@ -34,7 +34,9 @@ class SingleStepper:
             after, reward, terminated, truncated, info = self.env.step(
                 decoded.item() if self.spaces.discrete else decoded
             )
-            self._observation, self._mask = after, mask_after = self._read(after, info)
+            if not terminated:  # Nothing is backed up from a terminal observation.
+                self._observation, self._mask = self._read(after, info)
+            after, mask_after = self._observation, self._mask
             taken.append((observation, action, reward, after, terminated, mask, mask_after))
             if terminated or truncated:
                 self.reset(None)
