@@ -14,6 +14,8 @@ from sacrsa_gym.rsa.logspace import LOWEST_EXPONENT, SMALLEST_SUM, exp
 from sacrsa_gym.rsa.model import Tables
 from sacrsa_gym.rsa.rows import Rows
 
+_CELLS_AT_ONCE = 400_000
+
 
 class FloatKernel:
     """Sums over one truth table, for a batch of a given size."""
@@ -42,10 +44,15 @@ class FloatKernel:
     def tables(self, speaker: Speaker, log_prior: Floats) -> Tables:
         power, appeal = speaker.power, self._below_zero(speaker.appeal)
         table, prior = self._speaker_table(power, appeal), np.exp(log_prior)
-        marginal = np.einsum("bmu,m->bu", table, prior)
+        marginal = (prior @ table.T).T if self.order == "F" else prior @ table
         lost = _lift(marginal)
-        listener = table.mT * prior
-        listener /= marginal[..., None]
+        if self.order == "F" and self.by_meaning.is_sparse:
+            listener, cells = np.zeros(table.mT.shape, order="F"), np.array(self.truth.nonzero())
+            for u, m in np.array_split(cells, 1 + table.size // _CELLS_AT_ONCE, axis=1):
+                listener[:, u, m] = table[:, m, u] * prior[m] / marginal[:, u]
+        else:
+            listener = table.mT * prior
+            listener /= marginal[..., None]
         if points := _points(lost):
             logs = log_prior - self.by_meaning.log_totals(power[points], appeal[points])
             listener[points] = self.by_utterance.distributions(power[points], logs)
@@ -57,6 +64,8 @@ class FloatKernel:
         weights = exp(appeal)
         totals = self._product(weights, self.truth)
         lost = _lift(totals)
+        if lost.any() and self.by_meaning.is_sparse:  # Quicker than mending a dense table.
+            return self.by_meaning.distributions(power, appeal)
         table = np.multiply(self.truth, weights[..., None], order=self.order).mT
         table /= totals[..., None]
         if points := _points(lost):

@@ -53,6 +53,8 @@ def tables_at(model: Model, depth: int) -> tuple[Tables, Bools]:
 @np.errstate(over="ignore", invalid="ignore")  # Either makes the bound fail.
 def _by_vectors(model: Model, depth: int) -> tuple[Tables, Ints]:
     """The factored recursion, and the points of the batch that it cannot vouch for."""
+    # NumPy copies rows that fit its buffer, which costs long rows a tenth. `errstate` undoes this.
+    np.setbufsize(1024)
     growth = _growth(model)
     hopeful = growth <= (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
     if not (model.is_factored and hopeful.any()):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sacrsa_gym import Game
 from sacrsa_gym.probability import normalise
-from sacrsa_gym.rsa import solve
+from sacrsa_gym.rsa import kernel, rows, solve
 
 EXAMPLE = Game.named("example")
 PRICED = EXAMPLE.replace(prior=[1, 2, 3, 4], costs=[0, 1, 0.5, 0.2, 2])
@@ -114,13 +114,24 @@ def test_cost_weights_broadcast_with_rationalities():
 @pytest.mark.parametrize("density", [0.05, 0.6, 1])
 @pytest.mark.parametrize("is_graded", [False, True])
 @pytest.mark.parametrize("batch", [3, 40])
-def test_the_vector_shortcut_equals_whole_tables(density, is_graded, batch):
+@pytest.mark.parametrize("at_once", [1_000, 1_000_000])
+def test_the_vector_shortcut_equals_whole_tables(monkeypatch, density, is_graded, batch, at_once):
+    monkeypatch.setattr(kernel, "_CELLS_AT_ONCE", at_once)
+    monkeypatch.setattr(rows, "_DENSE_TERMS_AT_ONCE", at_once)
+    monkeypatch.setattr(rows, "_SPARSE_TERMS_AT_ONCE", at_once)
     rng = np.random.default_rng(0)
     truth = Game.random(45, 60, density).truth * (rng.random((45, 60)) if is_graded else 1)
     game, rationality = Game(truth, rng.random(60), 3 * rng.random(45)), np.linspace(0, 25, batch)
     rng.shuffle(rationality)
     whole = solve(game, rationality, 4, channel=np.eye(45))
     assert_same(solve(game, rationality, 4), whole.speaker, whole.listener, 1e-7)
+
+
+def test_the_callers_numpy_buffer_is_left_alone():
+    with np.errstate():
+        np.setbufsize(4096)
+        solve(EXAMPLE)
+        assert np.getbufsize() == 4096
 
 
 @pytest.mark.parametrize("seed", range(20))
