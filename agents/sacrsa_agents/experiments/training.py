@@ -79,7 +79,7 @@ def perform(job: Job, progress_bar: bool = False) -> Outcome:
 def records_of(job: Job, outcome: Outcome) -> list[Record]:
     """One record for each part of the job."""
     count = sum(part.size for part in job.parts)
-    values = {k: np.broadcast_to(np.float64(v), count) for k, v in outcome.values.items()}
+    values = {k: np.broadcast_to(np.asarray(v, float), count) for k, v in outcome.values.items()}
     records, start = [], 0
     for part in job.parts:
         own = slice(start, start + part.size)
