@@ -1,3 +1,4 @@
+from . import baselines as baselines
 from .diagnostics.check import check_agent as check_agent
 from .experiments import Results as Results
 from .experiments import compare as compare
