@@ -51,6 +51,11 @@ def dynamics_of(env: AnyEnv) -> Dynamics:
 def _policy(policy: Policy) -> Policy:
     if callable(policy):
         checks.callable_with("policy", policy, "observations", "action_masks or actions")
+    elif hasattr(policy, "predict"):
+        raise ValueError(
+            "policy must be a table or a function, not an agent. Pass agent.policy_table(), "
+            "agent.action_probabilities or agent.log_density."
+        )
     return policy
 
 

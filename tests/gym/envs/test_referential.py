@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -109,6 +111,7 @@ def test_bad_settings_are_named(settings, message):
     [
         (np.full((5, 4), 0.25), r"shape \(4, 5\)"),
         (np.ones((4, 5)), "sums to 5"),
+        (SimpleNamespace(predict=print), r"Pass agent.policy_table\(\)"),
         (np.full((4, 5), np.nan), "nan"),
     ],
 )
