@@ -146,3 +146,10 @@ def test_any_file_runs_or_is_refused(tmp_path):
         except ValueError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_a_version_1_file_still_runs(request):
+    runs = sweep(request.config.rootpath / "tests/stored/sweep_v1.toml", workers=0).runs
+    assert len(runs) == 2 * 2 * 2 * 2 * 2  # Games, noises, agents, temperatures, seeds.
+    assert set(runs["seed"]) == {3, 7}
+    assert runs["regret"].notna().all()
