@@ -18,6 +18,7 @@ from sacrsa_agents.baselines.settings import checked
 from sacrsa_agents.baselines.vec_env import SB3VecEnv
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.agent import Agent, default_gamma
+from sacrsa_agents.core.experience import fingerprint
 from sacrsa_agents.core.spaces import AnyEnv, Array
 from sacrsa_agents.core.temperature import HIGHEST, LOWEST
 from sacrsa_gym import checks
@@ -51,7 +52,7 @@ class Baseline(Agent):
         self._cells = self.spaces.n_features * self.spaces.n_actions if is_table else 0
         self.settings = checked(name, {"gamma": default_gamma(env), **self._defaults()}, settings)
         self._randomness = PrivateRandomness(self.seed)
-        self._interactions = self._count_interactions()
+        self._left_as = fingerprint(self.env)
 
         vec_env = SB3VecEnv(env if isinstance(env, VectorEnv) else _as_vector(env))
         words = np.random.SeedSequence([self.seed, 2]).generate_state(2).tolist()
@@ -98,19 +99,16 @@ class Baseline(Agent):
     def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
         goal = self.num_timesteps + steps
         while self.num_timesteps < goal:
-            if self._interactions != self._count_interactions():
+            if self._left_as != fingerprint(self.env):
                 self.model._last_obs = None  # Someone else has used env, so SB3 must reset it.
             with self._randomness.lent():
                 # Asked for one step, SB3 gathers one rollout and does its updates.
                 self.model.learn(1, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
-            self._interactions = self._count_interactions()
+            self._left_as = fingerprint(self.env)
             self.num_timesteps = self.model.num_timesteps
             self.history["steps"].append(self.num_timesteps)
             if not go_on():
                 return
-
-    def _count_interactions(self) -> int | None:
-        return getattr(self.env.unwrapped, "interactions", None)
 
     def _restore(self, num_timesteps: int, arrays: dict[str, Array]) -> None:
         self.num_timesteps = self.model.num_timesteps = num_timesteps

@@ -42,7 +42,7 @@ class Experience:
         if not self._started:
             self._replay()
             self._started = True
-        elif self._left_as != self._fingerprint():
+        elif self._left_as != fingerprint(self.env):
             self._log = None
             if self.env.metadata.get("independent_copies", True):
                 self._replay()
@@ -57,7 +57,7 @@ class Experience:
         self.claim()
 
     def release(self) -> None:
-        self._left_as = self._fingerprint()
+        self._left_as = fingerprint(self.env)
 
     def collect(self, act: Act, steps: int) -> Transitions:
         """About `steps` more steps of each run; `self.steps` counts them."""
@@ -122,15 +122,16 @@ class Experience:
             seeds += stream.generate_state(count).tolist()
         return seeds if per_copy or len(seeds) > 1 else seeds[0]
 
-    def _fingerprint(self) -> object:
-        """Something that changes when the environment is stepped or reset."""
-        inner: Any = self.env.unwrapped
-        if hasattr(inner, "interactions"):
-            return inner.interactions
-        # Copies that draw their random numbers ahead would give nothing away through np_random.
-        if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and all(
-            inner.call("has_wrapper_attr", "interactions")
-        ):
-            return inner.get_attr("interactions")
-        generators = inner.np_random if isinstance(inner.np_random, tuple) else [inner.np_random]
-        return [generator.bit_generator.state for generator in generators]
+
+def fingerprint(env: AnyEnv) -> object:
+    """Something that changes when the environment is stepped or reset."""
+    inner: Any = env.unwrapped
+    if hasattr(inner, "interactions"):
+        return inner.interactions
+    # Copies that draw their random numbers ahead would give nothing away through np_random.
+    if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and all(
+        inner.call("has_wrapper_attr", "interactions")
+    ):
+        return inner.get_attr("interactions")
+    generators = inner.np_random if isinstance(inner.np_random, tuple) else [inner.np_random]
+    return [generator.bit_generator.state for generator in generators]

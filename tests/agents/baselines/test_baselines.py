@@ -12,7 +12,7 @@ from stable_baselines3.common.monitor import Monitor
 
 from sacrsa_agents.baselines import A2C, DQN, PPO, SB3SAC, MaskablePPO, zoo
 from sacrsa_agents.core import checkpoint
-from sacrsa_gym import regret
+from sacrsa_gym import optimum, regret
 from sacrsa_gym.envs import ENVIRONMENTS
 
 ALL = [PPO, A2C, DQN, MaskablePPO, SB3SAC]
@@ -199,3 +199,17 @@ def test_bad_arguments_are_named(cls, arguments, message):
 
 def test_the_zoo_has_hyperparameters_for_every_environment():
     assert set(zoo.hyperparams) == set(ENVIRONMENTS.values())
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_no_stale_observation_is_stored_after_someone_else_used_the_environment(mode):
+    envs = gym.make_vec("RSAReferential-v0", 8, mode)
+    agent = DQN(envs, train_freq=1, gradient_steps=1, reward_scale=1)
+    for _ in range(10):
+        agent.learn(8)
+        envs.reset()
+    stored = agent.model.replay_buffer
+    meanings, words, rewards = (
+        one[: stored.pos].ravel() for one in (stored.observations, stored.actions, stored.rewards)
+    )
+    np.testing.assert_allclose(rewards, optimum(envs).q[meanings, words], rtol=1e-6)
