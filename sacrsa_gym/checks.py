@@ -80,6 +80,12 @@ def integer(name: str, value: Any, low: float = 0, high: float = math.inf) -> in
     return int(value)
 
 
+def count(name: str, value: Any, low: float = 0, high: float = math.inf) -> int:
+    """A whole number in [low, high], which may be written as 1e5."""
+    is_whole_float = isinstance(value, float) and value.is_integer()
+    return integer(name, int(value) if is_whole_float else value, low, high)
+
+
 def flag(name: str, value: object) -> bool:
     """True or False. The text "false" would otherwise count as true."""
     if not isinstance(value, bool | np.bool_):

@@ -10,7 +10,6 @@ from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.loop import SoftAgent, build
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.tabular.learner import Tables
-from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats
 
 
@@ -58,11 +57,9 @@ class SAC(SoftAgent):
         self, function: Callable[[Array, Array], Array], observations: Any, actions: ArrayLike
     ) -> Floats:
         batch, single = self.spaces.as_batch(observations)
-        encoded, points = self.spaces.encode(batch), checks.numbers("actions", actions)
-        shape = (len(encoded), self.spaces.n_actions)
-        if points.size != shape[0] * shape[1]:
-            raise ValueError(f"actions must have shape {shape}; it has {points.shape}.")
-        values = np.asarray(function(encoded, points.reshape(shape)), dtype=np.float64)
+        encoded = self.spaces.encode(batch)
+        points = self.spaces.as_actions(actions, len(encoded))
+        values = np.asarray(function(encoded, points), dtype=np.float64)
         return values[0] if single else values
 
     def _box_actions(self, observations: Any, deterministic: bool) -> Array:

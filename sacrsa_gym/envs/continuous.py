@@ -110,8 +110,9 @@ class Continuous(Dynamics):
     def view(self, state: Any, action: Any | None) -> View:
         if action is None:
             return View(self.game.meanings, state, self.prior)
-        belief = self._categories(action) @ np.tensordot(self.audience.weights, self._tables, 1)
-        nearest = self.game.utterances[self._categories(action).argmax()]
+        categories = self._categories(action)
+        belief = categories @ self.audience.mean()
+        nearest = self.game.utterances[categories.argmax()]
         said = f"({', '.join(f'{x:+.2f}' for x in action)}), nearest to {nearest}"
         return View(self.game.meanings, state, belief, said, "Before noise, the listener believes:")
 

@@ -14,7 +14,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.envs.rendering import RENDER_MODES, View
 from sacrsa_gym.games import GameLike, as_game
 from sacrsa_gym.listeners import Audience, ListenerLike
-from sacrsa_gym.probability import Floats, log, normalise
+from sacrsa_gym.probability import Floats, log
 from sacrsa_gym.sampling import Sampler
 
 Policy: TypeAlias = ArrayLike | Callable[..., ArrayLike]
@@ -55,7 +55,7 @@ class Dynamics(ABC):
         self.reward_floor = checks.number("reward_floor", reward_floor, high=0)
         self.held_out = checks.one_of("split", split, ("train", "held_out")) == "held_out"
         self.game = as_game(game)
-        self.prior = normalise(self.game.prior * self.game.truth.any(axis=0))
+        self.prior = self.game.described_prior
         """How often each meaning is asked for: never, if nothing describes it."""
         self.meanings = Sampler(self.prior)
         self.audience = Audience(listener, self.game, self.held_out)

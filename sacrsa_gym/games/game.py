@@ -15,7 +15,7 @@ from sacrsa_gym.games.documents import read_document
 from sacrsa_gym.games.files import read_game, write_game
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.games.wide import wide_frame
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, normalise
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -63,6 +63,11 @@ class Game:
             utterances=_labels("utterances", utterances, rows),
             meanings=_labels("meanings", meanings, columns),
         )
+
+    @property
+    def described_prior(self) -> Floats:
+        """The prior, given that some utterance is true of the meaning."""
+        return normalise(self.prior * self.truth.any(axis=0))
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some arguments changed."""

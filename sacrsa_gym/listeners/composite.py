@@ -69,7 +69,7 @@ class Limited(Listener):
         # The base reasons without the unknown words, so they give rise to no implicature.
         heard = in_series(expected, channel)
         partners = _partners_of(self.base, game.replace(truth=game.truth * known), heard)
-        guessing = normalise(game.prior * game.truth.any(axis=0))
+        guessing = game.described_prior
         partners = [replace(one, table=np.where(known, one.table, guessing)) for one in partners]
         return _behind(channel, partners)
 

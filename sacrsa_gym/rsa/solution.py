@@ -57,7 +57,7 @@ class Solution:
 
     @cached_property
     def _prior(self) -> Floats:
-        return normalise(self.game.prior * self.game.truth.any(axis=0))
+        return self.game.described_prior
 
     def _expected(self, values: Floats) -> Floats:
         """The mean of `values[..., heard, meaning]` when this speaker speaks."""

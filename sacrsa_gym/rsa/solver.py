@@ -125,7 +125,7 @@ def _padded(tables: Tables, utterances: Bools, meanings: Bools) -> Tables:
 def _fill_undefined_rows(game: Game, tables: Tables) -> None:
     """Make every row a distribution. The recursion is over, so nothing feeds back into it."""
     described = game.truth.max(axis=0) > 0
-    tables.listener[~tables.listener.any(axis=2)] = normalise(game.prior * described)
+    tables.listener[~tables.listener.any(axis=2)] = game.described_prior
     points, meanings = np.nonzero(~tables.speaker.any(axis=2))
     literal = np.where(described[meanings, None], game.truth.T[meanings], game.truth.any(axis=1))
     tables.speaker[points, meanings] = normalise(literal)

@@ -13,7 +13,6 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from sacrsa_agents.baselines.base import Baseline, softmax
 from sacrsa_agents.core.spaces import Array, Spaces
-from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats
 
 
@@ -73,14 +72,8 @@ class SB3SAC(Baseline):
     def log_density(self, observations: Any, actions: ArrayLike) -> Floats:
         """The policy's log-density at each pair, in the environment's units."""
         batch, single = self.spaces.as_batch(observations)
-        rows = checks.numbers("actions", actions)
-        if rows.size != len(batch) * self.spaces.n_actions:
-            raise ValueError(
-                f"actions must hold one action for each of the {len(batch)} observations; "
-                f"it has shape {rows.shape}."
-            )
         centre, half_width = self._bounds()
-        squashed = (rows.reshape(len(batch), -1) - centre) / half_width
+        squashed = (self.spaces.as_actions(actions, len(batch)) - centre) / half_width
         inside = np.abs(squashed) < 1
         squashed = np.where(inside, squashed, 0.0)
         mean, log_std = self._gaussian(batch)

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.stepping import autoreset_mode
 from sacrsa_gym.probability import Bools
 
 
@@ -30,10 +31,7 @@ class SB3VecEnv(VecEnv):
                 "Wrap each copy in gymnasium.wrappers.FlattenObservation."
             )
         self.envs = envs
-        # Some Gymnasium versions share one metadata dict among environments of different modes.
-        declared = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        mode = AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", declared))
-        self._resets_itself = mode is AutoresetMode.SAME_STEP
+        self._resets_itself = autoreset_mode(envs) is AutoresetMode.SAME_STEP
         self._masks: Array | None = None
         # SB3 seeds and samples the action space, which belongs to the caller.
         super().__init__(envs.num_envs, observations, deepcopy(envs.single_action_space))

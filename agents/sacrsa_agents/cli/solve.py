@@ -80,7 +80,7 @@ def _depth(text: str) -> int | None:
 
 def _channel(text: str | None, game: "Game") -> Any:
     """Inline rows as they are, or a file's table in the order of the game's utterances."""
-    from sacrsa_gym import Game
+    from sacrsa_gym import Game, checks
 
     channel = options.inline("--channel", text)
     if not isinstance(channel, str):
@@ -92,8 +92,8 @@ def _channel(text: str | None, game: "Game") -> Any:
                 f"{channel} needs one {side} for each of the game's utterances, and no others; "
                 f"check {odd[0]!r}."
             )
-    rows = [table.utterances.index(word) for word in game.utterances]
-    columns = [table.meanings.index(word) for word in game.utterances]
+    rows = checks.positions("utterance", game.utterances, table.utterances, channel)
+    columns = checks.positions("utterance", game.utterances, table.meanings, channel)
     return table.truth[rows][:, columns]
 
 

@@ -44,9 +44,7 @@ class Agent(ABC):
         `callback(agent)` is called after each round of updates, and stops training if it returns
         False.
         """
-        if isinstance(total_timesteps, float) and total_timesteps.is_integer():
-            total_timesteps = int(total_timesteps)  # 1e5
-        steps = checks.integer("total_timesteps", total_timesteps)
+        steps = checks.count("total_timesteps", total_timesteps)
         if callback is not None and not callable(callback):
             raise ValueError(f"callback must be a function of the agent, not {callback!r}.")
         start = self.num_timesteps
@@ -73,8 +71,8 @@ class Agent(ABC):
         action_masks: ArrayLike | None = None,
     ) -> tuple[Array, Any]:
         """The action for an observation, or actions for a batch, and `state` unchanged."""
-        batch, single = self.spaces.as_batch(observation)
         if not self.spaces.discrete:
+            batch, single = self.spaces.as_batch(observation)
             actions = self.spaces.decode(self._box_actions(batch, deterministic))
             return (actions[0] if single else actions), state
         rows = self.action_probabilities(observation, action_masks)
@@ -91,7 +89,9 @@ class Agent(ABC):
         if not self.spaces.discrete:
             raise ValueError("Continuous actions have no probabilities; use log_density.")
         batch, single = self.spaces.as_batch(observations)
-        masks = self.spaces.as_masks(action_masks, len(self.spaces.encode(batch)))
+        masks = None
+        if action_masks is not None:  # Encoding counts a batch of any space, dicts included.
+            masks = self.spaces.as_masks(action_masks, len(self.spaces.encode(batch)))
         rows = np.asarray(self._probabilities(batch, masks), dtype=np.float64)
         return rows[..., 0, :] if single else rows
 

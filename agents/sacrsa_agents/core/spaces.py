@@ -97,10 +97,8 @@ class Spaces:
                 raise ValueError(f"observation {batch[outside][0]:g} is not in {space}.")
         return batch.astype(space.dtype), single
 
-    def as_masks(self, action_masks: ArrayLike | None, count: int) -> Bools | None:
+    def as_masks(self, action_masks: ArrayLike, count: int) -> Bools:
         """A user's mask or masks, checked, with one row for each of `count` observations."""
-        if action_masks is None:
-            return None
         masks = checks.numbers("action_masks", action_masks, 0, 1) > 0
         shape = (count, self.n_actions)
         if masks.shape not in (shape, shape[1:]):
@@ -108,6 +106,13 @@ class Spaces:
         if not masks.any(axis=-1).all():
             raise ValueError("Each row of action_masks must allow at least one action.")
         return np.broadcast_to(masks, shape).copy()
+
+    def as_actions(self, actions: ArrayLike, count: int) -> Array:
+        """A user's Box actions, checked, as one flat row for each of `count` observations."""
+        points, shape = checks.numbers("actions", actions), (count, self.n_actions)
+        if points.size != count * self.n_actions:
+            raise ValueError(f"actions must have shape {shape}; it has {points.shape}.")
+        return points.reshape(shape)
 
     def every_observation(self) -> Array:
         """One observation for each row of a policy table."""

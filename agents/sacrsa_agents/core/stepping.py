@@ -64,9 +64,7 @@ class VectorStepper:
         self.env, self.spaces = env, spaces
         self._group = env.num_envs // runs
         self._runs = np.arange(runs).repeat(self._group)
-        # Some Gymnasium versions share one metadata dict among environments of different modes.
-        declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        self._mode = AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
+        self._mode = autoreset_mode(env)
 
     def reset(self, seed: Any) -> None:
         observations, infos = self.env.reset(seed=seed)
@@ -142,6 +140,13 @@ class VectorStepper:
 
     def _read(self, observations: Any, infos: dict[str, Any]) -> tuple[Array, Bools | None]:
         return self.spaces.encode(observations), _masks(infos, self.spaces)
+
+
+def autoreset_mode(env: VectorEnv[Any, Any, Any]) -> AutoresetMode:
+    """What `env` does when an episode ends."""
+    # Some Gymnasium versions share one metadata dict among environments of different modes.
+    declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+    return AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
 
 
 def _masks(infos: dict[str, Any], spaces: Spaces) -> Bools | None:

@@ -102,9 +102,7 @@ def kind_and_settings(axis: str, value: Any) -> tuple[Any, dict[str, Any]]:
 
 def checked_steps(steps: Any) -> int | None:
     """A budget of steps, which may be written as 1e5, or None for the default."""
-    if isinstance(steps, float) and steps.is_integer():
-        steps = int(steps)
-    return None if steps is None else checks.integer("steps", steps, 1, MAX_STEPS)
+    return None if steps is None else checks.count("steps", steps, 1, MAX_STEPS)
 
 
 def check_count(*lengths: int) -> None:

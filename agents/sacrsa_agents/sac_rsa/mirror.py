@@ -12,7 +12,7 @@ from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, Critic, entropy, loss, step_size
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
-from sacrsa_gym.probability import Bools, Floats, log, normalise, soft_maximum
+from sacrsa_gym.probability import Bools, Floats, log, soft_maximum
 from sacrsa_gym.rsa import solve
 
 
@@ -25,7 +25,7 @@ class MirrorLearner:
         self._size = step_size(method, learning_rate)
         self._step = self._natural_step if method == "natural" else self._sgd_step
         self._game = game
-        self._asked = normalise(game.prior * game.truth.any(axis=0))
+        self._asked = game.described_prior
         self._prior, self._costs = torch.tensor(self._asked), torch.tensor(game.costs)
         self._temperature = torch.tensor(task.temperature.values)
         truth = torch.tensor(game.truth).expand(len(task.seeds), -1, -1)
