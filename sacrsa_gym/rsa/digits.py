@@ -10,7 +10,8 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from sacrsa_gym.probability import Floats, Ints
-from sacrsa_gym.rsa import factored, recursion
+from sacrsa_gym.rsa import factored
+from sacrsa_gym.rsa import old_recursion as recursion
 from sacrsa_gym.rsa.factored import Speaker
 from sacrsa_gym.rsa.logspace import exp, log
 from sacrsa_gym.rsa.model import Model, Tables

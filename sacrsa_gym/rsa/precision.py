@@ -14,7 +14,8 @@ from itertools import islice
 import numpy as np
 
 from sacrsa_gym.probability import Bools, Floats, Ints
-from sacrsa_gym.rsa import factored, recursion
+from sacrsa_gym.rsa import factored
+from sacrsa_gym.rsa import old_recursion as recursion
 from sacrsa_gym.rsa.kernel import FloatKernel
 from sacrsa_gym.rsa.model import Model, Tables
 

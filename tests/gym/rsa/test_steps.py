@@ -1,0 +1,45 @@
+"""The three steps, and the plain recursion over them, which `solve` must agree with."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from sacrsa_gym import Game, solve
+from sacrsa_gym.rsa import steps
+from sacrsa_gym.rsa.recursion import OBJECTIVES, PRIOR_IN, Recursion
+
+
+@pytest.mark.parametrize(
+    ("rationality", "row"), [(0, [1 / 2, 1 / 2, 0]), (1, [1 / 3, 2 / 3, 0]), (2000, [0, 1, 0])]
+)
+def test_the_steps_are_safe_at_the_edges(rationality, row):
+    truth, prior = np.array([[1.0, 1, 0], [0, 1, 0], [0, 0, 0]]), np.ones(3)
+    speaker = steps.speaker(steps.literal_listener(truth, prior), rationality, np.zeros(3))
+    np.testing.assert_allclose(np.exp(speaker), [[1, 0, 0], row, [0, 0, 0]], atol=1e-15)
+    some = np.array([1, row[0], 0]) / (1 + row[0])
+    listener = np.exp(steps.listener(speaker, prior))
+    np.testing.assert_allclose(listener, [some, [0, 1, 0], [0, 0, 0]], atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("prior_in", "objective", "depth"), list(itertools.product(PRIOR_IN, OBJECTIVES, [0, 1, 3]))
+)
+def test_a_batch_of_scenes_equals_each_scene_solved_as_a_game(prior_in, objective, depth):
+    rng = np.random.default_rng(depth)
+    truth, prior, costs = rng.uniform(0.1, 1, (5, 4)), rng.uniform(0.1, 1, 4), rng.random(5)
+    objects, offered = rng.integers(3, size=(6, 4)), rng.random((6, 5)) < 0.6
+    objects[:, 0] += 1
+    offered[:, 0] = True
+    rationality, variant = np.array([0, 0.7, 3]), {"prior_in": prior_in, "objective": objective}
+    recursion = Recursion(
+        truth, prior, costs, rationality[:, None], objects=objects, offered=offered, **variant
+    )
+    speakers, listeners = map(np.exp, recursion.log_tables(depth))
+    for scene, (counts, words) in enumerate(zip(objects, offered, strict=True)):
+        kinds = np.repeat(np.arange(4), counts)
+        game = Game(truth[words][:, kinds], prior[kinds], costs[words])
+        rsa = solve(game, rationality, depth, **variant)
+        assert np.allclose(speakers[..., scene, :, :][..., kinds, :][..., words], rsa.speaker)
+        by_kind = rsa.listener @ np.eye(4)[kinds]
+        assert np.allclose(listeners[..., scene, :, :][..., words, :], by_kind)
