@@ -1,12 +1,14 @@
-"""One stream of rows, from a CSV, TSV or xlsx file or a pandas frame."""
+"""One stream of rows, from a CSV, TSV, xlsx or JSON file or a pandas frame."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sacrsa_gym.tables.decoding import read_bytes
 from sacrsa_gym.tables.delimited import read_delimited
+from sacrsa_gym.tables.json_records import JSON_ENDINGS, parse_json, record_rows
 from sacrsa_gym.tables.numbers import NumberReader, text_of
 from sacrsa_gym.tables.plain import PlainRow
 
@@ -28,11 +30,16 @@ class Table:
     """
 
     def __init__(
-        self, source: str, rows: Iterable[Sequence[Any]], delimiter: str = ",", size: int = 0
+        self,
+        source: str,
+        rows: Iterable[Sequence[Any]],
+        delimiter: str = ",",
+        size: int = 0,
+        first_line: int = 1,
     ) -> None:
         self.source, self.size = source, size
         self.numbers = NumberReader(delimiter)
-        self._rest = (row for row in enumerate(rows, 1) if any(map(text_of, row[1])))
+        self._rest = (row for row in enumerate(rows, first_line) if any(map(text_of, row[1])))
         self._first = list(islice(self._rest, HEAD_ROWS))
         self.head = [(line, _texts(cells)) for line, cells in self._first]
         if not self.head:
@@ -59,8 +66,15 @@ def read_table(table: TableLike, sheet: str | None = None, encoding: str | None 
         return Table(source, read_workbook(data, source, sheet))
     if sheet is not None:
         raise ValueError(f"{source} is not an xlsx workbook, so it has no sheet {sheet!r}.")
+    if Path(source).suffix.lower() in JSON_ENDINGS:
+        return records_table(parse_json(data, source, encoding), source)
     delimiter, rows = read_delimited(data, source, encoding)
     return Table(source, rows, delimiter, size=data.count(delimiter.encode()))
+
+
+def records_table(document: object, source: str) -> Table:
+    """JSON records as a table. The header is row 0, so a row's number is its record's."""
+    return Table(source, record_rows(document, source), first_line=0)
 
 
 def _texts(cells: Sequence[Any]) -> list[str]:

@@ -107,3 +107,34 @@ def test_only_an_ordinary_file_is_replaced(tmp_path):
     with pytest.raises(ValueError, match="not an ordinary file"):
         write_csv(pipe, [["a"]])
     assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", '[{"Word": "NA", "scene": ["a", "b"]}, {"count": 2, "Word": 7}]'),
+        ("a.json", '{"v": 1, "trials": [{"word": "NA", "scene": "a|b"}, {"word": 7, "count": 2}]}'),
+        (
+            "a.jsonl",
+            '{"word": "NA", "scene": "a|b", "count": null}\r\n\r\n{"word": 7, "count": 2}\n',
+        ),
+    ],
+)
+def test_json_records_are_read_like_rows(tmp_path, name, text):
+    (path := tmp_path / name).write_bytes(text.encode())
+    columns = read_columns(path, "word")
+    assert columns.labels("word") == ["NA", "7"]
+    assert columns.labels("scene", blank="-") == ["a|b", "-"]
+    assert columns.numbers("count", blank=1).tolist() == [1, 2]
+    with pytest.raises(ValueError, match=r"row 1, column 3 \('count'\): the cell is blank"):
+        columns.numbers("count")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('{"word": {"0": "a"}}', "list of records"), ('{"word": 1}\n{"word": 2}', r"\.jsonl")],
+)
+def test_other_json_is_refused(tmp_path, text, message):
+    (path := tmp_path / "a.json").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_columns(path, "word")
