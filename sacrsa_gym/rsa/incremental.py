@@ -1,0 +1,123 @@
+"""RSA one word at a time (Cohn-Gordon, Goodman and Potts, 2019). After the words p:
+
+truth(p, m) = the mean truth of the sentences that begin with p
+L0(m|p,w)   ∝ truth(p + w, m) · P(m)
+S(w|p,m)    ∝ exp(rationality · (log L0(m|p,w) − cost(w)))
+S(p|m)      = the product of S(w|...,m) over the words of p
+L(m|p)      ∝ S(p|m) · P(m)
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sacrsa_gym import checks
+from sacrsa_gym.games import Game
+from sacrsa_gym.probability import Floats
+from sacrsa_gym.rsa import steps
+from sacrsa_gym.words import WordTree
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WordByWord:
+    """The incremental speaker's choices, and what a listener makes of the words so far."""
+
+    game: Game
+    tree: WordTree
+    log_choices: Floats
+    """`[..., meaning, node]`: log S(w|p,m), at the node p + w."""
+
+    def tables(self) -> tuple[Floats, Floats]:
+        """The speaker `[..., meaning, sentence]` and the listener `[..., sentence, meaning]`."""
+        log_speaker = self.tree.total_along(self.log_choices)[..., len(self.tree.prefixes) :]
+        return np.exp(log_speaker), self._listener(log_speaker)
+
+    def next_word(self, words: str) -> "DataFrame":
+        """S(w|p,m) after these words, with a row for each meaning and a column for each word."""
+        from pandas import DataFrame
+
+        prefix = self.tree.find(words)
+        if prefix >= len(self.tree.prefixes):
+            raise ValueError(f"{words!r} is a whole sentence, and no other goes on from it.")
+        offered = np.flatnonzero(self.tree.mask(prefix))
+        choices = np.exp(self._only_choices()[:, self.tree.follow(prefix, offered)])
+        return DataFrame(choices, list(self.game.meanings), [self.tree.words[i] for i in offered])
+
+    def listener_after(self, words: str) -> "Series[float]":
+        """L(m|p) after these words, labelled by meaning."""
+        from pandas import Series
+
+        node = self.tree.find(words)
+        log_speaker = self.tree.total_along(self._only_choices())[:, [node]]
+        return Series(self._listener(log_speaker)[0], list(self.game.meanings), name=words)
+
+    def _listener(self, log_speaker: Floats) -> Floats:
+        prior = self.game.described_prior
+        table = np.exp(steps.listener(log_speaker, prior))
+        return np.where(table.any(axis=-1, keepdims=True), table, prior)  # As `solve` fills them.
+
+    def _only_choices(self) -> Floats:
+        if self.log_choices.ndim > 2:
+            raise ValueError("A labelled table shows one solution. Solve at one rationality.")
+        return self.log_choices
+
+
+def word_by_word(
+    game: Game, rationality: Floats, word_costs: Mapping[str, float] | None, cost_weight: Floats
+) -> WordByWord:
+    """The incremental speaker. `rationality` and `cost_weight` have one shape, `[...]`."""
+    tree = WordTree(game.utterances)
+    cells = rationality.size * tree.size * len(game.meanings)
+    checks.cells("The speaker's choices", cells, "Use fewer rationalities.", limit=200_000_000)
+    costs = cost_weight[..., None] * _cost_of_each_word(game, tree, word_costs)
+    sentences_below = tree.total_below(np.ones(len(game.utterances)))
+    truth = (tree.total_below(game.truth.T) / sentences_below).T
+
+    log_choices = np.zeros((*rationality.shape, len(game.meanings), tree.size))
+    for _, children in tree.forks:  # The prefixes are a leading axis of RSA's own steps.
+        literal = steps.literal_listener(truth[children], game.prior)
+        word_cost = costs[..., tree.last_word[children]]
+        speaker = steps.speaker(literal, rationality[..., None], word_cost)
+        # Where no next word is true of a meaning, they are equally likely.
+        dead_end = (literal == -np.inf).all(axis=-2)[..., None]
+        speaker = np.where(dead_end, -np.log(children.shape[1]), speaker)
+        log_choices[..., children] = speaker.swapaxes(-3, -2)
+    return WordByWord(game, tree, log_choices)
+
+
+def with_word_costs(game: Game, word_costs: Mapping[str, float]) -> Game:
+    """The game in which each sentence costs the sum of its words."""
+    tree = WordTree(game.utterances)
+    return game.replace(costs=_summed(tree, _cost_of_each_word(game, tree, word_costs)))
+
+
+def _cost_of_each_word(
+    game: Game, tree: WordTree, word_costs: Mapping[str, float] | None
+) -> Floats:
+    """`[word]`. The game's own costs must be nothing else than these, or they would be lost."""
+    costs = np.zeros(len(tree.words))
+    if word_costs is None:  # A game may charge the same for every word, as the grammar's do.
+        lengths = np.array(list(map(len, tree.sentences)))
+        costs[:-1] = np.ptp(game.costs) / max(1, np.ptp(lengths))
+    elif isinstance(word_costs, Mapping):
+        places = checks.positions("word", word_costs, tree.words[:-1], "the game")
+        costs[places] = [
+            checks.number(f"word_costs[{word!r}]", cost, low=0) for word, cost in word_costs.items()
+        ]
+    else:
+        raise ValueError(f'word_costs must be a dict such as {{"red": 0.5}}, not {word_costs!r}.')
+    if np.ptp(game.costs) and np.ptp(game.costs - _summed(tree, costs)) > 1e-9:
+        raise ValueError(
+            "The game's costs are not the sums of its words' costs. Give word_costs that add up "
+            "to them, or leave them out with game.replace(costs=None)."
+        )
+    return costs
+
+
+def _summed(tree: WordTree, word_costs: Floats) -> Floats:
+    return tree.total_along(word_costs[tree.last_word])[len(tree.prefixes) :]
