@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.loop import SoftAgent, build
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.tabular.learner import Tables
+from sacrsa_agents.sac.tables.learner import Tables
 from sacrsa_gym.probability import Bools, Floats
 
 

@@ -10,9 +10,9 @@ from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.loop import build
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac import DiscreteSAC
+from sacrsa_agents.sac.tables.buffer import check_cells
 from sacrsa_agents.sac_rsa.mirror import MirrorLearner
 from sacrsa_agents.sac_rsa.sampled import SampledLearner
-from sacrsa_agents.tabular.buffer import check_cells
 from sacrsa_gym.probability import Floats
 
 

@@ -8,8 +8,8 @@ import torch
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.learner import Task, Transitions
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.sac.tables.learner import Tables
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, entropy, loss, step_size
-from sacrsa_agents.tabular.learner import Tables
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, normalise, soft_maximum
 

@@ -14,9 +14,9 @@ import numpy as np
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.learner import Task, Transitions
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.tabular.buffer import Buffer, extend
-from sacrsa_agents.tabular.exploration import EVEN_SHARE, Wheels, blurred_policy, wanted_visits
-from sacrsa_agents.tabular.successors import Successors
+from sacrsa_agents.sac.tables.buffer import Buffer, extend
+from sacrsa_agents.sac.tables.exploration import EVEN_SHARE, Wheels, blurred_policy, wanted_visits
+from sacrsa_agents.sac.tables.successors import Successors
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, Ints, entropy, soft_maximum
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.tabular.buffer import extend
+from sacrsa_agents.sac.tables.buffer import extend
 from sacrsa_gym.probability import Bools, Floats, Ints, choose, soft_maximum
 
 EVEN_SHARE = 0.1  # Of a state's visits; it makes every estimate converge, however unlucky.

@@ -7,7 +7,7 @@ import numpy as np
 from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.learner import Transitions
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.tabular.buffer import Buffer, totals
+from sacrsa_agents.sac.tables.buffer import Buffer, totals
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats, Ints, soft_maximum
 

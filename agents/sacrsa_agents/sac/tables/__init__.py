@@ -1,0 +1,5 @@
+"""Soft Actor-Critic on tables, in closed form. No torch."""
+
+from sacrsa_agents.sac.tables.learner import Tables
+
+__all__ = ["Tables"]

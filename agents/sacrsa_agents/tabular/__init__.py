@@ -1,1 +1,0 @@
-"""Soft Actor-Critic on tables, in closed form. No torch."""
