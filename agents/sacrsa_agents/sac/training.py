@@ -1,0 +1,100 @@
+"""What every learner with networks needs from torch: a device, an optimiser, and its state."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sacrsa_agents.core import checkpoint
+from sacrsa_agents.core.spaces import Array
+
+_PRODUCTS_A_THREAD = 2**23  # Of one pass through a network. With fewer, a thread only waits.
+
+
+def as_device(name: str) -> torch.device:
+    """The torch device of that name, if this machine has it. "auto" prefers CUDA."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"device {name!r} cannot be used ({reason}). Use device='cpu'.") from None
+
+
+@contextmanager
+def threads_for(network: nn.Module, batch_size: int) -> Iterator[None]:
+    """Use as many of the caller's threads as `network` is large enough to keep busy."""
+    callers = torch.get_num_threads()
+    products = batch_size * sum(weights.numel() for weights in network.parameters())
+    torch.set_num_threads(min(callers, max(1, products // _PRODUCTS_A_THREAD)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(callers)
+
+
+def adam(module: nn.Module, learning_rate: float, **options: Any) -> torch.optim.Adam:
+    """Torch's Adam, which treats each weight apart, and so each run. `options` are Adam's.
+
+    Torch creates the moments at the first step. Here they exist at once, for `tensors_of`.
+    """
+    weights = [one for one in module.parameters() if one.requires_grad]
+    optimiser = torch.optim.Adam(
+        weights, learning_rate, fused=True, capturable=weights[0].is_cuda, **options
+    )
+    for one in weights:
+        optimiser.state[one] = {
+            "step": one.new_zeros(()),
+            "exp_avg": torch.zeros_like(one),
+            "exp_avg_sq": torch.zeros_like(one),
+        }
+    return optimiser
+
+
+def descend(optimiser: torch.optim.Optimizer, losses: Tensor) -> None:
+    """One gradient step on `losses` [run]. Runs share no weights, so their sum serves them all."""
+    losses.sum().backward(inputs=_weights(optimiser))
+    optimiser.step()
+    optimiser.zero_grad()
+
+
+@torch.no_grad()
+def move_towards(follower: nn.Module, leader: nn.Module, share: float | Tensor) -> None:
+    """Polyak averaging: follower ← (1 − share) · follower + share · leader."""
+    for own, other in zip(follower.parameters(), leader.parameters(), strict=True):
+        own.lerp_(other, share)
+
+
+def tensors_of(**parts: nn.Module | torch.optim.Optimizer) -> dict[str, Tensor]:
+    """Every tensor that these modules and optimisers hold, by name. They are not copies."""
+    tensors = {}
+    for name, part in parts.items():
+        if isinstance(part, nn.Module):
+            tensors |= part.state_dict(prefix=f"{name}.")
+        else:
+            for place, weights in enumerate(_weights(part)):
+                tensors |= {f"{name}.{place}.{k}": v for k, v in part.state[weights].items()}
+    return tensors
+
+
+def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Array]:
+    """Copies for a checkpoint."""
+    return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
+
+
+def from_arrays(tensors: Mapping[str, Tensor], arrays: Mapping[str, Array]) -> None:
+    """Write what `to_arrays` gave back into the tensors, after checking it."""
+    for name, tensor in tensors.items():
+        dtype = torch.empty(0, dtype=tensor.dtype).numpy().dtype
+        stored = checkpoint.field(arrays, name, tuple(tensor.shape), dtype)
+        if not np.isfinite(stored).all():
+            raise ValueError(f"its array {name!r} is not finite")
+        tensor.copy_(torch.from_numpy(stored))
+
+
+def _weights(optimiser: torch.optim.Optimizer) -> list[Tensor]:
+    return [weights for group in optimiser.param_groups for weights in group["params"]]
