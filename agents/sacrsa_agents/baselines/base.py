@@ -51,6 +51,7 @@ class Baseline(Agent):
         is_table = self.spaces.indexed and not settings.get("net_arch")
         self._cells = self.spaces.n_features * self.spaces.n_actions if is_table else 0
         self.settings = checked(name, {"gamma": default_gamma(env), **self._defaults()}, settings)
+        self.gamma: float = self.settings["gamma"]
         self._randomness = PrivateRandomness(self.seed)
         self._left_as = fingerprint(self.env)
 
@@ -69,8 +70,7 @@ class Baseline(Agent):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the weights and settings. Optimiser, replay buffer and generators are left out."""
         header = {
-            "agent": type(self).__name__,
-            "spaces": self.spaces.describe(),
+            **checkpoint.identity(type(self).__name__, self.env),
             "arguments": {"temperature": self.temperature, "seed": self.seed, **self.settings},
             "steps": self.num_timesteps,
         }

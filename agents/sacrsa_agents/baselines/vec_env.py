@@ -4,12 +4,12 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, flatdim
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Space, flatdim
+from gymnasium.vector import VectorEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
+from sacrsa_agents.core.copies import Copies
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.core.stepping import autoreset_mode
 from sacrsa_gym.probability import Bools
 
 
@@ -18,87 +18,103 @@ class SB3VecEnv(VecEnv):
 
     SB3 sees only real steps. The info of a finished copy holds `terminal_observation`,
     `TimeLimit.truncated` and, if the environment reports it, `is_success`. MaskablePPO gets its
-    masks from the environment's `infos["action_mask"]`.
+    masks from `infos["action_mask"]`, or else from the copies' `action_masks()`. SB3 counts from 0,
+    so a `Discrete` or `MultiDiscrete` space with a `start` is shifted to begin there.
+
+    Args:
+        envs: A vector environment whose observations are arrays or indices.
+
+    >>> import gymnasium as gym
+    >>> SB3VecEnv(gym.make_vec("sacrsa_gym:RSAReferential-v0", 8)).reset().shape
+    (8,)
     """
+
+    _may_idle = False
 
     def __init__(self, envs: VectorEnv[Any, Any, Any]) -> None:
         if not isinstance(envs, VectorEnv):
             raise ValueError(f"envs must be a vector environment from gym.make_vec, not {envs!r}.")
-        observations = envs.single_observation_space
+        observations, actions = envs.single_observation_space, envs.single_action_space
         if not isinstance(observations, Box | Discrete | MultiBinary | MultiDiscrete):
             raise ValueError(
                 f"envs must have array observations, not {observations}. "
                 "Wrap each copy in gymnasium.wrappers.FlattenObservation."
             )
         self.envs = envs
-        self._resets_itself = autoreset_mode(envs) is AutoresetMode.SAME_STEP
-        self._masks: Array | None = None
-        # SB3 seeds and samples the action space, which belongs to the caller.
-        super().__init__(envs.num_envs, observations, deepcopy(envs.single_action_space))
+        self.first_observation = getattr(observations, "start", 0)
+        self._copies = Copies(envs, self.encode, self._may_idle, keeps_terminal=True)
+        super().__init__(envs.num_envs, _from_zero(observations), _from_zero(actions))
+
+    def encode(self, observations: Any) -> Array:
+        """A batch of the environment's observations, as SB3 sees them."""
+        return np.asarray(observations) - self.first_observation
 
     def reset(self) -> Array:
-        observations, infos = self.envs.reset(seed=self._seeds[0], options=self._options[0] or None)
+        """Start an episode in every copy, and return the observations."""
+        self._copies.reset(self._seeds[0], self._options[0] or None)
         self._reset_seeds()
         self._reset_options()
-        self._masks = infos.get("action_mask")
-        return np.array(observations)
+        return self._copies.observations
 
     def step_async(self, actions: Array) -> None:
+        """Hold the actions for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, terminated, truncated, infos = self.envs.step(self._actions)
-        observations, done = np.array(observations), terminated | truncated
-        self._masks = infos.get("action_mask")
-        each: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]  # SB3 wants a list.
-        if done.any():
-            if self._resets_itself:
-                last, infos = infos["final_obs"], infos.get("final_info", {})
-            else:
-                last, observations = observations, self._restart(observations, done)
-            timed_out = (truncated & ~terminated).tolist()
-            success = infos["is_success"].tolist() if "is_success" in infos else None
-            for copy in np.flatnonzero(done).tolist():
-                each[copy]["terminal_observation"] = last[copy]
-                each[copy]["TimeLimit.truncated"] = timed_out[copy]
-                if success:
-                    each[copy]["is_success"] = success[copy]
-        return observations, rewards.astype(np.float32), done, each
+        """Step, and return the observations, the rewards, who is done, and a list of infos."""
+        space = self.envs.single_action_space
+        actions = (self._actions + getattr(space, "start", 0)).astype(space.dtype)
+        outcome = self._copies.step(actions)
+        done = outcome.terminated | outcome.truncated
+        timed_out = (done & ~outcome.terminated).tolist()
+        success = outcome.infos["is_success"].tolist() if "is_success" in outcome.infos else None
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        for copy in np.flatnonzero(done).tolist():
+            infos[copy]["terminal_observation"] = outcome.observations[copy]
+            infos[copy]["TimeLimit.truncated"] = timed_out[copy]
+            if success:
+                infos[copy]["is_success"] = success[copy]
+        return self._copies.observations, outcome.rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> Bools:
         """Which actions are legal now, [copy, action]: all, if the environment gives no masks."""
-        if self._masks is None:
+        if self._copies.masks is None:
             return np.ones((self.num_envs, flatdim(self.action_space)), dtype=bool)
-        return self._masks.astype(bool)
+        return self._copies.masks
+
+    def get_images(self) -> list[Any]:
+        """A picture of each copy, which `render` tiles."""
+        return list(self.envs.render() or ())
 
     def close(self) -> None:
+        """Close `envs`."""
         self.envs.close()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """The attribute of `envs`, once for each copy."""
         owner = self if attr_name == "action_masks" else self.envs
         return [getattr(owner, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refuse, since the copies have no attributes of their own."""
         raise ValueError(f"The copies share their attributes: set {attr_name!r} on .envs.")
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name != "action_masks":
+        """Each copy's share of `action_masks` or `render`, the two methods that SB3 calls."""
+        if method_name not in ("action_masks", "render"):
             raise ValueError(f"The copies share their methods: call {method_name!r} on .envs.")
-        return list(self.action_masks()[list(self._get_indices(indices))])
+        each = self.action_masks() if method_name == "action_masks" else self.get_images()
+        return [each[copy] for copy in self._get_indices(indices)] if len(each) else []
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """False for each copy: SB3's wrappers are not among Gymnasium's."""
         return [False for _ in self._get_indices(indices)]
 
-    def _restart(self, observations: Array, done: Bools) -> Array:
-        """Reset the finished copies now, since SB3 has no place for a step that only resets."""
-        fresh, infos = self.envs.reset(options={"reset_mask": done})
-        if not np.array_equal(fresh[~done], observations[~done]):
-            raise ValueError(
-                f"{self.envs} cannot reset some copies and leave the others. "
-                "Make it with gym.make_vec(..., vectorization_mode='sync')."
-            )
-        if self._masks is not None:
-            self._masks = np.where(done[:, None], infos["action_mask"], self._masks)
-        return np.array(fresh)
+
+def _from_zero(space: Space[Any]) -> Space[Any]:
+    """A new space, since SB3 seeds and samples it, with any indices starting at 0."""
+    if isinstance(space, Discrete):
+        return Discrete(int(space.n))
+    return MultiDiscrete(space.nvec) if isinstance(space, MultiDiscrete) else deepcopy(space)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sacrsa_agents.core.reference import Reference
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, choose
@@ -18,20 +19,17 @@ def default_gamma(env: AnyEnv) -> float:
     return float(env.metadata.get("gamma", 0.99))
 
 
-class Agent(ABC):
-    """A subclass trains in `_train`, and gives `_probabilities` or `_box_actions`.
+class Trainable(ABC):
+    """Anything that learns in rounds. A subclass trains in `_train`.
 
-    `history` maps each metric to a list with one entry a round; "steps" says when.
+    Attributes:
+        num_timesteps: The environment steps taken so far.
+        history: A list for each metric, with one entry a round; "steps" says when.
     """
 
-    def __init__(self, env: AnyEnv, seed: int, indexed: bool = True) -> None:
-        self.env = env
-        self.spaces = Spaces(env, indexed)
+    def __init__(self) -> None:
         self.num_timesteps = 0
         self.history: dict[str, list[Any]] = {"steps": []}
-        # A stream of its own, so that predicting never changes what is learned.
-        self._predict_rng = np.random.default_rng([checks.integer("seed", seed), 1])
-        self._seen_masks: Bools | None = None
 
     def learn(
         self,
@@ -41,8 +39,14 @@ class Agent(ABC):
     ) -> Self:
         """Train for that many more environment steps, rounded up to a step of all copies.
 
-        `callback(agent)` is called after each round of updates, and stops training if it returns
-        False.
+        Args:
+            total_timesteps: How many steps to take. It may be written as 1e5.
+            callback: Called with the agent after each round of updates; it stops training by
+                returning False. The default is none.
+            progress_bar: Whether to show a progress bar. The default is False.
+
+        Returns:
+            The agent itself.
         """
         steps = checks.count("total_timesteps", total_timesteps)
         if callback is not None and not callable(callback):
@@ -61,6 +65,28 @@ class Agent(ABC):
             if show:
                 show(self.num_timesteps - start)
         return self
+
+    @abstractmethod
+    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
+        """Raise `num_timesteps` by `steps`. Ask `go_on()` after each round of updates."""
+
+
+class Agent(Trainable):
+    """One learner in one environment. A subclass gives `_probabilities` or `_box_actions`.
+
+    Every agent has a `temperature`, a `gamma` and a `reference`, which state its objective:
+    `regret(env, agent)` reads them.
+    """
+
+    def __init__(self, env: AnyEnv, seed: int, indexed: bool = True, reference: Any = None) -> None:
+        super().__init__()
+        self.env = env
+        self.spaces = Spaces(env, indexed)
+        self.reference = reference
+        self._reference = Reference(reference, env, self.spaces)
+        # A stream of its own, so that predicting never changes what is learned.
+        self._predict_rng = np.random.default_rng([checks.integer("seed", seed), 1])
+        self._seen_masks: Bools | None = None
 
     def predict(
         self,
@@ -92,16 +118,14 @@ class Agent(ABC):
         masks = None
         if action_masks is not None:  # Encoding counts a batch of any space, dicts included.
             masks = self.spaces.as_masks(action_masks, len(self.spaces.encode(batch)))
+        if self._reference:
+            masks = self._reference.restrict(self.spaces.encode(batch), masks)
         rows = np.asarray(self._probabilities(batch, masks), dtype=np.float64)
         return rows[..., 0, :] if single else rows
 
     def policy_table(self) -> Floats:
         """The policy, [state, action], under the masks that training met in each state."""
         return self.action_probabilities(self.spaces.every_observation(), self._seen_masks)
-
-    @abstractmethod
-    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        """Raise `num_timesteps` by `steps`. Ask `go_on()` after each round of updates."""
 
     def _probabilities(self, observations: Any, masks: Bools | None) -> Array:
         """The policy for a checked batch of the environment's observations."""

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import os
+import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,7 @@ from numpy.typing import DTypeLike
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 from sacrsa_gym.tables import atomic_write
 
-VERSION = 1
+VERSION = 2  # Each part of an agent reads the earlier formats of its own arrays.
 
 
 def write(
@@ -63,8 +65,13 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"Cannot load {str(path)!r}: {reason}") from None
 
 
+def identity(agent: str, env: AnyEnv) -> dict[str, Any]:
+    """The part of a header that `check_match` reads."""
+    return {"agent": agent, "spaces": Spaces(env).describe(), "labels": env.metadata.get("labels")}
+
+
 def check_match(header: Mapping[str, Any], agent: str, env: AnyEnv) -> None:
-    """Refuse a checkpoint of another kind of agent, or from an environment with other spaces."""
+    """Refuse a checkpoint of another kind of agent, or one trained on other spaces or labels."""
     if header["agent"] != agent:
         raise ValueError(f"it holds a {header['agent']!r} agent, not a {agent!r}.")
     for name, space in Spaces(env).describe().items():
@@ -73,6 +80,15 @@ def check_match(header: Mapping[str, Any], agent: str, env: AnyEnv) -> None:
                 f"its {name} are {header['spaces'][name]!r}, but env has {space!r}. Use the "
                 "environment that it was trained in."
             )
+    stored, present = header.get("labels") or {}, env.metadata.get("labels") or {}
+    for kind in sorted(stored.keys() & present.keys()):
+        for place, (then, now) in enumerate(zip_longest(stored[kind], present[kind])):
+            if then != now:
+                raise ValueError(
+                    f"its {kind} are {reprlib.repr(stored[kind])}, but env has "
+                    f"{reprlib.repr(present[kind])}: number {place} was {then!r} and is {now!r}. "
+                    "Use the game that it was trained on, with its labels in the same order."
+                )
 
 
 def field(
@@ -96,6 +112,7 @@ def pack(value: object) -> Array:
 
 
 def unpack(array: Array) -> Any:
+    """The value that `pack` was given."""
     return json.loads(array.tobytes())
 
 

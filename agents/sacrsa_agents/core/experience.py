@@ -11,10 +11,12 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
-from sacrsa_agents.core.checkpoint import field
-from sacrsa_agents.core.learner import Transitions
+from sacrsa_agents.core.checkpoint import field, nest, part
+from sacrsa_agents.core.listeners import listener_memories, restore_listeners
+from sacrsa_agents.core.reference import Reference
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 from sacrsa_agents.core.stepping import Act, SingleStepper, VectorStepper
+from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym.probability import Bools, Ints
 
 LONGEST_LOG = 2**28  # Bytes. Past this, a loaded agent starts a new episode.
@@ -23,8 +25,10 @@ LONGEST_LOG = 2**28  # Bytes. Past this, a loaded agent starts a new episode.
 class Experience:
     """Call `claim` before collecting, and `release` before anybody else may use `env`."""
 
-    def __init__(self, env: AnyEnv, spaces: Spaces, seeds: tuple[int, ...]) -> None:
-        self.env, self.spaces, self.seeds = env, spaces, seeds
+    def __init__(
+        self, env: AnyEnv, spaces: Spaces, seeds: tuple[int, ...], reference: Reference
+    ) -> None:
+        self.env, self.spaces, self.seeds, self._reference = env, spaces, seeds, reference
         self.steps = np.zeros(len(seeds), dtype=np.int64)  # Of each run.
         self._stepper = (
             VectorStepper(env, spaces, len(seeds))
@@ -34,13 +38,16 @@ class Experience:
         self._dtype = np.min_scalar_type(spaces.n_actions) if spaces.discrete else np.float64
         self._log: bytearray | None = bytearray()  # None if it cannot be replayed.
         self._restarts = 0
-        self._started = False
+        self._started = self._loaded = False
         self._left_as: object = None
 
     def claim(self) -> None:
         """Take up the episode where it was left, or start another if the environment has moved."""
         if not self._started:
+            # The replay begins with a seeded reset, which wipes what a listener has learned.
+            memories = listener_memories(self.env) if self._loaded else {}
             self._replay()
+            restore_listeners(self.env, memories)
             self._started = True
         elif self._left_as != fingerprint(self.env):
             self._log = None
@@ -61,7 +68,12 @@ class Experience:
 
     def collect(self, act: Act, steps: int) -> Transitions:
         """About `steps` more steps of each run; `self.steps` counts them."""
-        batch = self._stepper.collect(act, steps)
+        reference = self._reference
+
+        def act_within_reference(observations: Array, masks: Bools | None, runs: Ints) -> Array:
+            return act(observations, reference.restrict(observations, masks), runs)
+
+        batch = reference.restrict_batch(self._stepper.collect(act_within_reference, steps))
         if not np.isfinite(batch.rewards).all():
             raise ValueError("env gave a reward that is NaN or infinite; rewards must be finite.")
         self.steps += np.bincount(batch.runs, minlength=len(self.seeds))
@@ -77,6 +89,7 @@ class Experience:
             "steps": self.steps,
             "restarts_and_copies": np.array([self._restarts, copies], dtype=np.uint64),
             "actions": np.frombuffer(bytes(self._log or b""), dtype=self._dtype),
+            **nest(listeners=listener_memories(self.env)),
         }
 
     def restore(self, state: Mapping[str, Array]) -> None:
@@ -88,6 +101,8 @@ class Experience:
         if self.spaces.discrete and (actions >= self.spaces.n_actions).any():
             raise ValueError("its log holds an action that the environment lacks")
         self._log = bytearray(actions.tobytes()) if copies == self.spaces.copies else None
+        restore_listeners(self.env, part(state, "listeners"))
+        self._loaded = bool(part(state, "listeners"))
 
     def _replay(self) -> None:
         if self._log is None:
@@ -120,7 +135,10 @@ class Experience:
         for seed in self.seeds:
             stream = np.random.SeedSequence([seed, 2, self._restarts])
             seeds += stream.generate_state(count).tolist()
-        return seeds if per_copy or len(seeds) > 1 else seeds[0]
+        if per_copy or (len(seeds) > 1 and hasattr(self.env.unwrapped, "interactions")):
+            return seeds
+        # Other native vector environments take one seed, so their runs share its stream.
+        return seeds[0]
 
 
 def fingerprint(env: AnyEnv) -> object:

@@ -2,28 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
+from sacrsa_agents.core.reference import Reference
 from sacrsa_agents.core.spaces import Array, Spaces
 from sacrsa_agents.core.temperature import Temperature
+from sacrsa_agents.core.transitions import Transitions as Transitions
 from sacrsa_gym.probability import Bools, Floats, Ints
-
-
-class Transitions(NamedTuple):
-    """Real steps in the order they were taken, encoded as `Spaces` describes.
-
-    After a truncation, `next_observations` is the episode's last observation and `terminated` is
-    false. Masks of None allow everything; otherwise every row allows some action.
-    """
-
-    observations: Array
-    actions: Array
-    rewards: Floats
-    next_observations: Array
-    terminated: Bools
-    masks: Bools | None
-    next_masks: Bools | None
-    runs: Ints
 
 
 @dataclass(frozen=True)
@@ -36,6 +21,7 @@ class Task:
     seeds: tuple[int, ...]  # One for each run.
     device: str
     metadata: Mapping[str, Any]
+    reference: Reference
 
 
 class Learner(Protocol):
@@ -68,5 +54,5 @@ class Learner(Protocol):
     def state(self) -> dict[str, Array]:
         """Everything that the rest of the run depends on, random streams included."""
 
-    def restore(self, state: Mapping[str, Array]) -> None:
-        """Take back what `state` gave. `checkpoint.field` checks each array."""
+    def restore(self, state: Mapping[str, Array], version: int) -> None:
+        """Take back what `state` gave in that format. `checkpoint.field` checks each array."""

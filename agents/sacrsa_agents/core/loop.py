@@ -16,6 +16,7 @@ from sacrsa_agents.core.agent import Agent, default_gamma
 from sacrsa_agents.core.experience import Experience
 from sacrsa_agents.core.history import TensorBoard, history_arrays, history_lists
 from sacrsa_agents.core.learner import Learner, Task
+from sacrsa_agents.core.reference import stored_reference
 from sacrsa_agents.core.runs import check_sharing, runs_of
 from sacrsa_agents.core.spaces import AnyEnv, Array
 from sacrsa_agents.core.temperature import Temperature
@@ -54,24 +55,33 @@ class SoftAgent(Agent):
     def __init__(
         self,
         env: AnyEnv,
-        temperature: ArrayLike = 1.0,
+        temperature: ArrayLike | None = None,
         seed: int | Sequence[int] | Array = 0,
         *,
         gamma: float | None = None,
+        reference: Any = None,
         target_entropy: float | None = None,
         device: str = "cpu",
         tensorboard_log: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> None:
         seeds, self._run_axis = runs_of(seed, temperature)
-        super().__init__(env, seeds[0], self._uses_indices(settings))
+        super().__init__(env, seeds[0], self._uses_indices(settings), reference)
         self.gamma = checks.number("gamma", default_gamma(env) if gamma is None else gamma, 0, 1)
         self._temperature = Temperature(temperature, target_entropy, self.spaces, len(seeds))
         checks.one_of("device", str(device).partition(":")[0], ["cpu", "cuda", "mps", "auto"])
-        task = Task(self.spaces, self._temperature, self.gamma, seeds, str(device), env.metadata)
+        task = Task(
+            self.spaces,
+            self._temperature,
+            self.gamma,
+            seeds,
+            str(device),
+            env.metadata,
+            self._reference,
+        )
         self.learner: Any = self._make_learner(task, settings)
         self._check_runs(len(seeds))
-        self._experience = Experience(env, self.spaces, seeds)
+        self._experience = Experience(env, self.spaces, seeds, self._reference)
         self._next_update: int = self.learner.next_update(0)
         self._board = None if tensorboard_log is None else TensorBoard(tensorboard_log, self)
         self.history.update(actor_loss=[], critic_loss=[], entropy=[])
@@ -114,12 +124,10 @@ class SoftAgent(Agent):
             batch = experience.collect(learner.act, max(1, min(due, most)))
             self.num_timesteps = int(experience.steps.min())
             learner.store(batch)
-            self._temperature.note_masks(batch.masks, batch.runs)
             if batch.masks is not None and not self.spaces.indexed:
                 self._note_masks(batch.observations, batch.masks)
             if self.num_timesteps >= self._next_update:
                 self._next_update = learner.next_update(self.num_timesteps)
-                self._temperature.check_reachable()
                 self._record(learner.update(self.num_timesteps))
                 with experience.lent() if self._shares_env else nullcontext():
                     if not go_on():
@@ -129,8 +137,7 @@ class SoftAgent(Agent):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a checkpoint from which `load` resumes bit for bit."""
         header = {
-            "agent": type(self).__name__,
-            "spaces": self.spaces.describe(),
+            **checkpoint.identity(type(self).__name__, self.env),
             "arguments": self._arguments,
             "next_update": self._next_update,
             "predict_rng": self._predict_rng.bit_generator.state,
@@ -138,6 +145,7 @@ class SoftAgent(Agent):
         arrays = checkpoint.nest(
             learner=self.learner.state(),
             temperature=self._temperature.state(),
+            reference=self._reference.state(),
             experience=self._experience.state(),
             history=history_arrays(self.history),
             masks={} if self._seen_masks is None else {"seen": self._seen_masks},
@@ -151,12 +159,20 @@ class SoftAgent(Agent):
         env: AnyEnv,
         device: str = "cpu",
         tensorboard_log: str | os.PathLike[str] | None = None,
+        reference: Any = None,
     ) -> Self:
         """The agent that `save` wrote, in an environment with the same spaces."""
         header, arrays = checkpoint.read(path)
         with checkpoint.blaming(path):
             checkpoint.check_match(header, cls.__name__, env)
-            agent = cls(env, **header["arguments"], device=device, tensorboard_log=tensorboard_log)
+            reference = stored_reference(checkpoint.part(arrays, "reference"), reference)
+            agent = cls(
+                env,
+                **header["arguments"],
+                reference=reference,
+                device=device,
+                tensorboard_log=tensorboard_log,
+            )
             agent._restore(header, arrays)
         return agent
 
@@ -197,7 +213,7 @@ class SoftAgent(Agent):
         self._next_update = checks.integer("next_update", header["next_update"], 1)
         self._predict_rng.bit_generator.state = header["predict_rng"]
         self._temperature.restore(checkpoint.part(arrays, "temperature"))
-        self.learner.restore(checkpoint.part(arrays, "learner"))
+        self.learner.restore(checkpoint.part(arrays, "learner"), header["version"])
         self._experience.restore(checkpoint.part(arrays, "experience"))
         self.num_timesteps = int(self._experience.steps.min())
         self.history = history_lists(checkpoint.part(arrays, "history"), self._run_axis)

@@ -45,7 +45,9 @@ class Spaces:
         self.copies: int = env.num_envs if isinstance(env, VectorEnv) else 1
         self.indexed = indexed and isinstance(self.observation, Discrete)
         self.discrete = isinstance(self.action, Discrete)
-        self._has_features = env.metadata.get("observes_features", False)
+        self.metadata = (
+            {"temperature": 1.0} | env.metadata if "costs" in env.metadata else env.metadata
+        )
         self.n_features = gym.spaces.flatdim(self.observation)  # For indices, how many there are.
         self.n_actions = gym.spaces.flatdim(self.action)  # For a Box, its dimension.
         self.first_state = int(self.observation.start) if self.indexed else 0  # type: ignore[attr-defined]
@@ -55,7 +57,7 @@ class Spaces:
         """A batch of observations, copied into the form that a learner sees."""
         space = self.observation
         if isinstance(space, Discrete):
-            indices = np.asarray(observations, dtype=np.int64) - space.start
+            indices = np.asarray(observations, dtype=np.int64).ravel() - int(space.start)
             if self.indexed:
                 return indices
             return (indices[:, None] == np.arange(space.n)).astype(np.float32)
@@ -64,25 +66,27 @@ class Spaces:
         each = iterate(batch_space(space, 1), observations)
         return np.array([gym.spaces.flatten(space, one) for one in each], dtype=np.float32)
 
+    def decode_observations(self, encoded: Array) -> Any:
+        """The batch of observations that `encode` was given."""
+        space = self.observation
+        if isinstance(space, Discrete):
+            return (encoded if self.indexed else encoded.argmax(axis=-1)) + int(space.start)
+        if isinstance(space, Box):
+            return encoded.astype(space.dtype).reshape(-1, *space.shape)
+        return stack(space, [gym.spaces.unflatten(space, row) for row in encoded])
+
     def decode(self, actions: Array) -> Array:
         """A learner's batch of actions, as the environment takes them."""
         if self.discrete:
-            return actions + self.first_action
+            return (actions + self.first_action).astype(self.action.dtype, copy=False)
         return actions.astype(self.action.dtype).reshape(-1, *self.action.shape or ())
-
-    def stack(self, observations: list[Any]) -> Any:
-        """Single observations, as the batch that a vector environment would give."""
-        if isinstance(self.observation, Discrete | Box):
-            return np.array(observations)
-        empty: Any = create_empty_array(self.observation, len(observations))
-        return concatenate(self.observation, observations, empty)
 
     def as_batch(self, observations: Any) -> tuple[Any, bool]:
         """A user's observation or batch of them as a checked batch, and whether it was one."""
         space = self.observation
         if not isinstance(space, Discrete | Box | MultiDiscrete | MultiBinary):
             single = space.contains(observations)
-            return (self.stack([observations]) if single else observations), single
+            return (stack(space, [observations]) if single else observations), single
         batch = checks.numbers("observation", observations)
         single = batch.shape == space.shape
         batch = batch[None] if single else batch
@@ -91,8 +95,12 @@ class Spaces:
                 f"observation must have shape {space.shape}, with one more first axis for a "
                 f"batch; it has {batch.shape}."
             )
-        if isinstance(space, Discrete):
-            outside = (batch < space.start) | (batch >= space.start + space.n) | (batch % 1 != 0)
+        if isinstance(space, Discrete | MultiDiscrete):
+            places, sizes = (
+                batch - space.start,
+                space.n if isinstance(space, Discrete) else space.nvec,
+            )
+            outside = (places < 0) | (places >= sizes) | (batch % 1 != 0)
             if outside.any():
                 raise ValueError(f"observation {batch[outside][0]:g} is not in {space}.")
         return batch.astype(space.dtype), single
@@ -125,7 +133,7 @@ class Spaces:
         if isinstance(space, Discrete):
             return np.arange(space.n) + space.start
         is_unit = isinstance(space, Box) and space == Box(0, 1, (self.n_features,), space.dtype)
-        if is_unit and not self._has_features:
+        if is_unit and not self.metadata.get("observes_features"):
             return np.eye(self.n_features, dtype=space.dtype)
         raise ValueError(
             f"A policy table needs index or one-hot observations, not the features in {space}. "
@@ -138,6 +146,14 @@ class Spaces:
         if isinstance(self.action, Box):
             actions += f" from {self.action.low.tolist()} to {self.action.high.tolist()}"
         return {"observations": _describe(self.observation), "actions": actions}
+
+
+def stack(space: gym.Space[Any], observations: list[Any]) -> Any:
+    """Single observations, as the batch that a vector environment would give."""
+    if isinstance(space, Discrete | Box):
+        return np.array(observations)
+    empty: Any = create_empty_array(space, len(observations))
+    return concatenate(space, observations, empty)
 
 
 def _describe(space: gym.Space[Any]) -> str:

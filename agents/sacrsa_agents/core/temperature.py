@@ -1,4 +1,13 @@
-"""The weight of the entropy bonus: fixed, or tuned until the policy has a target entropy."""
+"""The weight of the entropy bonus: given, measured from the rewards, or tuned to a target entropy.
+
+A temperature is in units of reward, so no one number suits every environment. Unless the
+environment's metadata declares one, as sacrsa's do, the default is
+
+    temperature = 0.05 · reward_scale · (the share of steps whose reward is not 0)
+
+where `reward_scale` is the geometric mean size of the rewards that are not 0, which a rare large
+penalty hardly moves. The bonus of a step is then small beside the reward of a typical step.
+"""
 
 from collections.abc import Mapping
 
@@ -8,42 +17,66 @@ from numpy.typing import ArrayLike
 
 from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.spaces import Array, Spaces
+from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym import checks
-from sacrsa_gym.probability import Bools, Floats, Ints
+from sacrsa_gym.probability import Floats
 
 LOWEST, HIGHEST = 1e-6, 1e6
+SHARE_OF_REWARD = 0.05
+REWARDS_TO_MEASURE = 1000  # After this many that are not 0, the scale and the default stay put.
 STEPS_TO_JUDGE_A_TARGET = 500
+RUNAWAY = 100  # At this many times the largest reward, rewards no longer matter to the policy.
 
 
 class Temperature:
-    """`values` holds one temperature a run; `value` is that of the only run.
+    """The temperature of each run. A learner calls `note` as it stores, `refresh` as it updates.
 
     It is tuned if `target_entropy` is given, or if `temperature` is "auto". The target of "auto" is
     half the entropy of a uniform choice among the legal actions, or for a Box, minus its dimension
     in units of its half-widths.
+
+    Attributes:
+        values: The temperatures, in units of reward.
+        reward_scale: The size of a typical reward; 1 where the environment declares a temperature.
+        tuned: Whether `adapt` moves the temperatures.
     """
 
     def __init__(
-        self, temperature: ArrayLike, target_entropy: float | None, spaces: Spaces, runs: int = 1
+        self,
+        temperature: ArrayLike | None,
+        target_entropy: float | None,
+        spaces: Spaces,
+        runs: int = 1,
     ) -> None:
         automatic = isinstance(temperature, str)
         if automatic:
             checks.one_of("temperature", temperature, ["auto"])
-        start = checks.numbers("temperature", 1.0 if automatic else temperature, LOWEST, HIGHEST)
-        self.values = np.broadcast_to(start, runs).copy()
+        self._given = temperature is not None and not automatic
+        start = temperature if self._given else spaces.metadata.get("temperature", SHARE_OF_REWARD)
+        self.values = np.full(runs, checks.numbers("temperature", start, LOWEST, HIGHEST))
+        self.reward_scale = np.ones(runs)
         self.tuned = automatic or target_entropy is not None
-        self._spaces = spaces
-        self._target = target_entropy
-        self.choices = np.zeros((2, runs))  # Steps seen, and their total log count of actions.
+        self._spaces, self._target = spaces, target_entropy
+        self._measuring = np.full(runs, "temperature" not in spaces.metadata)
+        self._default = np.full(runs, SHARE_OF_REWARD)
+        self._rewards = np.zeros((3, runs))  # Steps, rewards that are not 0, their total log size.
+        self._largest = np.zeros(runs)
+        self._choices = np.zeros((2, runs))  # Steps, and their total log count of legal actions.
         if target_entropy is not None:
             checks.number("target_entropy", target_entropy)
             if spaces.discrete and target_entropy <= 0:
                 raise ValueError(f"target_entropy must be above 0, not {target_entropy}.")
-            self._refuse_target_above(self.ceiling)
+            self._check_target()
 
     @property
     def value(self) -> float:
+        """The temperature of the only run."""
         return float(self.values[0])
+
+    @property
+    def changing(self) -> bool:
+        """Whether `values` or `reward_scale` can still move."""
+        return self.tuned or bool(self._measuring.any())
 
     @property
     def ceiling(self) -> Floats:
@@ -51,45 +84,81 @@ class Temperature:
         action = self._spaces.action
         if isinstance(action, Box):
             return np.full_like(self.values, np.log(action.high - action.low).sum())
-        steps, total = self.choices
+        steps, total = self._choices
         return np.where(steps > 0, total / np.maximum(steps, 1), np.log(self._spaces.n_actions))
 
     @property
     def target(self) -> Floats:
+        """The entropy that a tuned temperature aims for."""
         if self._target is not None:
             return np.full_like(self.values, self._target)
         if self._spaces.discrete:
             return self.ceiling / 2
         return self.ceiling - self._spaces.n_actions * (1 + np.log(2))
 
+    def note(self, batch: Transitions) -> None:
+        """Count the rewards and masks of new transitions."""
+        if not self.changing:
+            return
+        sizes = np.abs(batch.rewards)
+        np.maximum.at(self._largest, batch.runs, sizes)
+        logs = np.log(np.where(sizes > 0, sizes, 1))
+        for total, terms in zip(self._rewards, (1.0, 1.0 * (sizes > 0), logs), strict=True):
+            np.add.at(total, batch.runs, terms)
+        if self._spaces.discrete:  # Masks lower the entropy within reach.
+            legal = self._spaces.n_actions if batch.masks is None else batch.masks.sum(axis=-1)
+            np.add.at(self._choices[0], batch.runs, 1.0)
+            np.add.at(self._choices[1], batch.runs, np.log(legal))
+
+    def refresh(self) -> None:
+        """Follow the rewards noted so far, and refuse a target that masks put out of reach."""
+        if self._measuring.any():
+            steps, paid, total_log = self._rewards
+            scale = np.exp(total_log / np.maximum(paid, 1))
+            default = SHARE_OF_REWARD * scale * (paid + 1) / (steps + 1)
+            default = np.where(self._measuring, default, self._default)
+            if not self._given:
+                self.values = default * (self.values / self._default)  # Keeps any tuning.
+            self._default = default
+            self.reward_scale = np.where(self._measuring, scale, self.reward_scale)
+            self._measuring &= paid < REWARDS_TO_MEASURE
+        if self._target is not None and self._choices[0].min() >= STEPS_TO_JUDGE_A_TARGET:
+            self._check_target()
+
     def adapt(self, entropy: float | Floats, rate: float | Floats) -> None:
         """If tuned, move the log-temperature by `rate` times the missing entropy, at most by 1."""
-        if self.tuned:
-            step = np.clip(rate * (self.target - entropy), -1, 1)
-            self.values = np.clip(self.values * np.exp(step), LOWEST, HIGHEST)
-
-    def note_masks(self, masks: Bools | None, runs: Ints) -> None:
-        """Masks lower the entropy within reach, and chasing more would never end."""
-        if self.tuned and self._spaces.discrete:
-            legal = self._spaces.n_actions if masks is None else masks.sum(axis=-1)
-            np.add.at(self.choices[0], runs, 1.0)
-            np.add.at(self.choices[1], runs, np.log(legal))
-
-    def check_reachable(self) -> None:
-        if self._target is not None and self.choices[0].min() >= STEPS_TO_JUDGE_A_TARGET:
-            self._refuse_target_above(self.ceiling)
+        if not self.tuned:
+            return
+        # Until some reward is not 0, every temperature has the same optimal policy.
+        step = np.clip(rate * (self.target - entropy), -1, 1) * (self._largest > 0)
+        if ((step > 0) & (self.values > RUNAWAY * self._largest)).any():
+            raise ValueError(
+                f"The target entropy of {self.target.max():.3g} nats is out of reach: the "
+                f"temperature has risen to {self.values.max():.3g}, where rewards no longer "
+                "matter. Where an action can end the episode, a hot policy avoids it, and so is "
+                "not uniform. Choose a lower target_entropy, or leave the temperature fixed."
+            )
+        self.values = np.maximum(self.values * np.exp(step), LOWEST * self.reward_scale)
 
     def state(self) -> dict[str, Array]:
-        return {"values": self.values, "choices": self.choices}
+        """The arrays that a checkpoint holds."""
+        names = ("measuring", "default", "rewards", "largest", "choices")
+        counts = {name: getattr(self, f"_{name}") for name in names}
+        return {"values": self.values, "reward_scale": self.reward_scale, **counts}
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        values = field(state, "values", self.values.shape, np.float64)
-        self.values = checks.numbers("temperature", values, LOWEST, HIGHEST)
-        self.choices = field(state, "choices", self.choices.shape, np.float64)
+        """Take back what `state` gave."""
+        if "measuring" not in state:  # Format 1 learned from rewards as they came.
+            self._measuring[:] = False
+            state = self.state() | dict(state)
+        for name, array in self.state().items():
+            array[...] = field(state, name, array.shape, array.dtype)
+        checks.numbers("rewards", self._rewards)
+        checks.numbers("temperature", [self.values, self.reward_scale, self._default], low=1e-300)
 
-    def _refuse_target_above(self, ceiling: Floats) -> None:
-        if (self.target >= ceiling).any():
+    def _check_target(self) -> None:
+        if (self.target >= self.ceiling).any():
             raise ValueError(
                 f"target_entropy {self._target:g} is out of reach: a uniform choice among the "
-                f"legal actions has about {ceiling.min():.3g} nats. Choose a lower target."
+                f"legal actions has about {self.ceiling.min():.3g} nats. Choose a lower target."
             )

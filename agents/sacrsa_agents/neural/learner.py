@@ -123,7 +123,7 @@ class Networks(ABC, Generic[P, S]):
             **checkpoint.nest(buffer=self.buffer.state()),
         }
 
-    def restore(self, state: Mapping[str, Array]) -> None:
+    def restore(self, state: Mapping[str, Array], version: int) -> None:
         self.rng.bit_generator.state = checkpoint.unpack(state["rng"])
         counts = checkpoint.field(state, "counts", (2,), np.int64).tolist()
         self.steps, self.updates = (checks.integer("counts", count) for count in counts)

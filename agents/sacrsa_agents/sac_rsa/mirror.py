@@ -91,7 +91,7 @@ class MirrorLearner:
         logits = {"actor": self.actor.logits.numpy(), "critic": self.critic.logits.numpy()}
         return logits | self._rules()
 
-    def restore(self, state: Mapping[str, Array]) -> None:
+    def restore(self, state: Mapping[str, Array], version: int) -> None:
         for name, own in self._rules().items():
             if not np.array_equal(field(state, name, own.shape, np.float64), own):
                 raise ValueError(f"it was trained on a game with a different {name} table.")

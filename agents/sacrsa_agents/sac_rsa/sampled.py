@@ -82,8 +82,8 @@ class SampledLearner(Tables):
         own = {"actor": self.actor.logits.numpy(), "understood": self._understood}
         return super().state() | own
 
-    def restore(self, state: Mapping[str, Array]) -> None:
-        super().restore(state)
+    def restore(self, state: Mapping[str, Array], version: int) -> None:
+        super().restore(state, version)
         logits, self._understood = (
             checks.numbers(name, checkpoint.field(state, name, self._understood.shape, float))
             for name in ("actor", "understood")

@@ -104,9 +104,9 @@ def test_mismatches_are_named(path, monkeypatch):
     with pytest.raises(ValueError, match="Cannot read"):
         SACRSA.load(path.with_name("absent"), single())
     with monkeypatch.context() as future:
-        future.setattr(checkpoint, "VERSION", 2)
+        future.setattr(checkpoint, "VERSION", 3)
         DiscreteSAC(single()).save(path)
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         DiscreteSAC.load(path, single())
 
 

@@ -77,7 +77,7 @@ class TwoDoors(gym.Env):
 
 
 def test_the_backup_uses_the_mask_of_that_visit():
-    agent = DiscreteSAC(TwoDoors(), gamma=1).learn(200)
+    agent = DiscreteSAC(TwoDoors(), 1.0, gamma=1).learn(200)
     np.testing.assert_allclose(agent.q_values(0), [np.logaddexp(0, 10), 0])
 
 

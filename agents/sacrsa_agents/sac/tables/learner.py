@@ -86,11 +86,13 @@ class Tables:
         return self._wheels.turn(rows, masks, repeats=self.task.spaces.copies > buffer.n_runs)
 
     def store(self, transitions: Transitions) -> None:
+        self.task.temperature.note(transitions)
         self._successors.add(self.buffer.add(transitions), transitions)
         self._q = None
 
     def update(self, steps: int) -> dict[str, Floats]:
         buffer, temperature = self.buffer, self.task.temperature
+        temperature.refresh()
         if self._learning_rate:
             # A long round is among what is forgotten, so something must be kept.
             self._forget(max((1 - self._learning_rate) ** (steps - self._updated_at), 1e-3))
@@ -146,7 +148,7 @@ class Tables:
             critic={"target": self._target, "updated_at": np.array(self._updated_at)},
         )
 
-    def restore(self, state: Mapping[str, Array]) -> None:
+    def restore(self, state: Mapping[str, Array], version: int) -> None:
         self.buffer.restore(checkpoint.part(state, "buffer"))
         self._successors.restore(checkpoint.part(state, "successors"))
         self._wheels.restore(checkpoint.part(state, "wheels"), len(self.buffer.runs))

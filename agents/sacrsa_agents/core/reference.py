@@ -1,0 +1,82 @@
+"""The reference policy of the objective, reward − temperature · KL(policy ‖ reference)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from sacrsa_agents.core.masks import either
+from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
+from sacrsa_agents.core.transitions import Transitions
+from sacrsa_gym.probability import Bools, Floats, log
+
+
+class Reference:
+    """A policy in any form that `regret` takes, or None, which makes the KL term an entropy bonus.
+
+    It is never renormalised under a mask, and its zeros rule actions out. Observations are as
+    `spaces` encodes them.
+    """
+
+    def __init__(self, policy: Any, env: AnyEnv, spaces: Spaces) -> None:
+        if policy is not None and not spaces.discrete:
+            raise ValueError(f"reference needs Discrete actions, not {spaces.action}.")
+        self._policy, self._spaces = policy, spaces
+        if policy is not None:
+            from sacrsa_gym.policies import probability_function
+
+            self._probabilities = probability_function(policy, env, name="reference")
+
+    def __bool__(self) -> bool:
+        return self._policy is not None
+
+    def log_rows(self, observations: Array) -> Floats:
+        """log reference, [observation, action]. Without a reference it is 0."""
+        shape = (len(observations), self._spaces.n_actions)
+        if not self or not len(observations):
+            return np.zeros(shape)
+        rows = self._probabilities(self._spaces.decode_observations(observations))
+        if rows.shape != shape:
+            raise ValueError(f"reference must be one policy, and not {len(rows)} of them.")
+        return log(rows)
+
+    def restrict(self, observations: Array, masks: Bools | None) -> Bools | None:
+        """`masks`, less the actions that the reference rules out."""
+        if not self:
+            return masks
+        allowed = (self.log_rows(observations) > -np.inf) & (masks is None or masks)
+        if not allowed.any(axis=-1).all():
+            raise ValueError("In some state, reference gives probability 0 to every legal action.")
+        return allowed
+
+    def restrict_batch(self, batch: Transitions) -> Transitions:
+        """`batch`, with both of its masks restricted."""
+        if not self:
+            return batch
+        # A terminal observation is not a state, so the reference is not asked about it.
+        after = np.where(batch.terminated, batch.observations.T, batch.next_observations.T).T
+        masks_after = either(batch.terminated, batch.masks, batch.next_masks)
+        return batch._replace(
+            next_observations=after,
+            masks=self.restrict(batch.observations, batch.masks),
+            next_masks=self.restrict(after, masks_after),
+        )
+
+    def state(self) -> dict[str, Array]:
+        """What a checkpoint holds: a table, or only a mark, since code cannot be stored safely."""
+        if not self:
+            return {}
+        table = np.asarray(self._policy)
+        return {"code": np.zeros(0)} if table.dtype == object else {"table": table.astype(float)}
+
+
+def stored_reference(state: Mapping[str, Array], given: Any) -> Any:
+    """A loaded agent's reference: the one given to `load`, or else the stored one."""
+    if given is None and "code" in state:
+        raise ValueError(
+            "its reference was a function or an agent, which a checkpoint cannot hold. Give it "
+            "again: load(path, env, reference=...)."
+        )
+    if given is not None and not state:
+        raise ValueError("it was trained without a reference, so load takes none.")
+    return state.get("table") if given is None else given
