@@ -33,16 +33,32 @@ def known_settings(owner: str, function: Callable[..., object], names: Iterable[
             one_of(f"{owner} setting", name, parameters)
 
 
-def callable_with(name: str, function: Callable[..., object], *arguments: str) -> None:
-    """Refuse a function that cannot be called with these arguments."""
+def takes(function: Callable[..., object], count: int) -> bool:
+    """Whether `function` can be called with that many arguments."""
     try:
-        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+        inspect.signature(function, follow_wrapped=False).bind(*range(count))
     except TypeError:
-        raise ValueError(
-            f"{name} must be a function of ({', '.join(arguments)}), which {function!r} is not."
-        ) from None
+        return False
     except ValueError:
         pass  # A compiled function may have no signature.
+    return True
+
+
+def callable_with(name: str, function: Callable[..., object], *arguments: str) -> None:
+    """Refuse a function that cannot be called with these arguments."""
+    if not takes(function, len(arguments)):
+        raise ValueError(
+            f"{name} must be a function of ({', '.join(arguments)}), which {function!r} is not."
+        )
+
+
+def paired_runs(policies: tuple[int, ...], temperatures: tuple[int, ...]) -> tuple[int, ...]:
+    """The leading axes that policies and their temperatures share. Either may have none."""
+    if policies and temperatures and policies != temperatures:
+        raise ValueError(
+            f"Give one temperature, or one for each policy: shape {policies}, not {temperatures}."
+        )
+    return policies or temperatures
 
 
 def cells(what: str, count: float, fix: str, limit: int = MOST_CELLS) -> None:

@@ -3,7 +3,7 @@
 import gymnasium as gym
 
 from sacrsa_gym.envs.dynamics import Dynamics, Optimum
-from sacrsa_gym.envs.scores import optimum, regret, success
+from sacrsa_gym.envs.scores import harmless_floor, optimum, regret, success
 
 ENVIRONMENTS: dict[str, str] = {}
 """Short name -> Gymnasium id."""
@@ -32,6 +32,7 @@ __all__ = [
     "ENVIRONMENTS",
     "Dynamics",
     "Optimum",
+    "harmless_floor",
     "optimum",
     "register_environment",
     "regret",

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.repeated import Repeated
-from sacrsa_gym.envs.scores import AnyEnv, dynamics_of
+from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
 from sacrsa_gym.probability import Floats, choose, soft_maximum
 
 UNHEARD_OF = 1e-12  # The chance given to a guess that no known partner makes.

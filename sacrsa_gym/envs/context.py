@@ -33,7 +33,7 @@ class Context(FiniteDynamics):
         game: "GameLike | None" = None,
         listener: ListenerLike = "literal",
         reward: str = "log",
-        reward_floor: float = -20.0,
+        reward_floor: float | None = None,
         distractors: int = 3,
         truthful: bool = False,
         split: str = "train",
@@ -47,7 +47,8 @@ class Context(FiniteDynamics):
         train, held_out = draw_scenes(
             self.prior, distractors, checks.integer("scene_seed", scene_seed)
         )
-        self.has_held_out |= len(held_out) > 0
+        self.held_out_states = len(held_out) > 0
+        self.has_held_out |= self.held_out_states
         self.scenes = held_out if self.held_out and len(held_out) else train
         """`[state, object]`: meanings, the target first."""
         self._features = self.game.truth.T.astype(np.float32)
@@ -69,14 +70,10 @@ class Context(FiniteDynamics):
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         partner, heard = self.meet(uniform[1:], action)
         scene = self.scenes[state].T
-        score, understood = self.judge(
-            _target_share(self._evidence[partner, heard, scene]), uniform[0]
-        )
-        return state, self._pay(scene[0], action, score), True, understood
-
-    def _pay(self, target: Any, utterance: Any, score: Any) -> Any:
-        reward = score - self.game.costs[utterance]
-        return np.where(self._masks[target, utterance], reward, self.reward_floor)
+        belief = _target_share(self._evidence[partner, heard, scene])
+        cost, allowed = self.game.costs[action], self._masks[scene[0], action]
+        reward, understood = self.payoff.settle(belief, uniform[0], cost, allowed)
+        return state, reward, True, understood
 
     def _mean(self, measure: Any) -> Floats:
         """`[scene, utterance]`: the mean of `measure(belief in the target)`."""
@@ -89,10 +86,11 @@ class Context(FiniteDynamics):
         return total.T
 
     def build_model(self) -> Model:
-        count, utterances = len(self.scenes), np.arange(len(self.game.utterances))
+        count, utterances = len(self.scenes), self.game.utterances
         checks.cells("Scoring every scene", count * len(utterances), "Score split='held_out'.")
-        rewards = self._pay(self.scenes[:, :1], utterances, self._mean(self.score))
-        return Model(np.full(count, 1 / count), rewards, self._masks[self.scenes[:, 0]] > 0)
+        allowed = self._masks[self.scenes[:, 0]] > 0
+        rewards = self.payoff.pay(self._mean(self.payoff.score), self.game.costs, allowed)
+        return Model(np.full(count, 1 / count), rewards, allowed)
 
     def build_successes(self) -> Floats:
         return self._mean(np.asarray)

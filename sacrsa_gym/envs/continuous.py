@@ -7,12 +7,13 @@ import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum, Policy, one_hot, one_temperature, unit_box
+from sacrsa_gym.envs.dynamics import Dynamics, Optimum, one_hot, one_temperature, unit_box
 from sacrsa_gym.envs.landscape import NODES, Landscape
 from sacrsa_gym.envs.quadrature import grid
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
+from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Floats, soft_maximum
 
 VOWELS = {"truth": np.eye(5).tolist(), "utterances": list("ieaou"), "meanings": list("ieaou")}
@@ -29,13 +30,15 @@ class Continuous(Dynamics):
     """
 
     step_draws = 4
+    exact_speakers = ("optimum", "best-gaussian")
+    default_steps = 20_000
 
     def __init__(
         self,
         game: GameLike = VOWELS,
         listener: ListenerLike = "literal",
         reward: str = "log",
-        reward_floor: float = -20.0,
+        reward_floor: float | None = None,
         dimensions: int = 2,
         width: float = 0.3,
         noise: float = 0.1,
@@ -67,8 +70,14 @@ class Continuous(Dynamics):
         normal = np.array([radius * np.cos(angle), radius * np.sin(angle)]).T
         categories = self._categories(action + self.noise * normal[..., : self.dimensions])
         beliefs = self._tables[self.audience.draw_partner(uniform[1]), :, state]
-        score, understood = self.judge((categories * beliefs).sum(axis=-1), uniform[0])
-        return state, score - categories @ self.game.costs - self._effort(action), True, understood
+        belief = (categories * beliefs).sum(axis=-1)
+        cost = categories @ self.game.costs + self._effort(action)
+        reward, understood = self.payoff.settle(belief, uniform[0], cost)
+        return state, reward, True, understood
+
+    def least_value(self) -> float:
+        # At its prototype, no category fits better than an utterance's own.
+        return super().least_value() - np.log(len(self.prototypes)) - self.effort * RADIUS**2
 
     def _categories(self, heard: Floats) -> Floats:
         """`[..., utterance]`: how well a heard signal fits each prototype."""
@@ -89,14 +98,20 @@ class Continuous(Dynamics):
         total: Any = 0.0
         for weight, table in zip(self.audience.weights, self._tables, strict=True):
             belief = (categories @ table).T
-            total += weight * np.stack([self.score(belief) - categories @ self.game.costs, belief])
+            total += weight * np.stack(
+                [self.payoff.score(belief) - categories @ self.game.costs, belief]
+            )
         on_hearing = total.reshape(2, self._meanings, *[len(axis)] * self.dimensions)
         return Landscape(on_hearing, axis, self.noise, self._effort, self.prior)
 
-    def optimum(self, temperature: Floats, gamma: float) -> Optimum:
+    def optimum(
+        self, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Optimum:
         return self._landscape.optimum(_positive(temperature))
 
-    def regret(self, policy: Policy, temperature: Floats, gamma: float) -> Any:
+    def regret(
+        self, policy: Policy, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Any:
         return self._landscape.regret(policy, _positive(temperature))
 
     def success(self, policy: Policy) -> Any:

@@ -1,35 +1,59 @@
 """The rules of an environment, written once for its single and its vector form."""
 
+import inspect
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
-from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
+from sacrsa_gym.envs.objective import margin
 from sacrsa_gym.envs.rendering import RENDER_MODES, View
+from sacrsa_gym.exchange import Payoff
 from sacrsa_gym.games import GameLike, as_game
 from sacrsa_gym.listeners import Audience, ListenerLike
+from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Floats, log
 from sacrsa_gym.sampling import Sampler
 
-Policy: TypeAlias = ArrayLike | Callable[..., ArrayLike]
-ANSWER = "The probabilities from policy"  # What errors call a policy function's result.
+HIGHEST_DEFAULT_FLOOR = -20.0
+TRAITS = (
+    "observes_features",
+    "one_word",
+    "several_steps",
+    "held_out_states",
+    "exact_speakers",
+    "default_steps",
+    "notes",
+)
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """The soft-optimal policy, its action values, and its value averaged over starting states."""
+    """What `optimum` returns: the best policy, its action values and its value.
+
+    Attributes:
+        policy: `[state, action]`. With continuous actions, a function from (observations,
+            actions) to log-densities.
+        q: The soft value of each action, in the same form.
+        value: The objective's mean over episodes.
+        is_upper_bound: True when the policy knows something that no agent observes.
+
+    >>> import gymnasium as gym, sacrsa_gym
+    >>> best = sacrsa_gym.optimum(gym.make("RSAReferential-v0", game="scalar"), temperature=0)
+    >>> print(best.policy.argmax(axis=1), best.value.round(3))
+    [0 1 1 2] -0.549
+    """
 
     policy: Any
     q: Any
     value: Any
     is_upper_bound: bool = False
-    """True when the policy knows something that no agent observes."""
 
 
 class Dynamics(ABC):
@@ -43,16 +67,39 @@ class Dynamics(ABC):
     action_space: spaces.Space[Any]
     start_draws = 1
     step_draws: int
-    observes_features = False
-    """True when an observation is a row that is not one-hot, so that no table lists the states."""
+    horizon = 1
+    """The most steps in an episode."""
     masks_vary = True
     """False when every state has the same mask."""
+    scores_runs_together = False
+    """True when `regret` and `success` take policies and temperatures with leading axes."""
+
+    # Traits that agents and sweeps read in `env.metadata`.
+    observes_features = False
+    """True when an observation is a row that is not one-hot, so that no table lists the states."""
+    one_word = False
+    """True when states are the game's meanings and actions its utterances, for one step."""
+    several_steps = False
+    """True when an action changes what can be earned later in the episode."""
+    held_out_states = False
+    """True when the held-out split has other states, of which a table says nothing."""
+    exact_speakers: tuple[str, ...] = ("optimum",)
+    """The computed speakers that a sweep holds agents against."""
+    default_steps = 50_000
+    notes: tuple[str, ...] = ()
+    """What a report must say about this environment's scores."""
 
     def __init__(
-        self, game: GameLike, listener: ListenerLike, reward: str, reward_floor: float, split: str
+        self,
+        game: GameLike,
+        listener: ListenerLike,
+        reward: str,
+        reward_floor: float | None,
+        split: str,
     ) -> None:
-        self.reward = checks.one_of("reward", reward, ("log", "probability", "success"))
-        self.reward_floor = checks.number("reward_floor", reward_floor, high=0)
+        self.reward, self._given_floor = reward, reward_floor
+        self.settings: dict[str, Any] = {}
+        """The arguments, apart from the game and the listener."""
         self.held_out = checks.one_of("split", split, ("train", "held_out")) == "held_out"
         self.game = as_game(game)
         self.prior = self.game.described_prior
@@ -60,6 +107,12 @@ class Dynamics(ABC):
         self.meanings = Sampler(self.prior)
         self.audience = Audience(listener, self.game, self.held_out)
         self.has_held_out = self.audience.has_held_out
+
+    @cached_property
+    def payoff(self) -> Payoff:
+        """The rule of pay. It is made on first use, when a subclass knows what its floor needs."""
+        floor = self.harmless_floor(1.0) if self._given_floor is None else self._given_floor
+        return Payoff(self.reward, floor)
 
     def start(self, uniform: Floats) -> Any:
         """First states. These are drawn ahead, so there is always a batch axis."""
@@ -77,37 +130,68 @@ class Dynamics(ABC):
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         """The next state, the reward, whether the episode ended, whether the guess was right."""
 
-    def restart(self) -> None:  # noqa: B027
-        """Undo whatever outlasts an episode. A seeded reset calls this."""
-
     @abstractmethod
     def view(self, state: Any, action: Any | None) -> View:
         """What to render for one state, and the action taken in it if there was one."""
 
     @abstractmethod
-    def optimum(self, temperature: Floats, gamma: float) -> Optimum: ...
+    def optimum(
+        self, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Optimum:
+        """As `sacrsa_gym.optimum`, after its checks. A policy is an array or a function."""
 
     @abstractmethod
-    def regret(self, policy: Policy, temperature: Floats, gamma: float) -> Any: ...
+    def regret(
+        self, policy: Policy, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Any:
+        """As `sacrsa_gym.regret`."""
 
     @abstractmethod
-    def success(self, policy: Policy) -> Any: ...
+    def success(self, policy: Policy) -> Any:
+        """As `sacrsa_gym.success`."""
 
     def meet(self, uniform: Any, utterance: Any) -> tuple[Any, Any]:
         """A partner and what they hear, from the first two numbers of `uniform`."""
         partner = self.audience.draw_partner(uniform[0])
         return partner, self.audience.heard(partner, utterance, uniform[1])
 
-    def score(self, probability: Any) -> Any:
-        """The mean reward, before costs, when the listener gives the meaning this probability."""
-        if self.reward == "log":
-            return np.maximum(log(probability), self.reward_floor)
-        return probability
+    def harmless_floor(self, temperature: float) -> float:
+        """A floor so far below what each meaning can earn that the optimum all but ignores it."""
+        needed = self.least_value() - margin(self.count_messages(), max(temperature, 1.0))
+        return min(HIGHEST_DEFAULT_FLOOR, float(math.floor(needed)))
 
-    def judge(self, probability: Any, uniform: Any) -> tuple[Any, Any]:
-        """The reward before costs, and whether the listener's guess is right."""
-        understood = uniform < probability
-        return 1.0 * understood if self.reward == "success" else self.score(probability), understood
+    def count_messages(self) -> float:
+        """In how many ways an episode can earn the floor, at most."""
+        return len(self.game.utterances)
+
+    def least_value(self) -> float:
+        """At most the soft value, at temperature 1, of any meaning that a partner can guess."""
+        least = self.least_value_with(self.audience.tables)
+        if self.audience.changes:
+            least = min(least, self.least_value_with_bayes(self.prior))
+        return least
+
+    def least_value_with(self, beliefs: Floats) -> float:
+        """The least log Σ belief · exp(−cost), given beliefs `[..., utterance, meaning]`."""
+        costs = self.game.costs
+        values = log(np.exp(costs.min() - costs) @ beliefs) - costs.min()
+        values = np.maximum(values, log(beliefs.sum(axis=-2)) - costs.max())  # If exp underflows.
+        return float(values.min(where=(values > -np.inf) & (self.prior > 0), initial=0))
+
+    def least_value_with_bayes(self, prior: Floats | float) -> float:
+        """A bound for a listener who inverts any truthful speaker, whose likeliest word may cost
+        the most but has a chance of at least one in all words."""
+        dearest = (self.game.costs[:, None] * (self.game.truth > 0)).max(axis=0)
+        values = log(np.asarray(prior) / len(self.game.utterances)) - dearest
+        return float(values.min(where=self.prior > 0, initial=0))
+
+    def is_same_problem(self, other: "Dynamics") -> bool:
+        """Whether `other` has the same rules, game and listener."""
+        return (
+            (type(self), self.settings, self.game) == (type(other), other.settings, other.game)
+            and np.array_equal(self.audience.weights, other.audience.weights)
+            and np.array_equal(self.audience.guesses(), other.audience.guesses())
+        )
 
     def metadata(self) -> dict[str, Any]:
         """What any speaker may know of the rules."""
@@ -115,12 +199,15 @@ class Dynamics(ABC):
             "render_modes": list(RENDER_MODES),
             "render_fps": 1,
             "gamma": 1.0,
-            "reward": self.reward,
-            "reward_floor": self.reward_floor,
+            "temperature": 1.0,
+            "reward": self.payoff.reward,
+            "reward_floor": float(self.payoff.floor),
             "costs": self.game.costs.tolist(),
-            "independent_copies": not (self.audience.learns or self.audience.is_mirror),
+            "labels": {"utterances": [*self.game.utterances], "meanings": [*self.game.meanings]},
+            "independent_copies": not self.audience.changes,
+            "open_seat": self.audience.open_seat,
             "has_held_out": self.has_held_out,
-            "observes_features": self.observes_features,
+            **{trait: getattr(self, trait) for trait in TRAITS},
         }
 
 
@@ -129,6 +216,12 @@ def build_dynamics(path: str, settings: dict[str, Any]) -> Dynamics:
     factory: Any = load_env_creator(path)
     checks.known_settings("environment", factory, settings)
     dynamics = factory(**settings)
+    defaults = {name: one.default for name, one in inspect.signature(factory).parameters.items()}
+    dynamics.settings = {
+        name: value
+        for name, value in (defaults | settings).items()
+        if np.isscalar(value) and name not in ("game", "listener")
+    }
     if dynamics.held_out and not dynamics.has_held_out:
         raise ValueError(
             "split='held_out' needs something held out, such as "

@@ -1,76 +1,96 @@
 """Exact scores for environments whose states can be listed."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import ANSWER, Dynamics, Optimum, Policy
-from sacrsa_gym.envs.policy_iteration import Model, evaluate, iterate, soft_value
+from sacrsa_gym.envs.dynamics import Dynamics, Optimum
+from sacrsa_gym.envs.objective import expectation, mask_penalty, require_feasible, soft_value
+from sacrsa_gym.envs.policy_iteration import Model, evaluate, iterate
+from sacrsa_gym.policies import Policy, checked_answer
 from sacrsa_gym.probability import Floats
 
 CHUNK = 4096  # States shown to a policy at a time, so that one-hot observations stay small.
+MOST_SCORED_CELLS = 200_000_000
 
 
 class FiniteDynamics(Dynamics):
     """States are 0, 1, 2, ...; a subclass gives the mean rewards and the chances of success."""
 
+    scores_runs_together = True
+
     @abstractmethod
-    def build_model(self) -> Model: ...
+    def build_model(self) -> Model:
+        """The starts, mean rewards, masks and moves, for the listener as it now is."""
 
     @abstractmethod
     def build_successes(self) -> Floats:
         """`[state, action]`: the chance that the action ends the episode with a right guess."""
 
-    @cached_property
+    @property
     def model(self) -> Model:
-        return self.build_model()
+        return self._kept(self.build_model)
 
-    @cached_property
+    @property
     def successes(self) -> Floats:
-        return self.build_successes()
+        return self._kept(self.build_successes)
 
-    def listener_changed(self) -> None:
-        """Drop what was worked out from the listener's earlier state."""
-        self.__dict__.pop("model", None)
-        self.__dict__.pop("successes", None)
-
-    def optimum(self, temperature: Floats, gamma: float) -> Optimum:
-        policy, q, value = _solve(self.model, temperature[..., None, None], gamma)
+    def optimum(
+        self, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Optimum:
+        model = self._model_with(reference)
+        self._check_size(temperature.shape)
+        policy, q, best = iterate(model, temperature[..., None, None], gamma)
+        value = expectation(model.starts, best)
+        require_feasible(value)
         return Optimum(policy, np.broadcast_to(q, policy.shape).copy(), value)
 
-    def regret(self, policy: Policy, temperature: Floats, gamma: float) -> Any:
-        model, table = self.model, self._table(policy)
-        if temperature.ndim and table.ndim > 2 and temperature.shape != table.shape[:-2]:
-            raise ValueError(
-                f"Give one temperature, or one for each policy: shape {table.shape[:-2]}, "
-                f"not {temperature.shape}."
-            )
+    def regret(
+        self, policy: Policy, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Any:
+        model, table = self._model_with(reference), self._table(policy)
+        self._check_size(checks.paired_runs(table.shape[:-2], temperature.shape))
         temperature = temperature[..., None, None]
-        value = soft_value(evaluate(model, table, temperature, gamma), table, temperature)
+        _, best_q, best = iterate(model, temperature, gamma)
+        best_value = expectation(model.starts, best)
+        require_feasible(best_value)
+
         if not model.allowed.all():
-            # A masked action can buy entropy, so the rival may take whichever ones the policy does.
-            model = replace(model, allowed=model.allowed | (table > 0))
-        best = _solve(model, temperature, gamma)[2]
-        return np.maximum(best - value @ model.starts, 0.0)  # Only rounding is ever below 0.
+            penalty = mask_penalty(best_q, model.allowed, best, temperature)
+            model = replace(model, rewards=model.rewards - penalty)
+        q = evaluate(model, table, temperature, gamma)
+        value = expectation(model.starts, soft_value(q, table, temperature, model.reference))
+        return np.maximum(best_value - value, 0.0)  # Only rounding is ever below 0.
 
     def success(self, policy: Policy) -> Any:
         table, no_entropy = self._table(policy), np.zeros((1, 1))
         q = evaluate(replace(self.model, rewards=self.successes), table, no_entropy, 1.0)
-        return np.einsum("...sa,...sa->...s", table, q) @ self.model.starts
+        return expectation(table, q) @ self.model.starts
 
-    def _table(self, policy: Policy) -> Floats:
+    def _model_with(self, reference: Policy | None) -> Model:
+        if reference is None:
+            return self.model
+        return replace(self.model, reference=self._table(reference, "reference"))
+
+    def _table(self, policy: Policy, name: str = "policy") -> Floats:
         shape = self.model.rewards.shape
-        if callable(policy):
-            chunks = np.split(np.arange(shape[0]), range(CHUNK, shape[0], CHUNK))
-            rows = [checks.numbers(ANSWER, policy(self.observe(s), self.mask(s))) for s in chunks]
-            policy = rows[0] if len(rows) == 1 else np.concatenate(rows, axis=-2)
-        return checks.distributions("policy", policy, shape, "[state, action]")
+        if not callable(policy):
+            return checks.distributions(name, policy, shape, "[state, action]")
+        chunks = np.split(np.arange(shape[0]), range(CHUNK, shape[0], CHUNK))
+        rows = [checked_answer(policy, self.observe(one), self.mask(one), name) for one in chunks]
+        return np.concatenate(rows, axis=-2)
 
+    def _check_size(self, runs: tuple[int, ...]) -> None:
+        cells = np.prod(runs, dtype=float) * self.model.rewards.size
+        fix = "Pass fewer temperatures or policies at a time."
+        checks.cells("A table for each run", cells, fix, MOST_SCORED_CELLS)
 
-def _solve(model: Model, temperature: Floats, gamma: float) -> tuple[Floats, Floats, Any]:
-    policy, q = iterate(model, temperature, gamma)
-    return policy, q, soft_value(q, policy, temperature) @ model.starts
+    def _kept(self, build: Callable[[], Any]) -> Any:
+        """What `build` returns, worked out once for each state of the listener."""
+        if build.__name__ not in self.audience.derived:
+            self.audience.derived[build.__name__] = build()
+        return self.audience.derived[build.__name__]

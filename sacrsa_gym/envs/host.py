@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike
 
-from sacrsa_gym.envs.dynamics import build_dynamics
+from sacrsa_gym.envs.dynamics import Dynamics, build_dynamics
 from sacrsa_gym.envs.rendering import checked_mode
 from sacrsa_gym.games import Game
+from sacrsa_gym.probability import Floats
 from sacrsa_gym.sampling import Draws
 
 
@@ -18,9 +20,13 @@ class Host:
 
     render_mode: str | None
 
-    def __init__(self, dynamics: str, render_mode: str | None, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, dynamics: str | Dynamics, render_mode: str | None, settings: dict[str, Any]
+    ) -> None:
         self.render_mode = checked_mode(render_mode)
-        self.dynamics = build_dynamics(dynamics, settings)
+        self.dynamics = (
+            build_dynamics(dynamics, settings) if isinstance(dynamics, str) else dynamics
+        )
         self.metadata = self.dynamics.metadata()
         self.interactions = 0
         """Resets and steps so far: an agent can tell whether someone else used its environment."""
@@ -36,8 +42,23 @@ class Host:
 
     @property
     def mirror(self) -> Any:
-        """With `listener="mirror"`, an object whose `show(table)` sets the listener; else None."""
-        return self.dynamics if self.dynamics.audience.is_mirror else None
+        return self if self.metadata["open_seat"] else None
+
+    def show(self, table: ArrayLike) -> None:
+        self.seat(table)
+
+    def seat(self, table: ArrayLike) -> None:
+        """Put `table[utterance, meaning]` in the listener's seat, which must be open."""
+        self.dynamics.audience.seat(table)
+
+    @property
+    def listener_memory(self) -> Floats | None:
+        """What a learning listener has learned, for a checkpoint to save and set; else None."""
+        return self.dynamics.audience.memory()
+
+    @listener_memory.setter
+    def listener_memory(self, memory: Floats | None) -> None:
+        self.dynamics.audience.recall(memory)
 
     def action_masks(self) -> Any:
         """The actions now allowed, under the name that MaskablePPO calls."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Optimum, Policy, one_hot
+from sacrsa_gym.envs.dynamics import Optimum, one_hot
 from sacrsa_gym.envs.quadrature import (
     best_squashed_gaussian,
     blurred,
@@ -14,6 +14,7 @@ from sacrsa_gym.envs.quadrature import (
     gauss_legendre,
     grid,
 )
+from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Floats, entropy, soft_maximum
 
 NODES = (48, 96, 192, 384)  # Along each axis; a narrow policy needs a finer grid.

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sacrsa_gym.probability import Bools, Floats, Ints, entropy, soft_maximum
+from sacrsa_gym.envs.objective import soft_optimum, soft_value
+from sacrsa_gym.probability import Bools, Floats, Ints
 
 END = -1
 
@@ -25,18 +26,15 @@ class Model:
     successors: Ints | None = None
     """`[state, action]`: the next state, or END. None if every action ends the episode."""
     horizon: int = 1
-
-
-def soft_value(q: Floats, policy: Floats, temperature: Floats) -> Floats:
-    """V(s) = E[Q(s, a)] + temperature · H(π(·|s))."""
-    return np.einsum("...a,...a->...", policy, q) + temperature[..., 0] * entropy(policy)
+    reference: Floats | None = None
+    """`[state, action]`: the policy that the KL term measures from. None leaves the entropy."""
 
 
 def backup(model: Model, q: Floats, policy: Floats, temperature: Floats, gamma: float) -> Floats:
     """The soft Bellman operator: r(s, a) + γ · V(s′), with nothing after the end."""
-    if model.successors is None:
+    if model.successors is None or gamma == 0:
         return model.rewards
-    onward = soft_value(q, policy, temperature)[..., model.successors]
+    onward = soft_value(q, policy, temperature, model.reference)[..., model.successors]
     return model.rewards + gamma * np.where(model.successors == END, 0.0, onward)
 
 
@@ -49,15 +47,14 @@ def evaluate(model: Model, policy: Floats, temperature: Floats, gamma: float) ->
 
 
 def improve(model: Model, q: Floats, temperature: Floats) -> Floats:
-    """The KL projection of exp(Q / temperature) onto policies that keep to the mask."""
-    return soft_maximum(np.where(model.allowed, q, -np.inf), temperature)[0]
+    """The KL projection of reference · exp(Q / temperature) onto policies that keep to the mask."""
+    return soft_optimum(q, model.allowed, temperature, model.reference)[0]
 
 
-def iterate(model: Model, temperature: Floats, gamma: float) -> tuple[Floats, Floats]:
-    """The optimal policy and its Q. Each round makes one more step from the end optimal."""
+def iterate(model: Model, temperature: Floats, gamma: float) -> tuple[Floats, Floats, Floats]:
+    """The optimal policy, its Q and its V. Each round makes one more step from the end optimal."""
     q = model.rewards
-    policy = improve(model, q, temperature)
     for _ in range(model.horizon - 1):
-        q = evaluate(model, policy, temperature, gamma)
-        policy = improve(model, q, temperature)
-    return policy, q
+        q = evaluate(model, improve(model, q, temperature), temperature, gamma)
+    policy, value = soft_optimum(q, model.allowed, temperature, model.reference)
+    return policy, q, value

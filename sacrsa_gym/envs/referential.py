@@ -2,18 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
 
-from sacrsa_gym.envs.dynamics import one_hot, unit_box, wants_one_hot, word_masks
+from sacrsa_gym.envs.dynamics import Optimum, one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
 from sacrsa_gym.envs.policy_iteration import Model
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
-from sacrsa_gym.listeners.custom import checked_table
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.policies import Policy
+from sacrsa_gym.probability import Floats, normalise
 
 
 class Referential(FiniteDynamics):
@@ -26,12 +24,15 @@ class Referential(FiniteDynamics):
     Start: a meaning drawn from the prior. End: after one step.
     """
 
+    one_word = True
+    exact_speakers = ("rsa", "rsa-literal")
+
     def __init__(
         self,
         game: GameLike = "example",
         listener: ListenerLike = "literal",
         reward: str = "log",
-        reward_floor: float = -20.0,
+        reward_floor: float | None = None,
         truthful: bool = False,
         observation: str = "index",
         split: str = "train",
@@ -43,9 +44,7 @@ class Referential(FiniteDynamics):
         self.observation_space, self.action_space = space(self._width), spaces.Discrete(utterances)
         self._masks = word_masks(self.game.truth, truthful)
         self.truthful = self.masks_vary = truthful
-        self._scores = self.score(self.audience.tables)
-        self._crowd = len(self.audience.weights) if self.audience.together else 1
-        self.step_draws = 1 if self.audience.is_certain else 2 + self._crowd
+        self.step_draws = 1 + self.audience.draws
 
     def observe(self, state: Any) -> Any:
         return one_hot(state, self._width) if self._one_hot else state
@@ -56,49 +55,35 @@ class Referential(FiniteDynamics):
         return self._masks.take(state, axis=0) if self.truthful else super().mask(state)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
-        meaning, utterance, audience = state, action, self.audience
-        partner: Any
-        if audience.is_certain:
-            partner, heard = 0, utterance
-        elif audience.together:
-            partner = np.arange(self._crowd).reshape(-1, *(1,) * np.ndim(meaning))
-            heard = audience.heard(partner, utterance, np.asarray(uniform[2:]))
-        else:
-            partner, heard = self.meet(uniform[1:], utterance)
-
-        cell = heard * self._width + meaning  # A flat index is several times as fast as three.
-        if not audience.is_certain:
-            cell = cell + partner * self.game.truth.size
-        probability, score = audience.tables.ravel()[cell], self._scores.ravel()[cell]
-        if audience.together:
-            probability, score = audience.weights @ probability, audience.weights @ score
-        understood = uniform[0] < probability
-        reward = (understood if self.reward == "success" else score) - self.game.costs[utterance]
-        if self.truthful:
-            reward = np.where(self._masks[meaning, utterance], reward, self.reward_floor)
-
-        if audience.learns:
-            self._rescore(audience.learn(partner, heard, meaning))
+        meaning, utterance, audience, payoff = state, action, self.audience, self.payoff
+        partner, heard = audience.address(utterance, uniform[1:])
+        belief = audience.belief(partner, heard, meaning)
+        score = audience.pooled(payoff.score(belief))
+        cost, allowed = self.game.costs[utterance], self._allows(meaning, utterance)
+        reward, understood = payoff.settle(
+            audience.pooled(belief), uniform[0], cost, allowed, score
+        )
+        audience.learn(partner, heard, meaning)
         return meaning, reward, True, understood
 
-    def show(self, table: ArrayLike) -> None:
-        """Make `table[utterance, meaning]` the mirror listener."""
-        self.audience.tables[0] = checked_table(table, self.game)
-        self._rescore(...)
+    def _allows(self, meaning: Any, utterance: Any) -> Any:
+        return self._masks[meaning, utterance] if self.truthful else True
 
-    def restart(self) -> None:
-        if self.audience.learns:
-            self.audience.forget()
-            self._rescore(...)
-
-    def _rescore(self, changed: Any) -> None:
-        self._scores[changed] = self.score(self.audience.tables[changed])
-        self.listener_changed()
+    def optimum(
+        self, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Optimum:
+        best = super().optimum(temperature, gamma, reference)
+        if reference is None:
+            # As in `solve`, a meaning that is never asked for keeps the literal speaker's row.
+            unasked = self.prior == 0
+            truth = self.game.truth.T[unasked]
+            truth[~truth.any(axis=1)] = self.game.truth.any(axis=1)
+            best.policy[..., unasked, :] = normalise(truth)
+        return best
 
     def build_model(self) -> Model:
-        rewards = self.audience.mean(self.score).T - self.game.costs
-        allowed = self._masks.astype(bool)
-        return Model(self.prior, np.where(allowed, rewards, self.reward_floor), allowed)
+        scores, allowed = self.audience.mean(self.payoff.score).T, self._masks > 0
+        return Model(self.prior, self.payoff.pay(scores, self.game.costs, allowed), allowed)
 
     def build_successes(self) -> Floats:
         return self.audience.mean().T

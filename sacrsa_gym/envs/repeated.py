@@ -1,23 +1,18 @@
 """RSARepeated-v0: many rounds with one hidden partner."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import (
-    ANSWER,
-    Dynamics,
-    Optimum,
-    Policy,
-    one_hot,
-    one_temperature,
-)
-from sacrsa_gym.envs.policy_iteration import soft_value
+from sacrsa_gym.envs.dynamics import Dynamics, Optimum, one_hot, one_temperature
+from sacrsa_gym.envs.objective import soft_optimum, soft_value
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
+from sacrsa_gym.policies import Policy, checked_answer, table_or_function
 from sacrsa_gym.probability import Floats, choose, soft_maximum
 
 NONCE_WORDS = {
@@ -52,13 +47,18 @@ class Repeated(Dynamics):
 
     start_draws, step_draws = 2, 3
     observes_features = True
+    exact_speakers = ("upper-bound", "bayesian")
+    notes = (
+        "On the repeated environment, regret is measured from an upper bound: a speaker who is "
+        "told its partner. Others cannot expect to reach 0.",
+    )
 
     def __init__(
         self,
         game: GameLike = NONCE_WORDS,
         listener: ListenerLike = DIALECTS,
         reward: str = "log",
-        reward_floor: float = -20.0,
+        reward_floor: float | None = None,
         rounds: int = 10,
         split: str = "train",
     ) -> None:
@@ -66,7 +66,7 @@ class Repeated(Dynamics):
         self.audience.require_fixed("RSARepeated-v0")
         if self.audience.together:
             raise ValueError("RSARepeated-v0 has one partner an episode: set together=False.")
-        self.rounds = checks.integer("rounds", rounds, 1, 1_000)
+        self.rounds = self.horizon = checks.integer("rounds", rounds, 1, 1_000)
         utterances, self._width = self.game.truth.shape
         self._cells = utterances * (self._width + 1)
         checks.cells("A batch of histories", 1_000.0 * self._cells, "Use a smaller game.")
@@ -76,7 +76,8 @@ class Repeated(Dynamics):
 
         self.guesses = self.audience.guesses()
         """`[partner, utterance, meaning]`: the chance of each guess."""
-        scores = [one.through_channel(self.score(one.table)).T for one in self.audience.partners]
+        score = self.payoff.score
+        scores = [one.through_channel(score(one.table)).T for one in self.audience.partners]
         self.rewards = np.stack(scores) - self.game.costs
         """`[partner, meaning, utterance]`: the mean reward."""
 
@@ -102,34 +103,49 @@ class Repeated(Dynamics):
         heard = self.audience.heard(partner, action, uniform[0])
         guess = choose(self.audience.tables[partner, heard], uniform[1])  # Past the end if none.
         understood = guess == meaning
-        score = (
-            understood
-            if self.reward == "success"
-            else self.score(self.audience.tables[partner, heard, meaning])
-        )
+        belief = self.audience.belief(partner, heard, meaning)
+        score = understood if self.reward == "success" else self.payoff.score(belief)
+        reward = self.payoff.pay(score, self.game.costs[action])
 
         state = state.copy()
         rows = state.reshape(-1, state.shape[-1])
         rows[np.arange(len(rows)), COUNTS.start + action * (self._width + 1) + guess] += 1
         rows[:, MEANING] = self.meanings.draw(np.atleast_1d(uniform[2]))
         rows[:, ROUND] += 1
-        return state, score - self.game.costs[action], state[..., ROUND] == self.rounds, understood
+        return state, reward, state[..., ROUND] == self.rounds, understood
 
-    def optimum(self, temperature: Floats, gamma: float) -> Optimum:
+    def optimum(
+        self, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Optimum:
         """The speaker who is told the partner: an upper bound on any that must find out."""
-        policy, value = soft_maximum(self.rewards, one_temperature(temperature))
+        table = None if reference is None else self._reference_table(reference)
+        policy, value = soft_optimum(self.rewards, True, one_temperature(temperature), table)
         total = (gamma ** np.arange(self.rounds)).sum() * self.audience.weights @ value @ self.prior
         return Optimum(policy, self.rewards.copy(), total, is_upper_bound=len(policy) > 1)
 
-    def regret(self, policy: Policy, temperature: Floats, gamma: float) -> Any:
-        return self.play(policy, one_temperature(temperature))[0] @ gamma ** np.arange(self.rounds)
+    def regret(
+        self, policy: Policy, temperature: Floats, gamma: float, reference: Policy | None = None
+    ) -> Any:
+        total = 0.0
+        for state, chances in self._rounds(policy):
+            q = self.rewards[state[:, PARTNER], state[:, MEANING]]
+            rows = None if reference is None else self._ask(reference, state, "reference")
+            best = soft_optimum(q, True, temperature, rows)[1]
+            lost = np.maximum(best - soft_value(q, chances, temperature, rows), 0).sum()
+            if discount := gamma ** int(state[0, ROUND]):
+                total += discount * lost
+        return total / SCORED_EPISODES
 
     def success(self, policy: Policy) -> Any:
         return self.success_by_round(policy).mean()
 
-    def success_by_round(self, policy: Policy) -> Floats:
-        """The chance of a right guess in each round."""
-        return self.play(policy, 1.0)[1]
+    def success_by_round(self, policy: Any) -> Floats:
+        """The chance of a right guess in each round, for a policy in any form."""
+        totals = np.zeros(self.rounds)
+        for state, chances in self._rounds(table_or_function(policy)):
+            right = self.guesses[state[:, PARTNER], :, state[:, MEANING]]
+            totals[state[0, ROUND]] += (chances * right).sum()
+        return totals / SCORED_EPISODES
 
     def best_blind_success(self, temperature: float = 0.0) -> float:
         """The success of the best speaker that ignores feedback.
@@ -140,34 +156,45 @@ class Repeated(Dynamics):
         q = np.tensordot(self.audience.weights, self.rewards, 1) if temperature else chances
         return float(self.prior @ (soft_maximum(q, temperature)[0] * chances).sum(axis=-1))
 
-    def play(self, policy: Policy, temperature: float) -> Floats:
-        """Regret and success in each round: exact given the history, over seeded histories."""
-        rng, totals = np.random.default_rng(0), np.zeros((2, self.rounds))
-        best = soft_maximum(self.rewards, temperature)[1]
+    def _rounds(self, policy: Policy) -> Iterator[tuple[Any, Floats]]:
+        """Batches of states of one round, and the policy in them, from seeded episodes."""
+        rng = np.random.default_rng(0)
         # Evenly spaced numbers give each partner its exact share of the episodes.
         spaced = (np.arange(SCORED_EPISODES) + 0.5) / SCORED_EPISODES
         for picks in np.array_split(spaced, -(-SCORED_EPISODES * self._cells // SCORED_CELLS)):
             state = self.start(np.stack([picks, rng.random(len(picks))]))
-            for total in totals.T:
-                partner, meaning = state[:, PARTNER], state[:, MEANING]
+            for _ in range(self.rounds):
                 chances = self._ask(policy, state)
-                value = soft_value(self.rewards[partner, meaning], chances, np.full(1, temperature))
-                total[0] += np.maximum(best[partner, meaning] - value, 0).sum()
-                total[1] += (chances * self.guesses[partner, :, meaning]).sum()
+                yield state, chances
                 uniform = rng.random((1 + self.step_draws, len(picks)))
                 state = self.step(state, choose(chances, uniform[0]), uniform[1:])[0]
-        return totals / SCORED_EPISODES
 
-    def _ask(self, policy: Policy, state: Any) -> Floats:
+    def _ask(self, policy: Policy, state: Any, name: str = "policy") -> Floats:
         if callable(policy):
-            answer = checks.numbers(ANSWER, policy(self.observe(state), self.mask(state)))
-            return _one_policy(
-                answer, (len(state), len(self.game.utterances)), "[observation, action]"
-            )
-        table = checks.numbers("policy", policy)
+            return checked_answer(policy, self.observe(state), self.mask(state), name)
+        return self._table(policy, name)[state[:, PARTNER], state[:, MEANING]]
+
+    def _table(self, table: Any, name: str) -> Floats:
+        axes = "[meaning, utterance], perhaps for each partner"
+        if table.ndim > 3:
+            raise ValueError(f"RSARepeated-v0 scores one policy at a time from a table: {axes}.")
         shape = self.rewards.shape[-3 if table.ndim > 2 else -2 :]
-        table = _one_policy(table, shape, "[meaning, utterance], perhaps for each partner")
-        return np.broadcast_to(table, self.rewards.shape)[state[:, PARTNER], state[:, MEANING]]
+        return np.broadcast_to(checks.distributions(name, table, shape, axes), self.rewards.shape)
+
+    def _reference_table(self, reference: Policy) -> Floats:
+        """The reference as `[..., meaning, utterance]`, which it has if it ignores the history."""
+        if not callable(reference):
+            return self._table(reference, "reference")
+        first = self.start(np.zeros((self.start_draws, self._width)))
+        first[:, MEANING] = np.arange(self._width)
+        table = self._ask(reference, first, "reference")
+        for state, rows in self._rounds(reference):
+            if not np.allclose(rows, table[state[:, MEANING]], atol=1e-6):
+                raise ValueError(
+                    "This reference depends on the rounds played, so the optimum is no table. "
+                    "Give one that depends on the meaning alone; regret takes either kind."
+                )
+        return table
 
     def view(self, state: Any, action: Any | None) -> View:
         note = f"Round {state[ROUND] + 1} of {self.rounds}. The partner believes:"
@@ -175,9 +202,3 @@ class Repeated(Dynamics):
             return View(self.game.meanings, state[MEANING], self.prior, note=note)
         belief = self.guesses[state[PARTNER], action]
         return View(self.game.meanings, state[MEANING], belief, self.game.utterances[action], note)
-
-
-def _one_policy(rows: Floats, shape: tuple[int, ...], axes: str) -> Floats:
-    if rows.ndim > len(shape):
-        raise ValueError(f"RSARepeated-v0 scores one policy at a time: {axes}.")
-    return checks.distributions("policy", rows, shape, axes)

@@ -1,63 +1,166 @@
-"""The optimum of an environment, and how far a policy falls short of it."""
+"""The optimum of an environment, and how far a speaker falls short of it."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-import gymnasium as gym
+import numpy as np
+from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum, Policy
-
-AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
-
-
-def optimum(env: AnyEnv, temperature: ArrayLike = 1.0, gamma: float = 1.0) -> Optimum:
-    """The policy that maximises reward + temperature · entropy, for the listener as it now is."""
-    return dynamics_of(env).optimum(*_checked(temperature, gamma))
+from sacrsa_gym.envs.dynamics import Dynamics, Optimum
+from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
+from sacrsa_gym.policies import Policy, own_objective, table_or_function
+from sacrsa_gym.probability import Floats
 
 
-def regret(env: AnyEnv, policy: Policy, temperature: ArrayLike = 1.0, gamma: float = 1.0) -> Any:
-    """The soft value that `policy` loses in an episode, in reward units.
+def optimum(
+    env: AnyEnv, temperature: ArrayLike = 1.0, gamma: float = 1.0, reference: Any = None
+) -> Optimum:
+    """The policy that maximises reward − temperature · KL(policy ‖ reference).
 
-    `policy` is a table `[..., state, action]`, or a function of (observations, action masks)
-    that returns probabilities. With continuous actions it is a function of (observations,
-    actions) that returns log-densities.
+    Args:
+        env: One of sacrsa's environments, single or vector. Its listener is taken as it now is.
+        temperature: The weight of the KL term, at least 0; by default 1. Where states can be
+            listed, an array gives an optimum for each value.
+        gamma: The discount; by default 1.
+        reference: A policy in any form that `regret` takes. By default there is none, and the
+            objective is reward + temperature · entropy.
+
+    Returns:
+        An `Optimum`, with `.policy` and `.q` as tables `[state, action]`, and `.value`.
+
+    >>> import gymnasium as gym
+    >>> env = gym.make("RSAReferential-v0", game="scalar")
+    >>> optimum(env).policy[3].round(2)  # To mean all, say "none", "some" or "all"?
+    array([0.  , 0.25, 0.75])
+    >>> optimum(env, reference=[0.1, 0.8, 0.1]).policy[3].round(2)  # "Some" comes to mind.
+    array([0.  , 0.73, 0.27])
     """
-    return dynamics_of(env).regret(_policy(policy), *_checked(temperature, gamma))
+    dynamics = dynamics_of(env)
+    return dynamics.optimum(*_checked_objective(dynamics, temperature, gamma, reference))
 
 
-def success(env: AnyEnv, policy: Policy) -> Any:
-    """The chance that the listener guesses what a speaker with this policy means."""
-    return dynamics_of(env).success(_policy(policy))
+def regret(
+    env: AnyEnv,
+    policy: Any,
+    temperature: ArrayLike | None = None,
+    gamma: float | None = None,
+    reference: Any = None,
+) -> Any:
+    """How much of the optimum's value a speaker loses in an episode, in reward units.
+
+    Args:
+        env: One of sacrsa's environments, single or vector.
+        policy: An agent: a Stable-Baselines3 model, or any object with `action_probabilities`,
+            `policy_table` or `log_density`. Or one of those methods; or a table `[state, action]`;
+            or a function from (observations, action masks) to probabilities. With continuous
+            actions, a function from (observations, actions) to log-densities.
+        temperature: By default the agent's own, and 1 for a table or a plain function.
+        gamma: By default the agent's own, or else 1.
+        reference: A policy in any of the same forms. By default the agent's own, if it has one;
+            False stands for none. An action that the reference rules out has infinite regret.
+
+    Returns:
+        A number, or one for each run if the policy or the temperature has leading axes.
+
+    >>> import gymnasium as gym
+    >>> env = gym.make("RSAReferential-v0", game="scalar")
+    >>> print(regret(env, np.eye(3)[[0, 1, 1, 2]]).round(3))  # One word for each meaning.
+    0.072
+    """
+    dynamics = dynamics_of(env)
+    speaker = _policy(dynamics, policy)
+    temperature, gamma, reference = _checked_objective(
+        dynamics,
+        own_objective(policy, "temperature", 1.0) if temperature is None else temperature,
+        own_objective(policy, "gamma", 1.0) if gamma is None else gamma,
+        own_objective(policy, "reference", None) if reference is None else reference,
+    )
+    score = partial(dynamics.regret, gamma=gamma, reference=reference)
+    return _of_each_run(score, dynamics, speaker, temperature)
 
 
-def dynamics_of(env: AnyEnv) -> Dynamics:
-    """The rules behind an environment, through any wrappers."""
-    inner: Any = getattr(env, "unwrapped", env)
-    if isinstance(inner, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv):
-        dynamics = inner.get_attr("dynamics")[0] if "reward_floor" in inner.metadata else None
-        if dynamics is not None and dynamics.audience.learns and inner.num_envs > 1:
-            raise ValueError(
-                "Each copy in a sync or async vector environment teaches a listener of its own. "
-                "Score one copy, or use gym.make_vec's default, whose copies share the listener."
-            )
+def success(env: AnyEnv, policy: Any) -> Any:
+    """The chance that the listener guesses what a speaker means.
+
+    Args:
+        env: One of sacrsa's environments, single or vector.
+        policy: An agent, a table or a function, as for `regret`.
+
+    Returns:
+        A number from 0 to 1, or one for each run.
+
+    >>> import gymnasium as gym
+    >>> env = gym.make("RSAReferential-v0", game="scalar")
+    >>> print(success(env, np.eye(3)[[0, 1, 1, 2]]).round(3))
+    0.667
+    """
+    dynamics = dynamics_of(env)
+    speaker = _policy(dynamics, policy)
+    return _of_each_run(lambda one, _: dynamics.success(one), dynamics, speaker, np.zeros(()))
+
+
+def harmless_floor(env: AnyEnv, temperature: float = 1.0) -> float:
+    """The `reward_floor` at which the optimum gives what is ruled out less than 1e-6 in all.
+
+    Args:
+        env: One of sacrsa's environments, whatever its own floor.
+        temperature: The highest temperature that the floor must suit; by default 1.
+
+    Returns:
+        A whole number, at most -20. Up to temperature 1 it is the environment's default.
+
+    >>> import gymnasium as gym
+    >>> env = gym.make("RSAReferential-v0", game="scalar")
+    >>> harmless_floor(env), harmless_floor(env, temperature=10)
+    (-20.0, -153.0)
+    """
+    return dynamics_of(env).harmless_floor(checks.number("temperature", temperature, low=0))
+
+
+def _policy(dynamics: Dynamics, policy: Any) -> Policy:
+    return table_or_function(policy, isinstance(dynamics.action_space, Discrete))
+
+
+def _checked_objective(
+    dynamics: Dynamics, temperature: Any, gamma: Any, reference: Any
+) -> tuple[Floats, float, Policy | None]:
+    if reference is None or reference is False:
+        reference = None
+    elif isinstance(dynamics.action_space, Discrete):
+        reference = table_or_function(reference, name="reference")
     else:
-        dynamics = getattr(inner, "dynamics", None)
-    if not isinstance(dynamics, Dynamics):
-        raise ValueError(f"env must be one of sacrsa's environments, from gym.make; got {env!r}.")
-    return dynamics
+        raise ValueError("reference needs discrete actions. Leave it out in this environment.")
+    temperature = checks.numbers("temperature", temperature, low=0)
+    return temperature, checks.number("gamma", gamma, 0, 1), reference
 
 
-def _policy(policy: Policy) -> Policy:
-    if callable(policy):
-        checks.callable_with("policy", policy, "observations", "action_masks or actions")
-    elif hasattr(policy, "predict"):
-        raise ValueError(
-            "policy must be a table or a function, not an agent. Pass agent.policy_table(), "
-            "agent.action_probabilities or agent.log_density."
-        )
-    return policy
+def _of_each_run(
+    score: Callable[[Policy, Floats], Any], dynamics: Dynamics, policy: Policy, temperature: Floats
+) -> Any:
+    """`score(policy, temperature)`, run by run where the environment scores one at a time."""
+    if dynamics.scores_runs_together:
+        return score(policy, temperature)
+    runs = _runs(dynamics, policy) if callable(policy) else ()
+    shape = checks.paired_runs(runs, temperature.shape)
+    scores = np.empty(shape)
+    for run in np.ndindex(shape):
+        one = partial(_one_run, policy, run) if runs else policy
+        scores[run] = score(one, np.asarray(np.broadcast_to(temperature, shape)[run]))
+    return scores[()]
 
 
-def _checked(temperature: ArrayLike, gamma: float) -> tuple[Any, float]:
-    return checks.numbers("temperature", temperature, low=0), checks.number("gamma", gamma, 0, 1)
+def _runs(dynamics: Dynamics, policy: Callable[..., Any]) -> tuple[int, ...]:
+    """The leading axes of a policy function's answers."""
+    states = dynamics.start(np.zeros((dynamics.start_draws, 2)))
+    if signal_shape := dynamics.action_space.shape:
+        answer = policy(dynamics.observe(states), np.zeros((2, *signal_shape)))
+        return np.shape(answer)[:-1]
+    answer = policy(dynamics.observe(states), dynamics.mask(states))
+    return checks.numbers("The probabilities from policy", answer).shape[:-2]
+
+
+def _one_run(policy: Any, run: tuple[int, ...], observations: Any, second: Any) -> Any:
+    return np.asarray(policy(observations, second))[run]

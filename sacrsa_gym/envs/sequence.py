@@ -27,12 +27,14 @@ class Sequence(FiniteDynamics):
     Start: a meaning drawn from the prior. End: on stopping, or when the slots are full.
     """
 
+    several_steps = True
+
     def __init__(
         self,
         game: GameLike = "example",
         listener: ListenerLike = "literal",
         reward: str = "log",
-        reward_floor: float = -20.0,
+        reward_floor: float | None = None,
         max_utterances: int = 3,
         word_cost: float = 0.5,
         truthful: bool = False,
@@ -41,11 +43,12 @@ class Sequence(FiniteDynamics):
     ) -> None:
         super().__init__(game, listener, reward, reward_floor, split)
         self.audience.require_fixed("RSASequence-v0")
-        self.slots = checks.integer("max_utterances", max_utterances, 1, 16)
+        self.slots = self.horizon = checks.integer("max_utterances", max_utterances, 1, 16)
         self.stop, self._width = self.game.truth.shape
         cells = (self.stop + 1.0) ** self.slots * max(self._width, self.slots)
         checks.cells("The table of all messages", cells, "Lower max_utterances.")
-        self._costs = np.append(self.game.costs + checks.number("word_cost", word_cost, low=0), 0)
+        self.word_cost = checks.number("word_cost", word_cost, low=0)
+        self._costs = np.append(self.game.costs + self.word_cost, 0)
         masks = word_masks(self.game.truth, truthful)
         self._masks = np.pad(masks, ((0, 0), (0, 1)), constant_values=1)
 
@@ -93,9 +96,15 @@ class Sequence(FiniteDynamics):
         heard = np.where(words == self.stop, words, heard)
         belief = self._belief(self._evidence[partner, heard].sum(axis=0))
         probability = np.take_along_axis(belief, np.asarray(meaning)[..., None], axis=-1)[..., 0]
-        score, understood = self.judge(probability, uniform[0])
+        reward, understood = self.payoff.settle(
+            probability,
+            np.where(ended, uniform[0], 1.0),  # The listener guesses only at the end.
+            self._costs[action],
+            self._masks[meaning, action],
+            ended * self.payoff.score(probability),
+        )
         state = np.where(ended, state, message * self._width + meaning)[()]
-        return state, self._pay(meaning, action, ended, score), ended, understood & ended
+        return state, reward, ended, understood
 
     def _say(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
         """The message after `action`, the meaning, and whether the message is finished."""
@@ -103,9 +112,13 @@ class Sequence(FiniteDynamics):
         message = np.where(action == self.stop, message, message * self.stop + action + 1)
         return message, meaning, (action == self.stop) | (message >= self._unfinished)
 
-    def _pay(self, meaning: Any, action: Any, ended: Any, score: Any) -> Any:
-        reward = ended * score - self._costs[action]
-        return np.where(self._masks[meaning, action], reward, self.reward_floor)
+    def count_messages(self) -> float:
+        return len(self._words)
+
+    def least_value(self) -> float:
+        # A meaning earns at least what silence and one word earn together.
+        said = self.audience.tables * np.exp(-self._costs[:-1, None])
+        return float(log(self.prior + said.sum(axis=1))[:, self.prior > 0].min())
 
     def _belief(self, evidence: Floats) -> Floats:
         """The posterior; all zero after a contradiction."""
@@ -135,11 +148,12 @@ class Sequence(FiniteDynamics):
 
     def build_model(self) -> Model:
         message, meaning, ended = self._every_move()
-        score = self._mean(self.score)[message, meaning]
+        scores = ended * self._mean(self.payoff.score)[message, meaning]
+        allowed = self._masks[meaning[:, 0]] > 0
         return Model(
             starts=np.pad(self.prior, (0, len(meaning) - self._width)),
-            rewards=self._pay(meaning, np.arange(self.stop + 1), ended, score),
-            allowed=self._masks[meaning[:, 0]].astype(bool),
+            rewards=self.payoff.pay(scores, self._costs, allowed),
+            allowed=allowed,
             successors=np.where(ended, END, message * self._width + meaning),
             horizon=self.slots,
         )

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from sacrsa_gym import checks
+from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.host import Host
 from sacrsa_gym.envs.rendering import RENDER_MODES, render
 
@@ -17,7 +18,9 @@ class SingleEnv(Host, gym.Env[Any, Any]):
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
 
-    def __init__(self, dynamics: str, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self, dynamics: str | Dynamics, render_mode: str | None = None, **settings: Any
+    ) -> None:
         super().__init__(dynamics, render_mode, settings)
         self.observation_space = self.dynamics.observation_space
         self.action_space = self.dynamics.action_space
@@ -28,7 +31,7 @@ class SingleEnv(Host, gym.Env[Any, Any]):
     ) -> tuple[Any, dict[str, Any]]:
         if seed is not None:
             gym.Env.reset(self, seed=checks.integer("seed", seed))
-            self.dynamics.restart()
+            self.dynamics.audience.forget()
         if self._np_random is None or self._np_random is not self._drawing_from:
             self._draw_from([self.np_random], copies=None)
         self.interactions += 1

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from sacrsa_gym import checks
+from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.host import Host
 from sacrsa_gym.envs.rendering import render
 from sacrsa_gym.probability import Bools
@@ -25,7 +26,7 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        dynamics: str,
+        dynamics: str | Dynamics,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         render_mode: str | None = None,
@@ -54,7 +55,7 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
             gym.vector.VectorEnv.reset(self, seed=seeds[0])
             generators = [self.np_random, *map(np.random.default_rng, seeds[1:])]
             self._draw_from(generators, self.num_envs // len(seeds))
-            self.dynamics.restart()
+            self.dynamics.audience.forget()
         elif self.np_random is not self._drawing_from:
             self._draw_from([self.np_random], self.num_envs)
         self.interactions += 1

@@ -1,9 +1,9 @@
 """Listeners: who the speaker talks to. Each maps a game to a table `[utterance, meaning]`."""
 
 from sacrsa_gym.listeners.audience import Audience
-from sacrsa_gym.listeners.composite import Learning, Limited, Noisy, Population
+from sacrsa_gym.listeners.composite import Learning, Limited, Mirror, Noisy, Population
 from sacrsa_gym.listeners.listener import Listener, Partner
-from sacrsa_gym.listeners.reasoning import LexicalUncertainty, Literal, Mirror, Pragmatic, Unknown
+from sacrsa_gym.listeners.reasoning import LexicalUncertainty, Literal, Pragmatic, Unknown
 from sacrsa_gym.listeners.registry import LISTENERS, ListenerLike, as_listener, register_listener
 
 register_listener("literal", Literal)

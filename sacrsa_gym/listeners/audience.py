@@ -5,12 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from sacrsa_gym import checks
+from sacrsa_gym.exchange import Channel
 from sacrsa_gym.games import Game
+from sacrsa_gym.listeners.custom import checked_table
 from sacrsa_gym.listeners.listener import Partner, distinct_channels
-from sacrsa_gym.listeners.reasoning import Mirror
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
-from sacrsa_gym.probability import Floats, Ints, normalise
+from sacrsa_gym.probability import Floats, normalise
 from sacrsa_gym.sampling import RowSampler
 
 
@@ -22,8 +25,7 @@ class Audience:
     """
 
     def __init__(self, listener: ListenerLike, game: Game, held_out: bool = False) -> None:
-        listener = as_listener(listener)
-        everyone = listener.partners(game, None)
+        everyone = as_listener(listener).partners(game, None)
         self.has_held_out = any(partner.held_out for partner in everyone)
         chosen = [one for one in everyone if one.held_out == (held_out and self.has_held_out)]
 
@@ -32,23 +34,27 @@ class Audience:
         self._partners = [replace(one, table=np.empty(0)) for one in chosen]
         self.weights = normalise(np.array([partner.weight for partner in chosen]))
         self.together = len(chosen) > 1 and all(partner.together for partner in chosen)
-        self.is_mirror = isinstance(listener, Mirror)
+        self.open_seat = chosen[0].open_seat
         self.learns = any(partner.learn for partner in chosen)
+        self.changes = self.learns or self.open_seat
+        self.derived: dict[str, Any] = {}
+        """What an environment has worked out from the tables. It is emptied when they change."""
         if self.learns:
             self._first_tables = self.tables.copy()
             self._evidence = self.tables.copy()
 
-        self._size = len(game.utterances)
+        self._game, (self._size, self._width) = game, game.truth.shape
         self._partner = RowSampler(self.weights[None]) if len(chosen) > 1 else None
         self._channel = None
         if any(partner.channel is not None for partner in chosen):
             distinct = distinct_channels(chosen)
             channels = [np.eye(self._size) if one is None else one for one in distinct.values()]
             places = {key: place for place, key in enumerate(distinct)}
-            self._channel = RowSampler(np.concatenate(channels))
+            self._channel = Channel(np.concatenate(channels))
             self._first_row = self._size * np.array([places[id(one.channel)] for one in chosen])
-        self.is_certain = self._partner is None and self._channel is None
-        """Whether there is one partner, who hears what is said."""
+        self._is_certain = self._partner is None and self._channel is None
+        self.draws = 0 if self._is_certain else 1 + (len(chosen) if self.together else 1)
+        """How many uniform numbers `address` takes."""
 
     @property
     def partners(self) -> list[Partner]:
@@ -64,7 +70,26 @@ class Audience:
         """What `partner` hears, given a number in [0, 1)."""
         if self._channel is None:
             return utterance
-        return self._channel.draw(self._first_row[partner] + utterance, uniform)
+        return self._channel.hear(self._first_row[partner] + utterance, uniform)
+
+    def address(self, utterance: Any, uniform: Any) -> tuple[Any, Any]:
+        """Who listens, and what they hear. A crowd that listens together adds a first axis."""
+        if self._is_certain:
+            return 0, utterance
+        if self.together:
+            everyone = np.arange(len(self.weights)).reshape(-1, *(1,) * np.ndim(utterance))
+            return everyone, self.heard(everyone, utterance, np.asarray(uniform[1:]))
+        partner = self.draw_partner(uniform[0])
+        return partner, self.heard(partner, utterance, uniform[1])
+
+    def belief(self, partner: Any, heard: Any, meaning: Any) -> Any:
+        """The probability that `partner` gives `meaning`."""
+        # A flat index is several times as fast as three.
+        return self.tables.ravel()[(partner * self._size + heard) * self._width + meaning]
+
+    def pooled(self, values: Any) -> Any:
+        """The mean over those whom `address` chose."""
+        return self.weights @ values if self.together else values
 
     def mean(self, measure: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """The mean over partners and noise of `measure(table)`, for each intended utterance."""
@@ -77,11 +102,20 @@ class Audience:
         """`[partner, utterance, meaning]`: each partner's chance of each guess, over its noise."""
         return np.stack([one.through_channel(one.table) for one in self.partners])
 
-    def learn(self, partner: Any, heard: Any, meaning: Any) -> tuple[Ints, Ints]:
-        """Show partners what was meant. Returns the index of the rows of `tables` that changed."""
+    def seat(self, table: ArrayLike) -> None:
+        """Fill an open seat with `table[utterance, meaning]`."""
+        if not self.open_seat:
+            raise ValueError("This listener's seat is taken. listener='mirror' leaves it open.")
+        self.tables[0] = checked_table(table, self._game)
+        self.derived.clear()
+
+    def learn(self, partner: Any, heard: Any, meaning: Any) -> None:
+        """Show what was meant to those partners who learn."""
+        if not self.learns:
+            return
         row, meaning = np.broadcast_arrays(partner * self._size + heard, meaning)
         rows, place = np.unique(row, return_inverse=True)
-        width = self.tables.shape[-1]
+        width = self._width
         cells = place.ravel() * width + meaning.ravel()
         counts = np.bincount(cells, minlength=len(rows) * width).reshape(-1, width).astype(float)
         owners = rows // self._size
@@ -91,15 +125,31 @@ class Audience:
                 own = owners == owner
                 evidence[rows[own]] = rule(evidence[rows[own]], counts[own])
         self.tables.reshape(-1, width)[rows] = normalise(evidence[rows])
-        return owners, rows % self._size
+        self.derived.clear()
 
     def forget(self) -> None:
         """Undo all learning."""
-        self.tables[:] = self._evidence[:] = self._first_tables
+        if self.learns:
+            self.tables[:] = self._evidence[:] = self._first_tables
+            self.derived.clear()
+
+    def memory(self) -> Floats | None:
+        """A copy of the first tables and of the evidence since, if any partner learns."""
+        return np.stack([self._first_tables, self._evidence]) if self.learns else None
+
+    def recall(self, memory: Floats | None) -> None:
+        """Take up a `memory`, unless it is that of some other listener."""
+        if memory is None or not self.learns or memory.shape != (2, *self.tables.shape):
+            return
+        if np.allclose(memory[0], self._first_tables, rtol=1e-9, atol=0):
+            self._evidence[:] = checks.numbers("The listener's memory", memory[1], low=0)
+            untaught = (memory[1] == memory[0]).all(axis=-1, keepdims=True)
+            self.tables[:] = np.where(untaught, self._first_tables, normalise(self._evidence))
+            self.derived.clear()
 
     def require_fixed(self, environment: str) -> None:
         """Refuse listeners that change, in an environment whose optimum assumes that they don't."""
-        if self.learns or self.is_mirror:
+        if self.changes:
             raise ValueError(
                 f"{environment} needs a listener that stays the same. "
                 "Learning and mirror listeners belong in RSAReferential-v0."

@@ -7,14 +7,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
+from sacrsa_gym.exchange import noisy_channel
 from sacrsa_gym.games import Game
 from sacrsa_gym.listeners.listener import Listener, Partner, distinct_channels, in_series
-from sacrsa_gym.listeners.reasoning import Mirror, Unknown
+from sacrsa_gym.listeners.reasoning import Literal, Unknown
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
 from sacrsa_gym.probability import Floats, Ints, normalise
 
 MOST_MEMBERS = 10_000
 MOST_POPULATION_CELLS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Mirror(Listener):
+    """SAC-RSA's own critic; literal until an agent takes the seat."""
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        return [replace(one, open_seat=True) for one in Literal().partners(game, expected)]
 
 
 @dataclass(frozen=True)
@@ -34,8 +43,7 @@ class Noisy(Listener):
         _check_channel(size)
         noise = np.asarray(self.noise, dtype=np.float64)
         if noise.ndim == 0:
-            channel = np.full((size, size), noise / size)
-            channel[np.diag_indices(size)] += 1 - noise
+            channel = noisy_channel(size, float(noise))
         elif noise.ndim == 2:
             channel = checks.distributions("noise", noise, (size, size), "[intended, heard]")
         else:
@@ -164,10 +172,10 @@ class Population(Listener):
 
 
 def _partners_of(base: ListenerLike, game: Game, expected: Floats | None) -> list[Partner]:
-    listener = as_listener(base)
-    if isinstance(listener, Mirror):
-        raise ValueError("The mirror listener stands alone: it is the agent's own critic.")
-    return listener.partners(game, expected)
+    partners = as_listener(base).partners(game, expected)
+    if partners[0].open_seat:
+        raise ValueError("A listener whose seat is open, such as the mirror, stands alone.")
+    return partners
 
 
 def _behind(channel: Floats | None, partners: list[Partner]) -> list[Partner]:

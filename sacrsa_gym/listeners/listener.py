@@ -26,6 +26,8 @@ class Partner:
     learn: LearningRule | None = None
     held_out: bool = False
     together: bool = False
+    open_seat: bool = False
+    """True for a stand-in, whose table an agent may replace with that of its own listener."""
 
     def through_channel(self, by_heard: Floats) -> Floats:
         """The mean of a quantity `[..., heard, :]`, for each intended utterance."""

@@ -49,10 +49,15 @@ def test_ignoring_the_mask_of_a_meaning_never_asked_for_costs_nothing():
     assert regret(env, policy, temperature=1000) == pytest.approx(0, abs=1e-9)
 
 
-def test_a_masked_action_counts_against_its_own_meaning_only():
-    env = gym.make(ID, game=Game(np.eye(2)), truthful=True)
-    best, value = 100 * np.logaddexp(0, -20 / 100), -10 + 100 * np.log(2)
-    assert regret(env, [[1, 0], [0.5, 0.5]], 100) == pytest.approx((best - value) / 2)
+@pytest.mark.parametrize("name", ["Referential", "Sequence"])
+@pytest.mark.parametrize("temperature", [0, 1, 10, 1000])
+def test_regret_grows_from_0_without_a_jump_as_a_policy_leaves_the_mask(name, temperature):
+    env = gym.make(f"RSA{name}-v0", truthful=True)
+    best = optimum(env, temperature).policy
+    shares = np.array([0, 1e-300, 1e-12, 1e-4, 1e-2, 0.5])[:, None, None]
+    regrets = regret(env, (1 - shares) * best + shares / best.shape[1], temperature)
+    assert regrets[:3].max() < 1e-9 * (1 + temperature)
+    assert (np.diff(regrets[2:]) > 0).all()
 
 
 @pytest.mark.parametrize("truthful", [False, True])
@@ -111,7 +116,7 @@ def test_bad_settings_are_named(settings, message):
     [
         (np.full((5, 4), 0.25), r"shape \(4, 5\)"),
         (np.ones((4, 5)), "sums to 5"),
-        (SimpleNamespace(predict=print), r"Pass agent.policy_table\(\)"),
+        (SimpleNamespace(predict=print), "Give it a method action_probabilities"),
         (np.full((4, 5), np.nan), "nan"),
     ],
 )

@@ -129,9 +129,11 @@ def test_learning_is_a_dirichlet_update_that_a_seeded_reset_undoes():
 
 def test_the_mirror_follows_what_it_is_shown():
     env = gym.make(ID, listener="mirror")
-    env.unwrapped.mirror.show(solve(EXAMPLE, depth=1).listener)
+    env.unwrapped.seat(solve(EXAMPLE, depth=1).listener)
     np.testing.assert_allclose(optimum(env).policy, solve(EXAMPLE, depth=2).speaker, atol=1e-7)
-    assert gym.make(ID).unwrapped.mirror is None
+    assert env.metadata["open_seat"]
+    with pytest.raises(ValueError, match="seat is taken"):
+        gym.make(ID).unwrapped.seat(np.eye(5, 4))
 
 
 def test_a_costly_listener_is_asked_once():

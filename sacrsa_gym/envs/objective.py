@@ -1,0 +1,77 @@
+"""The objective that every score uses: reward − temperature · KL(policy ‖ reference).
+
+With no reference, the KL term is minus the policy's entropy. Action values and policies are
+`[..., action]`, and a temperature is a number or `[..., 1]`. The value of what the reference
+rules out is -inf at every temperature, 0 included.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sacrsa_gym.probability import Bools, Floats, entropy, log, normalise, soft_maximum
+
+NEGLIGIBLE_NATS = 14.0  # exp(-14) is below 1e-6.
+
+
+def soft_value(q: Floats, policy: Floats, temperature: Any, reference: Any = None) -> Floats:
+    """V = E[Q] − temperature · KL(policy ‖ reference)."""
+    if reference is not None:
+        q = q + _bonus(reference, temperature)
+    return expectation(policy, q) + (temperature * entropy(policy)[..., None])[..., 0]
+
+
+def soft_optimum(
+    q: Floats, allowed: Bools | bool, temperature: Any, reference: Any = None
+) -> tuple[Floats, Floats]:
+    """The best policy over the allowed actions, ∝ reference · exp(Q / temperature), and its V.
+
+    The reference's mass on other actions is lost, not shared out. If that is all of its mass,
+    V is -inf and the policy is uniform over the allowed actions.
+    """
+    if reference is None:
+        return soft_maximum(np.where(allowed, q, -np.inf), temperature)
+    q = np.where(allowed, q + _bonus(reference, temperature), -np.inf)
+    stuck = q.max(axis=-1, keepdims=True) == -np.inf
+    policy, value = soft_maximum(np.where(stuck & allowed, 0.0, q), temperature)
+    # As the temperature falls to 0, the reference comes to settle ties and nothing else.
+    policy = normalise(policy * np.where((temperature == 0) & ~stuck, reference, 1.0))
+    return policy, np.where(stuck[..., 0], -np.inf, value)
+
+
+def mask_penalty(q: Floats, allowed: Bools, best_value: Floats, temperature: Any) -> Floats:
+    """What to take from each masked action's Q, so that its entropy is never worth its price.
+
+    Without it, a policy could beat the optimum at a high temperature by ignoring the mask. It is
+    0 wherever the environment's reward floor is low enough for the temperature.
+    """
+    ceiling = best_value[..., None] - margin(q.shape[-1], temperature)
+    with np.errstate(invalid="ignore"):  # Both may be -inf.
+        return np.where(~allowed & (q > ceiling), q - ceiling, 0.0)
+
+
+def margin(choices: float, temperature: Any) -> Any:
+    """How far below V that many choices must lie for the optimum to give them under 1e-6 in all."""
+    return temperature * (np.log(choices) + NEGLIGIBLE_NATS)
+
+
+def expectation(chances: Floats, values: Floats) -> Floats:
+    """The mean over the last axis, in which a value that has no chance may be -inf."""
+    if values.min() == -np.inf:
+        values = np.where(chances > 0, values, 0.0)
+    return np.einsum("...a,...a->...", chances, values)
+
+
+def require_feasible(best_value: Any) -> None:
+    """Refuse a problem in which every policy has to leave the reference's support."""
+    if np.min(best_value) == -np.inf:
+        raise ValueError(
+            "reference gives probability 0 to every allowed way through some episodes, so no "
+            "policy has a finite value. Give some weight to an action that the mask allows."
+        )
+
+
+def _bonus(reference: Floats, temperature: Any) -> Floats:
+    """temperature · log reference: the KL term, less the entropy, is a reward for each action."""
+    possible = reference > 0
+    return np.where(possible, temperature * log(np.where(possible, reference, 1.0)), -np.inf)

@@ -1,0 +1,11 @@
+"""Policies in the forms that users bring: tables, functions and agents."""
+
+from sacrsa_gym.policies.forms import (
+    Policy,
+    checked_answer,
+    own_objective,
+    probability_function,
+    table_or_function,
+)
+
+__all__ = ["Policy", "checked_answer", "own_objective", "probability_function", "table_or_function"]

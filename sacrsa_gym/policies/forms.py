@@ -1,0 +1,144 @@
+"""From a table, a function or an agent to its probabilities, and to the objective that it seeks.
+
+An agent is any object with one of `METHODS`, or a model of Stable-Baselines3.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_gym import checks
+from sacrsa_gym.policies import stable_baselines
+from sacrsa_gym.probability import Floats
+
+Policy: TypeAlias = ArrayLike | Callable[..., ArrayLike]
+"""A table `[..., state, action]`, or a function of a batch of observations."""
+
+METHODS = ("action_probabilities", "policy_table", "log_density")
+
+
+def probability_function(policy: Any, env: Any, name: str = "policy") -> Callable[..., Floats]:
+    """Any policy over discrete actions, as a function `(observations, action_masks=None)`.
+
+    Args:
+        policy: One row of probabilities for all states, a table `[state, action]`, a function
+            `(observations, action_masks)`, or an agent. A table needs index or one-hot
+            observations.
+        env: The single or vector environment that gives the observations.
+        name: What errors call the policy. By default, "policy".
+
+    Returns:
+        A function from a batch of observations to checked rows `[observation, action]`. Masks
+        are passed on to a function or an agent, and never renormalise a table.
+
+    >>> env = gym.make("RSAReferential-v0", game="scalar", observation="one_hot")
+    >>> probability_function(np.eye(3)[[0, 1, 1, 2]], env)([[0, 0, 0, 1]])
+    array([[0., 0., 1.]])
+    """
+    states = getattr(env, "single_observation_space", None) or env.observation_space
+    actions = getattr(env, "single_action_space", None) or env.action_space
+    if not isinstance(actions, gym.spaces.Discrete):
+        raise ValueError(f"{name} needs an environment with Discrete actions, not {actions}.")
+    width, function = int(actions.n), table_or_function(policy, name=name)
+    if not callable(function):
+        has_features = env.metadata.get("observes_features", False)
+        return _lookup(function, states, width, has_features, name)
+
+    def probabilities(observations: Any, action_masks: ArrayLike | None = None) -> Floats:
+        if action_masks is None:
+            batch = gym.vector.utils.iterate(gym.vector.utils.batch_space(states), observations)
+            action_masks = np.ones((len(list(batch)), width), dtype=np.int8)
+        return checked_answer(function, observations, np.asarray(action_masks), name)
+
+    return probabilities
+
+
+def checked_answer(function: Any, observations: Any, masks: Any, name: str = "policy") -> Floats:
+    """The rows `[..., observation, action]` that a policy function gives for a batch."""
+    answer = function(observations, masks)
+    return checks.distributions(
+        f"The probabilities from {name}", answer, masks.shape, "[observation, action]"
+    )
+
+
+def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") -> Policy:
+    """A policy in any form, as an array or as a function of two arguments.
+
+    The arguments are (observations, action masks), or (observations, actions) if not `discrete`.
+    """
+    if stable_baselines.is_model(policy):
+        return stable_baselines.policy_of(policy)
+    if _is_agent(policy):
+        usable = [one for one in (METHODS[:2] if discrete else METHODS[2:]) if hasattr(policy, one)]
+        policy = getattr(policy, usable[0]) if usable else policy
+        if usable == ["policy_table"]:
+            policy = policy() if callable(policy) else policy
+    if _is_agent(policy) or hasattr(policy, "predict"):
+        needed = "action_probabilities(observations, action_masks) or policy_table()"
+        raise ValueError(
+            f"The exact policy of {type(policy).__name__} cannot be known from its actions. "
+            f"Give it a method {needed if discrete else 'log_density(observations, actions)'}."
+        )
+    if not callable(policy):
+        table = checks.numbers(name, policy)
+        if table.ndim == 1 and discrete:
+            return lambda _, masks: np.tile(table, (len(masks), 1))
+        return table
+    function = policy
+    if discrete and _agent_behind(policy) and not checks.takes(function, 2):
+        if not checks.takes(function, 1):
+            return checks.numbers(name, function())
+        return lambda observations, _: function(observations)  # An agent that ignores masks.
+    checks.callable_with(name, function, "observations", "action_masks" if discrete else "actions")
+    return function
+
+
+def own_objective(policy: Any, setting: str, default: Any) -> Any:
+    """The "temperature", "gamma" or "reference" of an agent, or of the agent behind a method.
+
+    A table and a plain function have none of their own, and get `default`.
+    """
+    if stable_baselines.is_model(policy):
+        return stable_baselines.own_objective(policy, setting)
+    agent = policy if _is_agent(policy) else _agent_behind(policy)
+    value = getattr(agent, setting, None)
+    if value is None and setting == "temperature" and agent is policy:
+        raise ValueError(
+            f"{type(agent).__name__} has no attribute `temperature`, so its objective is unknown. "
+            "Give it one, or pass temperature=; 0 stands for an agent that seeks reward alone."
+        )
+    return default if value is None else value
+
+
+def _is_agent(policy: Any) -> bool:
+    return any(hasattr(policy, method) for method in METHODS)
+
+
+def _agent_behind(method: Any) -> Any:
+    owner = getattr(method, "__self__", None)
+    return owner if _is_agent(owner) else None
+
+
+def _lookup(
+    table: Any, states: gym.Space[Any], width: int, has_features: bool, name: str
+) -> Callable[..., Floats]:
+    """A table, as a function of index or one-hot observations."""
+    count = gym.spaces.flatdim(states)
+    is_one_hot = not has_features and states == gym.spaces.Box(0, 1, (count,), np.float32)
+    if not (is_one_hot or isinstance(states, gym.spaces.Discrete)):
+        raise ValueError(
+            f"{name} can be a table only with index or one-hot observations, not the features in "
+            f"{states}. Pass a function (observations, action_masks) -> probabilities."
+        )
+    rows = checks.distributions(name, table, (count, width), "[state, action]")
+
+    def probabilities(observations: Any, action_masks: ArrayLike | None = None) -> Floats:
+        seen = np.asarray(observations)
+        if isinstance(states, gym.spaces.Discrete):
+            return rows[..., seen.astype(np.int64) - states.start, :]
+        return rows[..., seen.argmax(axis=-1), :]
+
+    return probabilities
