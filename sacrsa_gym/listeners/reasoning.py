@@ -1,7 +1,6 @@
 """Listeners that reason with RSA."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,26 +9,40 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.listeners.listener import Listener, Partner
+from sacrsa_gym.listeners.narrowing import narrowings
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.rsa import solve
-
-MOST_LISTED_LEXICA = 512
-DRAWN_LEXICA = 64
+from sacrsa_gym.rsa import Latents, solve
+from sacrsa_gym.rsa.latents import MODELS, LatentsLike, as_latents, models_for
 
 
 def rsa_listener(
-    game: Game, rationality: float, depth: int | None, channel: Floats | None
+    game: Game,
+    rationality: float,
+    depth: int | None,
+    channel: Floats | None,
+    latents: Latents | None = None,
 ) -> Floats:
     """RSA's listener, with zeros for an utterance that it never expects to hear."""
     expected = game.truth @ game.prior
+    if latents is not None and latents.truth is not None:
+        expected = latents.weights @ (latents.truth @ game.prior)
     if channel is not None:
         expected = expected @ channel
-    return solve(game, rationality, depth, channel=channel).listener * (expected > 0)[:, None]
+    rsa = solve(game, rationality, depth, channel=channel, latents=latents)
+    return rsa.listener * (expected > 0)[:, None]
 
 
 @dataclass(frozen=True)
 class Literal(Listener):
-    """Takes words at face value: RSA's L0."""
+    """Takes words at face value: RSA's L0.
+
+    Called with a game, it returns its table `[utterance, meaning]`, as every listener does.
+
+    Example:
+        >>> Literal()(Game([[1, 1], [0, 1]]))
+        array([[0.5, 0.5],
+               [0. , 1. ]])
+    """
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         return [Partner(rsa_listener(game, 1.0, 0, expected))]
@@ -37,7 +50,16 @@ class Literal(Listener):
 
 @dataclass(frozen=True)
 class Pragmatic(Listener):
-    """Reasons about the speaker: RSA's listener at some depth and rationality."""
+    """Reasons about the speaker: RSA's listener at some depth and rationality.
+
+    Args:
+        depth: The level of recursion, or None for its limit. By default, 1.
+        rationality: That of the speaker whom it imagines. By default, 1.
+
+    Example:
+        >>> Pragmatic(depth=1)(Game([[1, 1], [0, 1]]))[0].round(2)
+        array([0.75, 0.25])
+    """
 
     depth: int | None = 1
     rationality: float = 1.0
@@ -51,12 +73,27 @@ class Pragmatic(Listener):
 
 @dataclass(frozen=True)
 class Mirror(Literal):
-    """SAC-RSA's own critic; literal until an agent shows it one."""
+    """SAC-RSA's own critic; literal until an agent shows it one.
+
+    Example:
+        >>> Mirror()(Game([[1, 1], [0, 1]]))[0]
+        array([0.5, 0.5])
+    """
 
 
 @dataclass(frozen=True)
 class Unknown(Listener):
-    """Has a hidden lexicon, prior and depth, drawn from its own seed."""
+    """Has a hidden lexicon, prior and depth, drawn from its own seed.
+
+    Args:
+        seed: Picks the listener, apart from the seed of the episodes. By default, 0.
+        variation: The share of the truth table's cells that it redraws. By default, 0.3.
+        shuffle: Whether it also mixes up the words. By default, False.
+
+    Example:
+        >>> Unknown(seed=3)(Game.named("scalar")).shape
+        (3, 4)
+    """
 
     seed: int = 0
     variation: float = 0.3
@@ -84,36 +121,85 @@ class Unknown(Listener):
 
 
 @dataclass(frozen=True)
+class Latent(Listener):
+    """Infers the speaker's question, lexicon, goal or knowledge along with the meaning.
+
+    Args:
+        latents: `Latents`, a dict of its arguments, or the name of a model in the catalogue.
+            By default, the catalogue's latents for the game that is played.
+        depth: The level of recursion, from 1. The levels above 1 are plain RSA. By default, 1.
+        rationality: That of the speaker whom it imagines. By default, 1.
+
+    Example:
+        >>> game = Game.named("hyperbole")
+        >>> heard = Latent()(game)[game.utterances.index("10000")]
+        >>> heard[game.meanings.index("50 upset")].round(2).item()
+        0.19
+    """
+
+    latents: LatentsLike | None = None
+    depth: int = 1
+    rationality: float = 1.0
+
+    def __post_init__(self) -> None:
+        checks.integer("depth", self.depth, low=1)
+        checks.number("rationality", self.rationality, low=0)
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        given = next(iter(models_for(game)), None) if self.latents is None else self.latents
+        if given is None:
+            raise ValueError(
+                "The latent listener needs latents for this game. Pass them, or play a game that "
+                f"has its own: {', '.join(MODELS)}."
+            )
+        latents = as_latents(given, game)
+        return [Partner(rsa_listener(game, self.rationality, self.depth, expected, latents))]
+
+
+@dataclass(frozen=True)
 class LexicalUncertainty(Listener):
-    """Is unsure which of several lexica the speaker uses."""
+    """Is unsure which of several lexica the speaker uses.
+
+    It is the latent listener whose one variable is the lexicon.
+
+    Args:
+        lexica: Equally likely truth tables. By default, every way to narrow each utterance to
+            some of its meanings. A game with too many of those is refused.
+        depth: The level of recursion, from 1. The levels above 1 are plain RSA. By default, 1.
+        rationality: That of the speaker whom it imagines. By default, 1.
+        seed: Picks the sample, if there is one. By default, 0.
+        samples: Use a random sample of this many narrowings, if there are more. The listener is
+            then an approximation. By default, it uses them all.
+
+    Example:
+        >>> LexicalUncertainty(rationality=4, depth=5)(Game.named("horn")).round(2)
+        array([[0.99, 0.01],
+               [0.  , 1.  ]])
+    """
 
     lexica: Sequence[ArrayLike] | None = None
     depth: int = 1
     rationality: float = 1.0
     seed: int = 0
+    samples: int | None = None
 
     def __post_init__(self) -> None:
         checks.integer("depth", self.depth, low=1)
         checks.number("rationality", self.rationality, low=0)
         checks.integer("seed", self.seed)
+        if self.samples is not None:
+            checks.integer("samples", self.samples, low=1)
+            if self.lexica is not None:
+                raise ValueError("samples draws from the default lexica. Leave it out, or lexica.")
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
-        speakers = np.zeros(game.truth.shape)
-        for lexicon in self._lexica(game):
-            if (lexicon @ game.prior).any():
-                speaker = solve(
-                    game.replace(truth=lexicon), self.rationality, channel=expected
-                ).speaker
-                speakers += speaker.T * lexicon.any(axis=0)
-        if not speakers.any():
-            raise ValueError("No lexicon in lexica describes a meaning that the prior allows.")
-        # L1 ∝ prior · mean speaker is the literal listener of a game with that speaker for truth.
-        averaged = game.replace(truth=speakers / speakers.max())
-        return [Partner(rsa_listener(averaged, self.rationality, self.depth - 1, expected))]
+        lexica = self._lexica(game)
+        latents = Latents(np.ones(len(lexica)), truth=lexica)
+        return Latent(latents, self.depth, self.rationality).partners(game, expected)
 
-    def _lexica(self, game: Game) -> Iterable[Floats]:
+    def _lexica(self, game: Game) -> Floats:
         if self.lexica is None:
-            return _refinements(game.truth, np.random.default_rng(self.seed))
+            return narrowings(game.truth, self.samples, self.seed)
         lexica = checks.numbers("lexica", self.lexica, 0, 1)  # type: ignore[arg-type]
         if lexica.shape[1:] != game.truth.shape:
             raise ValueError(
@@ -121,24 +207,3 @@ class LexicalUncertainty(Listener):
                 f"[utterance, meaning]; it has shape {lexica.shape}."
             )
         return lexica
-
-
-def _refinements(truth: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    """Lexica that narrow each utterance to some of its meanings: all of them, or a sample."""
-    true = truth > 0
-    count = np.count_nonzero(true)
-    spoken = true.any(axis=1)
-    choices = 2.0 ** np.minimum(true.sum(axis=1)[spoken], 64) - 1
-    if np.log(choices).sum() <= np.log(MOST_LISTED_LEXICA):
-        subsets = [list(itertools.product((0, 1), repeat=row.sum()))[1:] for row in true[spoken]]
-        for kept in itertools.product(*subsets):
-            lexicon = truth.copy()
-            lexicon[true] *= np.concatenate(kept)
-            yield lexicon
-        return
-    for _ in range(DRAWN_LEXICA):
-        lexicon = truth.copy()
-        lexicon[true] *= rng.integers(2, size=count)
-        while (emptied := spoken & ~lexicon.any(axis=1)).any():
-            lexicon[emptied] = truth[emptied] * rng.integers(2, size=truth[emptied].shape)
-        yield lexicon

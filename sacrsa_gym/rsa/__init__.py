@@ -1,13 +1,17 @@
-"""Exact Rational Speech Act recursion.
+"""Exact Rational Speech Act reasoning. Read it in this order:
 
-`recursion` follows the formulas table by table, and `factored` is its shortcut through vectors,
-whose sums are in `kernel` and `rows` (float64) and in `digits` (python-flint).
-`precision` picks among them, and `convergence` picks the depth.
+`steps`         The literal listener, the speaker and the listener: the whole model.
+`recursion`     Those steps in turn, in each variant.
+`latent_steps`  The first speaker, when it knows something that the listener does not.
+`solver`        `solve`, which checks its arguments and returns a `solution`.
+`accelerators`  The same tables, sooner or with more digits.
 """
 
-from sacrsa_gym.rsa.convergence import ConvergenceError
-from sacrsa_gym.rsa.precision import PrecisionError
+from sacrsa_gym.rsa.accelerators.convergence import ConvergenceError
+from sacrsa_gym.rsa.accelerators.precision import PrecisionError
+from sacrsa_gym.rsa.latent_solution import LatentSolution
+from sacrsa_gym.rsa.latents import Latents
 from sacrsa_gym.rsa.solution import Solution
 from sacrsa_gym.rsa.solver import solve
 
-__all__ = ["ConvergenceError", "PrecisionError", "Solution", "solve"]
+__all__ = ["ConvergenceError", "LatentSolution", "Latents", "PrecisionError", "Solution", "solve"]

@@ -60,11 +60,23 @@ def log_matmul(logs: Floats, matrix: Floats) -> Floats:
     if lost.any():
         lost &= np.matmul(logs > -np.inf, matrix > 0, dtype=np.float32) > 0
         places = np.argwhere(lost)
-        for part in np.array_split(places, 1 + len(places) * len(matrix) // _TERMS_AT_ONCE):
-            *rows, columns = part.T
-            terms = logs[*rows] + log(matrix.T[columns])
-            sums[*rows, columns] = log_sum(terms, axis=-1)[:, 0]
+        rows, columns = np.broadcast_arrays(logs[..., None, :], matrix.mT[..., None, :, :])
+        for part in np.array_split(places, 1 + len(places) * logs.shape[-1] // _TERMS_AT_ONCE):
+            sums[*part.T] = log_sum(rows[*part.T] + log(columns[*part.T]), axis=-1)[:, 0]
     return sums
+
+
+def mean(weights: Floats, logs: Floats) -> Floats:
+    """`weights @ logs`, in which a term of weight 0 is left out even if it is -inf."""
+    impossible = ~(logs > -np.inf)
+    is_finite = np.matmul(weights > 0, impossible, dtype=np.float32) == 0
+    return np.where(is_finite, weights @ np.where(impossible, 0.0, logs), -np.inf)
+
+
+def scaled(factor: Floats, logs: Floats) -> Floats:
+    """`factor * logs`, in which what is impossible stays so even at a factor of 0."""
+    possible = logs > -np.inf
+    return np.where(possible, factor * np.where(possible, logs, 0.0), -np.inf)
 
 
 def _log_of_number(value: float) -> object:

@@ -18,7 +18,8 @@ import numpy as np
 
 from sacrsa_gym.probability import Bools, Floats, normalise
 from sacrsa_gym.rsa import steps
-from sacrsa_gym.rsa.logspace import exp, log, log_matmul, log_normalise, log_sum
+from sacrsa_gym.rsa.latent_steps import LatentArrays
+from sacrsa_gym.rsa.logspace import exp, log, log_matmul, log_normalise, log_sum, mean
 
 PRIOR_IN = ("all", "pragmatic", "last")
 OBJECTIVES = ("entropy", "rate_distortion")
@@ -28,11 +29,10 @@ Rounding = Callable[[Floats], Floats]
 
 
 class Level(NamedTuple):
-    """Level `number`: log Sn(u|m), and the log-likelihood `[..., m, heard]` that Ln inverts."""
+    """log Sn `[..., m, u]` and log Ln `[..., u, m]`. An undefined row is all -inf."""
 
-    number: int
     speaker: Floats
-    heard: Floats
+    listener: Floats
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class Recursion:
         objects: How many objects of each meaning the scene holds, `[..., meaning]`. By default,
             one of each. A listener's guess is a meaning, so it sums over that meaning's objects.
         offered: Which utterances the speaker can choose, `[..., utterance]`. By default, all.
+        latents: What the first speaker knows and the listener does not. Its arrays may have
+            leading axes too. The levels above the first are plain RSA.
 
     Example:
         >>> truth, scenes = np.array([[1.0, 1.0], [0.0, 1.0]]), np.array([[1, 1], [0, 1]])
@@ -73,65 +75,91 @@ class Recursion:
     channel: Floats | None = None
     objects: Floats | None = None
     offered: Bools | None = None
+    latents: LatentArrays | None = None
 
-    def log_tables(self, depth: int, rounding: Rounding = np.asarray) -> tuple[Floats, Floats]:
-        """log Sn `[..., m, u]` and log Ln `[..., u, m]` at `depth`. Undefined rows are all -inf.
-
-        Depth 0 lacks the leading axes of the parameters that play no part in it.
-        """
-        level = next(islice(self.levels(rounding), depth, None))
-        return level.speaker, self.last_listener(level, rounding)
+    def log_tables(self, depth: int, rounding: Rounding = np.asarray) -> Level:
+        """The level at `depth`. Depth 0 lacks the axes of parameters that play no part in it."""
+        return self.as_last(next(islice(self.levels(rounding), depth, None)), depth)
 
     def levels(self, rounding: Rounding = np.asarray) -> Iterator[Level]:
-        """Levels 0, 1, 2, ... The input of each step, `[..., u, m]`, passes through `rounding`."""
-        costs = self.weighted_costs()
-        said = log(self.lexicon.mT)  # Inverting the lexicon itself gives the literal listener.
-        speaker = log_normalise(said.copy(), axis=-1)
-        for number in count():
-            heard = said if self.channel is None else log_matmul(said, normalise(self.channel))
-            yield Level(number, speaker, heard)
+        """Levels 0, 1, 2, ... The input of each step passes through `rounding` as `[..., u, m]`."""
+        costs, prior = self.weighted_costs(), self.listener_prior(1)
+        speaker = log_normalise(log(self.lexicon.mT), axis=-1)
+        listener = self._literal_listener(self.lexicon, self.listener_prior(0))
+        for depth in count(1):
+            yield Level(speaker, listener)
+            if depth == 1 and self.latents is not None:
+                # Not normalised: a speaker who has nothing to say is evidence against a meaning.
+                said = log_sum(self.latents.likelihood(self.latent_speaker()), -3)[..., 0, :, :]
+                speaker = log_normalise(said.copy(), axis=-1)
+            else:
+                utility = self.mean_over_noise(listener, self.lexicon)
+                said = steps.speaker(rounding(utility), self.rationality, costs)
+                if self.objective == "rate_distortion":
+                    frequency = log_sum(speaker + log(prior)[..., None], axis=-2)
+                    said = log_normalise(said + frequency, axis=-1)
+                speaker = said
+            listener = steps.listener(rounding(self.heard(said).mT).mT, prior)
 
-            listener = steps.listener(rounding(heard.mT).mT, self.listener_prior(number))
-            said = steps.speaker(rounding(self._utility(listener)), self.rationality, costs)
-            del listener  # Or it would outlive the yield, at 200 MB a table in a large game.
-            if self.objective == "rate_distortion":
-                frequency = log_sum(speaker + log(self.listener_prior(1))[..., None], axis=-2)
-                said = log_normalise(said + frequency, axis=-1)
-            speaker = said
+    def as_last(self, level: Level, depth: int) -> Level:
+        """`level` as the end of the recursion, which is where prior_in="last" brings the prior."""
+        if self.prior_in != "last" or depth == 0:
+            return level
+        return Level(level.speaker, steps.listener(level.listener.mT, self.prior))
 
-    def last_listener(self, level: Level, rounding: Rounding = np.asarray) -> Floats:
-        """log Ln `[..., u, m]`, if the recursion ends at `level`."""
-        prior = self.listener_prior(level.number, is_last=True)
-        return steps.listener(rounding(level.heard.mT).mT, prior)
+    def latent_speaker(self) -> Floats:
+        """log S1(u|o,c), `[..., latent, observation, utterance]`. It needs `latents`."""
+        assert self.latents is not None
+        literal = self._literal_listener(self.lexica, self.listener_prior(0)[..., None, :])
+        utility = self.mean_over_noise(self.latents.utility(literal), self.lexica)
+        prior = self.listener_prior(1, is_last=True)
+        return self.latents.speaker(utility, prior, self.rationality, self.weighted_costs())
+
+    @cached_property
+    def lexica(self) -> Floats:
+        """L0's weights for each latent value, `[..., c, u, m]`: 0 if absent or not on offer."""
+        lexica = self.truth[..., None, :, :]
+        if self.latents is not None and self.latents.truth is not None:
+            lexica = self.latents.truth
+        if self.semantics == "exponential":
+            lexica = exp(lexica - 1)
+        if self.objects is not None:
+            lexica = lexica * (self.objects > 0)[..., None, None, :]
+        if self.offered is not None:
+            lexica = lexica * self.offered[..., None, :, None]
+        return lexica
 
     @cached_property
     def lexicon(self) -> Floats:
-        """The weights that L0 uses, `[..., u, m]`: 0 for whatever is absent or not on offer."""
-        lexicon = exp(self.truth - 1) if self.semantics == "exponential" else self.truth
-        if self.objects is not None:
-            lexicon = lexicon * (self.objects > 0)[..., None, :]
-        if self.offered is not None:
-            lexicon = lexicon * self.offered[..., None]
-        return lexicon
+        """The mean of `lexica`, `[..., u, m]`. Without latents there is only one."""
+        if self.latents is None:
+            return self.lexica[..., 0, :, :]
+        return (self.latents.weights[..., None, None] * self.lexica).sum(axis=-3)
 
-    def listener_prior(self, level: int, is_last: bool = False) -> Floats:
-        """The weights `[..., m]` that the listener at `level` gives to meanings."""
-        is_pragmatic = level > 0 and (is_last or self.prior_in != "last")
+    def listener_prior(self, depth: int, is_last: bool = False) -> Floats:
+        """The weights `[..., m]` that the listener at `depth` gives to meanings."""
+        is_pragmatic = depth > 0 and (is_last or self.prior_in != "last")
         knows_prior = self.prior_in == "all" or is_pragmatic
         weights = self.prior if knows_prior else np.ones_like(self.prior)
         return weights if self.objects is None else weights * self.objects
 
     def weighted_costs(self) -> Floats:
         """Costs `[..., u]` above the cheapest. A speaker responds only to differences."""
-        costs = np.asarray(self.cost_weight)[..., None] * self.costs
+        costs = np.multiply(np.asarray(self.cost_weight)[..., None], self.costs, order="F")
         return costs - costs.min(axis=-1, keepdims=True)
 
-    def _utility(self, log_listener: Floats) -> Floats:
-        """log L(m|u), or with a channel its mean over what may be heard."""
+    def heard(self, said: Floats) -> Floats:
+        """The log-probability of hearing each utterance, from that of saying each, `[..., u]`."""
+        return said if self.channel is None else log_matmul(said, normalise(self.channel))
+
+    def mean_over_noise(self, utility: Floats, lexicon: Floats) -> Floats:
+        """The utility `[..., u, m]` of saying each utterance, from that of its being heard."""
         if self.channel is None:
-            return log_listener
-        channel, ruled_out = normalise(self.channel), ~(log_listener > -np.inf)
-        mean = channel @ np.where(ruled_out, 0.0, log_listener)  # 0 · -inf would be NaN.
-        is_safe = np.matmul(channel > 0, ruled_out, dtype=np.float32) == 0
-        is_true_of_something = (self.lexicon > 0).any(axis=-1, keepdims=True)
-        return np.where(is_safe & is_true_of_something, mean, -np.inf)
+            return utility
+        is_true_of_something = (lexicon > 0).any(axis=-1, keepdims=True)
+        return np.where(is_true_of_something, mean(normalise(self.channel), utility), -np.inf)
+
+    def _literal_listener(self, lexicon: Floats, prior: Floats) -> Floats:
+        if self.channel is None:
+            return steps.literal_listener(lexicon, prior)
+        return steps.listener(self.heard(log(lexicon.mT)), prior)

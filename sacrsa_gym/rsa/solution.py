@@ -8,17 +8,30 @@ import numpy as np
 from sacrsa_gym.games import Game
 from sacrsa_gym.games.display import html_table
 from sacrsa_gym.probability import Floats, entropy, normalise
-from sacrsa_gym.rsa.model import Model
+from sacrsa_gym.rsa.accelerators.batch import Batch
 
 MOST_SHOWN = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """A speaker `[..., meaning, utterance]` and its listener `[..., utterance, meaning]`.
+    """What `solve` returns: an RSA speaker, its listener, and measures of the two.
 
-    The leading axes, and the shape of each measure, are those of `rationality`. Measures are in
-    nats, averaged over the prior of the meanings that something describes.
+    The leading axes `...`, and the shape of each measure, are those of `rationality`. Measures are
+    in nats, averaged over the prior of the meanings that something describes.
+
+    Attributes:
+        game: The game that was solved.
+        rationality: A number or an array, broadcast with the cost weight.
+        depth: The depth asked for. For the limit, the greatest depth that was run.
+        speaker: `[..., meaning, utterance]`. Each row sums to 1.
+        listener: `[..., utterance, meaning]`. Each row sums to 1.
+
+    Example:
+        >>> from sacrsa_gym import solve
+        >>> rsa = solve("scalar", rationality=[1, 4])
+        >>> rsa.speaker.shape, rsa.success.round(2)
+        ((2, 4, 3), array([0.67, 0.75]))
     """
 
     game: Game
@@ -26,7 +39,8 @@ class Solution:
     depth: int
     speaker: Floats
     listener: Floats
-    _model: Model
+    _batch: Batch
+    _prior: Floats
 
     @cached_property
     def entropy(self) -> Floats:
@@ -49,19 +63,15 @@ class Solution:
 
         Under "rate_distortion", −I(M;U) takes the place of H(U|M).
         """
-        cost_weight = self._model.cost_weight.reshape(np.shape(self.rationality))
+        cost_weight = self._batch.cost_weight.reshape(np.shape(self.rationality))
         cost = cost_weight * (self._prior @ self.speaker @ self.game.costs)
         utility = self._expected(np.log(np.maximum(self.listener, np.finfo(float).tiny))) - cost
-        spread = -self.mutual_information if self._model.rate_distortion else self.entropy
+        spread = -self.mutual_information if self._batch.is_rate_distortion else self.entropy
         return spread + self.rationality * utility
-
-    @cached_property
-    def _prior(self) -> Floats:
-        return self.game.described_prior
 
     def _expected(self, values: Floats) -> Floats:
         """The mean of `values[..., heard, meaning]` when this speaker speaks."""
-        channel = self._model.channel
+        channel = self._batch.channel
         heard = self.speaker if channel is None else self.speaker @ normalise(channel)
         return np.einsum("...mh,...hm->...m", heard, values) @ self._prior
 

@@ -1,6 +1,7 @@
 """`solve`: its arguments, and the rows that the formulas leave undefined."""
 
 import math
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,29 +9,45 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game, GameLike, as_game
 from sacrsa_gym.probability import Bools, Floats, normalise
-from sacrsa_gym.rsa.convergence import converge
-from sacrsa_gym.rsa.model import Model, Tables
-from sacrsa_gym.rsa.precision import tables_at
+from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.convergence import converge
+from sacrsa_gym.rsa.accelerators.precision import tables_at
+from sacrsa_gym.rsa.latent_solution import LatentSolution
+from sacrsa_gym.rsa.latents import LatentsLike, as_latents
+from sacrsa_gym.rsa.recursion import OBJECTIVES, PRIOR_IN, SEMANTICS
 from sacrsa_gym.rsa.solution import Solution
 
-PRIOR_IN = ("all", "pragmatic", "last")
-OBJECTIVES = ("entropy", "rate_distortion")
 MAX_DEPTH = 1_000_000
 MAX_CELLS = 200_000_000
 MAX_FACTOR = 1e100
 
 
+@overload
 def solve(
+    game: GameLike,
+    rationality: ArrayLike = ...,
+    depth: int | None = ...,
+    *,
+    latents: LatentsLike,
+    **variant: Any,
+) -> LatentSolution: ...
+@overload
+def solve(
+    game: GameLike, rationality: ArrayLike = ..., depth: int | None = ..., **variant: Any
+) -> Solution: ...
+def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **variant.
     game: GameLike,
     rationality: ArrayLike = 1.0,
     depth: int | None = 1,
     *,
     prior_in: str = "all",
     objective: str = "entropy",
+    semantics: str = "direct",
     channel: ArrayLike | None = None,
     cost_weight: ArrayLike = 1.0,
+    latents: LatentsLike | None = None,
 ) -> Solution:
-    """The RSA speaker and listener of a game.
+    """The RSA speaker and listener of a game, with each probability right to within 1e-6.
 
         L0(m|u) ∝ truth(u,m) · P(m)
         Sn(u|m) ∝ exp(rationality · (log L(n-1)(m|u) − cost(u)))
@@ -39,45 +56,72 @@ def solve(
     Args:
         game: A `Game`, a catalogue name, a path, a dict or a data frame.
         rationality: 1 / temperature, at least 0. An array's axes go before the tables' own.
-        depth: The level n. 0 gives the literal pair, and None the limit.
-        prior_in: Which listeners use the prior: "all", "pragmatic" (all but L0) or "last" (only
-            the final pragmatic one).
-        objective: "entropy", or "rate_distortion", which multiplies Sn(u|m) by how often the
-            speaker before it says u.
+            By default, 1.
+        depth: The level n. 0 gives the literal pair, and None the limit. By default, 1.
+        prior_in: Which listeners use the prior: "all" (the default), "pragmatic" (all but L0) or
+            "last" (only the final pragmatic one).
+        objective: "entropy" (the default), or "rate_distortion", which multiplies Sn(u|m) by how
+            often the speaker before it says u.
+        semantics: "direct" (the default), or "exponential", in which L0 ∝ exp(truth) · P, as in
+            Degen et al. (2020).
         channel: The chance of hearing each utterance, `[intended, heard]`. Both sides know it.
+            By default, hearing is perfect.
         cost_weight: A factor on the game's costs. An array broadcasts with `rationality`.
+            By default, 1.
+        latents: What the first speaker knows and the listener must infer: `Latents`, a dict of
+            its arguments, or the name of a model in the catalogue. By default, nothing.
+
+    Returns:
+        A `Solution`, with `speaker` `[meaning, utterance]` and `listener` `[utterance, meaning]`.
+        With latents it is a `LatentSolution`, which adds `joint` and `posterior`.
 
     Raises:
         PrecisionError: Rounding spoils this depth, and the game is too large for more digits.
         ConvergenceError: `depth` is None, and the tables do not settle.
+
+    Example:
+        >>> game = Game([[1, 1], [0, 1]], utterances=["some", "all"], meanings=["not all", "all"])
+        >>> solve(game).listener.round(2)
+        array([[0.75, 0.25],
+               [0.  , 1.  ]])
     """
     game = as_game(game)
-    rationality, cost_weight = _parameters(game, rationality, cost_weight)
+    latents = None if latents is None else as_latents(latents, game)
+    cells = game.truth.size if latents is None else latents.cells(*game.truth.shape)
+    rationality, cost_weight = _parameters(rationality, cost_weight, cells)
     if depth is not None:
         depth = checks.integer("depth", depth, high=MAX_DEPTH)
-    model = Model(
+    batch = Batch(
         game.truth,
         game.prior,
         game.costs,
-        None if channel is None else _channel(game, channel),
-        checks.one_of("prior_in", prior_in, PRIOR_IN),
-        checks.one_of("objective", objective, OBJECTIVES) == "rate_distortion",
         rationality.ravel(),
         cost_weight.ravel(),
+        checks.one_of("prior_in", prior_in, PRIOR_IN),
+        checks.one_of("objective", objective, OBJECTIVES),
+        checks.one_of("semantics", semantics, SEMANTICS),
+        None if channel is None else _channel(game, channel),
+        latents=latents,
     )
-    core, utterances, meanings = model.trimmed()
+    if latents is not None and batch.is_rate_distortion:
+        raise ValueError('latents are defined only for objective="entropy". Leave out one of them.')
+
+    core, utterances, meanings = batch.trimmed()
     tables, depth = converge(core) if depth is None else (tables_at(core, depth)[0], depth)
-    if core is not model:
+    if core is not batch:
         tables = _padded(tables, utterances, meanings)
-    if core is not model or channel is not None or not game.prior.all():
-        _fill_undefined_rows(game, tables)
+    prior = game.prior
+    if core is not batch or not (batch.is_factored and prior.all()):
+        prior = _fill_undefined_rows(batch, tables)
+
     speaker, listener = (table.reshape(rationality.shape + table.shape[1:]) for table in tables)
     if not rationality.ndim:  # A batch stays in the memory order that was quickest to fill.
         speaker, listener = np.ascontiguousarray(speaker), np.ascontiguousarray(listener)
-    return Solution(game, rationality[()], depth, speaker, listener, model)
+    parts = game, rationality[()], depth, speaker, listener, batch, prior
+    return Solution(*parts) if latents is None else LatentSolution(*parts, latents)
 
 
-def _parameters(game: Game, rationality: ArrayLike, cost_weight: ArrayLike) -> list[Floats]:
+def _parameters(rationality: ArrayLike, cost_weight: ArrayLike, cells: int) -> list[Floats]:
     """Copies of the two arrays, in one shape."""
     arrays = (
         checks.numbers("rationality", rationality, 0, MAX_FACTOR),
@@ -92,11 +136,10 @@ def _parameters(game: Game, rationality: ArrayLike, cost_weight: ArrayLike) -> l
         ) from None
     if 0 in shape:
         raise ValueError("rationality or cost_weight is empty. Give at least one value of each.")
-    if math.prod(shape) * game.truth.size > MAX_CELLS:
+    if math.prod(shape) * cells > MAX_CELLS:
         raise ValueError(
-            f"rationality asks for {math.prod(shape):,} tables of {game.truth.size:,} cells, and "
-            f"the limit is {MAX_CELLS:,} cells in all. "
-            f"Solve {MAX_CELLS // game.truth.size:,} at a time."
+            f"rationality asks for {math.prod(shape):,} tables of {cells:,} cells, and the limit "
+            f"is {MAX_CELLS:,} cells in all. Solve {MAX_CELLS // cells:,} at a time."
         )
     return [np.full(shape, array) for array in arrays]
 
@@ -113,7 +156,7 @@ def _channel(game: Game, channel: ArrayLike) -> Floats:
 
 
 def _padded(tables: Tables, utterances: Bools, meanings: Bools) -> Tables:
-    """The tables of a trimmed model, with zeros for the utterances and meanings that it lacks."""
+    """The tables of a trimmed batch, with zeros for the utterances and meanings that it lacks."""
     padded = []
     for table, kept in zip(tables, ((meanings, utterances), (utterances, meanings)), strict=True):
         rows, columns = np.ix_(*kept)
@@ -122,10 +165,16 @@ def _padded(tables: Tables, utterances: Bools, meanings: Bools) -> Tables:
     return Tables(*padded)
 
 
-def _fill_undefined_rows(game: Game, tables: Tables) -> None:
-    """Make every row a distribution. The recursion is over, so nothing feeds back into it."""
-    described = game.truth.max(axis=0) > 0
-    tables.listener[~tables.listener.any(axis=2)] = game.described_prior
-    points, meanings = np.nonzero(~tables.speaker.any(axis=2))
-    literal = np.where(described[meanings, None], game.truth.T[meanings], game.truth.any(axis=1))
+def _fill_undefined_rows(batch: Batch, tables: Tables) -> Floats:
+    """Make every row a distribution, and return the prior over the meanings that can be expressed.
+
+    The recursion is over, so nothing feeds back into it.
+    """
+    lexicon, is_spoken = batch.lexicon, tables.speaker.any(axis=2)
+    described = lexicon.any(axis=0)
+    prior = normalise(batch.prior * (described | is_spoken.any(axis=0)))
+    tables.listener[~tables.listener.any(axis=2)] = prior
+    points, meanings = np.nonzero(~is_spoken)
+    literal = np.where(described[meanings, None], lexicon.T[meanings], lexicon.any(axis=1))
     tables.speaker[points, meanings] = normalise(literal)
+    return prior

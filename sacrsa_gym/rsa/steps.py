@@ -14,7 +14,7 @@ The leading axes `...` broadcast: they may hold scenes, latent variables or para
 import numpy as np
 
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.rsa.logspace import log, log_normalise
+from sacrsa_gym.rsa.logspace import log, log_normalise, scaled
 
 
 def literal_listener(truth: Floats, prior: Floats) -> Floats:
@@ -42,10 +42,8 @@ def speaker(utility: Floats, rationality: Floats | float, costs: Floats) -> Floa
     Returns:
         log S, `[..., meaning, utterance]`.
     """
-    possible = utility.mT > -np.inf  # Set -inf aside, since 0 · -inf is NaN.
-    net_utility = np.where(possible, utility.mT, 0.0) - costs[..., None, :]
-    scores = np.asarray(rationality)[..., None, None] * net_utility
-    return log_normalise(np.where(possible, scores, -np.inf), axis=-1)
+    scores = scaled(np.asarray(rationality)[..., None, None], utility.mT - costs[..., None, :])
+    return log_normalise(scores, axis=-1)
 
 
 def listener(log_speaker: Floats, prior: Floats) -> Floats:

@@ -79,3 +79,48 @@ def test_overspecification():
     assert big_red["big red"] / big_red["red"] < 1.01  # A needless size word adds nothing.
     boolean = says(game.replace(truth=game.truth > 0.5), 0)
     assert boolean["small blue"] == approx(boolean["small"])
+
+    # The same holds in the convention of its source.
+    speaker = solve(game, 30, semantics="exponential").speaker
+    assert speaker[0, 4] > speaker[0, 0]
+    assert speaker[2, 6] < speaker[2, 3]
+
+
+def test_hyperbole():
+    rsa = solve("hyperbole", latents="hyperbole")
+    assert solve("hyperbole").listener[8, 16:18].sum() == approx(1)  # Plain RSA takes it literally.
+    assert rsa.posterior("price").loc["10000", 10_000] < 0.5
+    assert rsa.posterior("mood").loc["10000", "upset"] > 0.9
+    # A round number is heard more loosely than a sharp one.
+    price = rsa.posterior("price")
+    assert price.loc["1000", 1001] > price.loc["1001", 1000]
+
+
+def test_threshold():
+    rsa = solve("threshold", 2, latents="threshold")
+    price, prices = rsa.posterior("meaning"), np.arange(2, 31, 4)
+    assert price.loc["expensive"] @ prices > rsa.game.prior @ prices > price.loc["silence"] @ prices
+    assert 2 < rsa.posterior("threshold").loc["expensive"].idxmax() < 30
+
+
+def test_scope():
+    beliefs = solve("scope", latents="scope").posterior("question", "scope").loc["every not"]
+    assert beliefs["all", "inverse"] == approx(beliefs["all", "surface"])  # Both answer "no".
+    assert beliefs["how many", "inverse"] > beliefs["how many", "surface"]
+
+
+def test_knowledge():
+    rsa = solve("knowledge", latents="knowledge")
+    beliefs = rsa.posterior("seen", "meaning").loc["some"]
+    all_red = {seen: beliefs[seen, "3"] / beliefs[seen].sum() for seen in (2, 3)}
+    assert all_red[3] < rsa.game.prior[3] / 2
+    assert all_red[2] == approx(rsa.game.prior[3] / (1 - 0.2**2), abs=1e-6)  # No implicature.
+
+
+def test_politeness():
+    rsa = solve("politeness", 10, latents="politeness")
+    kind, honest = rsa.latent_speaker[[0, -1], 0]  # About work that deserves one star.
+    assert kind.argmax() == 4
+    assert honest.argmax() == 0
+    stars = np.arange(1, 6)
+    assert rsa.listener[4] @ stars < heard(rsa.game, "amazing", rationality=10) @ stars - 0.5

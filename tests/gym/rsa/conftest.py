@@ -22,11 +22,15 @@ def number(value):
     return mpmath.mpf(fraction.numerator) / fraction.denominator if is_simple else mpmath.mpf(value)
 
 
-def exact_rsa(game, rationality, depth, prior_in="all", objective="entropy", channel=None):
+def exact_rsa(
+    game, rationality, depth, prior_in="all", objective="entropy", channel=None, semantics="direct"
+):
     """The speaker and listener, with zeros in the rows that the formulas leave undefined."""
     with mpmath.workdps(60 + int(depth * math.log10(4 * rationality + 2))):
         us, ms = map(range, game.truth.shape)
         truth = [[number(value) for value in row] for row in game.truth]
+        if semantics == "exponential":
+            truth = [[mpmath.exp(value) for value in row] for row in truth]
         prior, flat = [number(value) for value in game.prior], [1] * len(ms)
         cheapness = [mpmath.exp(-number(cost)) for cost in game.costs]
         rationality = number(rationality)
@@ -38,7 +42,7 @@ def exact_rsa(game, rationality, depth, prior_in="all", objective="entropy", cha
                 said = [[sum(row[u] * channel[u][h] for u in us) for h in us] for row in said]
             return [normalised([said[m][u] * weights[m] for m in ms]) for u in us]
 
-        def appeal(u, m):
+        def weight(u, m):
             if channel is None:
                 understood = listener[u][m]
             else:
@@ -53,7 +57,7 @@ def exact_rsa(game, rationality, depth, prior_in="all", objective="entropy", cha
             habit = [1] * len(us)
             if objective == "rate_distortion":
                 habit = [sum(inner[m] * speaker[m][u] for m in ms) for u in us]
-            said = speaker = [normalised([habit[u] * appeal(u, m) for u in us]) for m in ms]
+            said = speaker = [normalised([habit[u] * weight(u, m) for u in us]) for m in ms]
             listener = listen(said, inner)
         if prior_in == "last" and depth:
             listener = listen(said, prior)

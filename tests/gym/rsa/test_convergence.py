@@ -5,7 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sacrsa_gym import Game
-from sacrsa_gym.rsa import ConvergenceError, convergence, solve
+from sacrsa_gym.rsa import ConvergenceError, solve
+from sacrsa_gym.rsa.accelerators import convergence
 
 
 def test_the_known_values_of_the_example():

@@ -8,7 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sacrsa_gym import Game
-from sacrsa_gym.rsa import PrecisionError, digits, precision, solve
+from sacrsa_gym.rsa import PrecisionError, solve
+from sacrsa_gym.rsa.accelerators import digits, precision
 
 SEEDS = range(int(os.environ.get("RSA_CASES", "60")))
 
@@ -89,3 +90,13 @@ def test_a_large_game_is_told_which_depth_to_trust(monkeypatch):
     monkeypatch.setattr(precision, "MOST_STEPS", 0)
     expected = np.kron(np.eye(40), solve("example", 4, depth).speaker)
     assert_allclose(solve(copies, 4, depth).speaker, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("seed", SEEDS[:20])
+def test_exponential_semantics(exact_rsa, random_problem, seed):
+    problem = random_problem(seed)
+    solution = solve(**problem, semantics="exponential")
+    speaker, listener = exact_rsa(**problem, semantics="exponential")
+    assert_allclose(solution.listener, listener, rtol=0, atol=1e-7)
+    is_possible = problem["game"].prior > 0
+    assert_allclose(solution.speaker[is_possible], speaker[is_possible], rtol=0, atol=1e-7)

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sacrsa_gym import Game
 from sacrsa_gym.probability import normalise
-from sacrsa_gym.rsa import kernel, rows, solve
+from sacrsa_gym.rsa import solve
+from sacrsa_gym.rsa.accelerators import kernel, rows
 
 EXAMPLE = Game.named("example")
 PRICED = EXAMPLE.replace(prior=[1, 2, 3, 4], costs=[0, 1, 0.5, 0.2, 2])

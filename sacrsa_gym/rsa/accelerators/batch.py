@@ -1,4 +1,4 @@
-"""One variant of RSA on one game, at a batch of parameter values."""
+"""The recursion of one game at a batch of parameter values, and its tables."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from sacrsa_gym.probability import Bools, Floats
+from sacrsa_gym.rsa.logspace import exp
+from sacrsa_gym.rsa.recursion import Level, Recursion
 
 
 class Tables(NamedTuple):
@@ -14,6 +16,11 @@ class Tables(NamedTuple):
 
     speaker: Floats
     listener: Floats
+
+    @classmethod
+    def from_logs(cls, level: Level) -> Self:
+        """The probabilities of a level, in float64. The literal pair is a batch of one."""
+        return cls(*(np.array(exp(logs), float, copy=None, ndmin=3) for logs in level))
 
     def put(self, points: Any, source: "Tables") -> None:
         """Overwrite some points of the batch."""
@@ -29,39 +36,46 @@ class Tables(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
-    """The checked arguments of `solve`. `rationality` and `cost_weight` are `[batch]`."""
+class Batch(Recursion):
+    """A recursion whose one leading axis is that of `rationality` and `cost_weight`."""
 
-    truth: Floats
-    prior: Floats
-    costs: Floats
-    channel: Floats | None
-    prior_in: str
-    rate_distortion: bool
     rationality: Floats
     cost_weight: Floats
 
+    def __len__(self) -> int:
+        return len(self.rationality)
+
     def take(self, points: Any) -> Self:
-        """The model at some points of its batch."""
+        """Some points of the batch."""
         return replace(
             self, rationality=self.rationality[points], cost_weight=self.cost_weight[points]
         )
 
+    @property
+    def cells(self) -> int:
+        """The size of the largest table that one point of the batch needs."""
+        return self.truth.size if self.latents is None else self.latents.cells(*self.truth.shape)
+
     @cached_property
     def is_boolean(self) -> bool:
         """Whether every truth value is 0 or 1."""
-        return np.count_nonzero(self.truth == 1) == np.count_nonzero(self.truth > 0)
+        return np.count_nonzero(self.lexicon == 1) == np.count_nonzero(self.lexicon > 0)
+
+    @property
+    def is_rate_distortion(self) -> bool:
+        """Whether each speaker favours what the one before it said often."""
+        return self.objective == "rate_distortion"
 
     @property
     def is_factored(self) -> bool:
-        """Whether `factored` applies, given that `trimmed` has made this model."""
-        return self.channel is None and bool(self.listener_prior(1).all())
+        """Whether `factored` applies, given that `trimmed` has made this batch."""
+        return self.channel is None and self.latents is None and bool(self.listener_prior(1).all())
 
     def trimmed(self) -> tuple[Self, Bools, Bools]:
-        """The model without what takes no part in it, and the utterances and meanings kept."""
+        """The batch without what takes no part in it, and the utterances and meanings kept."""
         possible = self.listener_prior(0) > 0
-        utterances, meanings = self.truth @ possible > 0, self.truth.any(axis=0) & possible
-        if self.channel is not None:  # Any utterance may be heard, and then said for any meaning.
+        utterances, meanings = self.lexicon @ possible > 0, self.lexicon.any(axis=0) & possible
+        if self.channel is not None or self.latents is not None:  # What is false may be said.
             utterances[:] = meanings[:] = True
         if meanings.all() and utterances.all():
             return self, utterances, meanings
@@ -69,20 +83,7 @@ class Model:
         kept = replace(self, truth=truth, prior=self.prior[meanings], costs=self.costs[utterances])
         return kept, utterances, meanings
 
-    def listener_prior(self, level: int, is_last: bool = False) -> Floats:
-        """The weights that the listener at `level` gives to meanings."""
-        is_pragmatic = level > 0 and (is_last or self.prior_in != "last")
-        knows_prior = self.prior_in == "all" or is_pragmatic
-        return self.prior if knows_prior else np.ones_like(self.prior)
-
-    def weighted_costs(self) -> Floats:
-        """Costs `[batch, u]` above the cheapest. A speaker responds only to differences."""
-        costs = (self.costs[:, None] * self.cost_weight).T
-        return costs - costs.min(axis=1, keepdims=True)
-
     def blank_tables(self) -> Tables:
         """Tables of zeros for the whole batch."""
-        batch, (utterances, meanings) = len(self.rationality), self.truth.shape
-        return Tables(
-            np.zeros((batch, meanings, utterances)), np.zeros((batch, utterances, meanings))
-        )
+        shape = self.truth.shape
+        return Tables(np.zeros((len(self), *shape[::-1])), np.zeros((len(self), *shape)))

@@ -10,57 +10,62 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from sacrsa_gym.probability import Floats, Ints
-from sacrsa_gym.rsa import factored
-from sacrsa_gym.rsa import old_recursion as recursion
-from sacrsa_gym.rsa.factored import Speaker
+from sacrsa_gym.rsa.accelerators import factored
+from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.factored import Factors
+from sacrsa_gym.rsa.latent_steps import LatentArrays
 from sacrsa_gym.rsa.logspace import exp, log
-from sacrsa_gym.rsa.model import Model, Tables
 
 LARGEST_DENOMINATOR = 1_000_000
 
 
-def recurse(model: Model, depth: int, bits: int) -> Tables:
+def recurse(batch: Batch, depth: int, bits: int) -> Tables:
     """The tables at `depth` for a batch of one, computed with `bits` binary digits."""
     with ctx.workprec(bits):
-        arrays = ["truth", "prior", "costs", "rationality", "cost_weight"]
-        arrays += ["channel"] * (model.channel is not None)
-        precise = replace(model, **{name: _numbers(getattr(model, name)) for name in arrays})
-        if not model.is_factored:
-            return recursion.recurse(precise, depth, _midpoints)
+        arrays = ["truth", "prior", "costs", "rationality", "cost_weight", "channel"]
+        precise = replace(batch, **_precise(batch, arrays))
+        if batch.latents is not None:
+            arrays = ["weights", "truth", "informativeness", "social", "values", "observation"]
+            latents = _precise(batch.latents, arrays)
+            latents |= {"questions": batch.latents.questions, "belief": batch.latents.belief}
+            precise = replace(precise, latents=LatentArrays(**latents))
+        if not batch.is_factored:
+            return Tables.from_logs(precise.log_tables(depth, _midpoints))
         kernel = _PreciseKernel(precise)
         last = next(islice(factored.speakers(precise, kernel), depth, None))
         return factored.tables(precise, kernel, last, depth)
 
 
-def steps(model: Model, depth: int, bits: Floats) -> float:
+def work(batch: Batch, depth: int, bits: Floats) -> float:
     """Roughly the work of `recurse` over a whole batch, in steps of a few microseconds."""
-    cells, true_cells = model.truth.size, int(np.count_nonzero(model.truth))
-    if not model.is_factored:
-        each_level = cells * (4 + (model.channel is not None) * len(model.truth) / 4)
+    cells, true_cells = batch.lexicon.size, int(np.count_nonzero(batch.lexicon))
+    if not batch.is_factored:
+        each_level = cells * (4 + (batch.channel is not None) * len(batch.lexicon) / 4)
     else:
-        each_level = cells / 200 + true_cells / 20 if model.is_boolean else true_cells
-    each_level += 20 + sum(model.truth.shape)
-    return (4 * cells + depth * each_level * (1 + (bits / 600) ** 1.6)).sum()
+        each_level = cells / 200 + true_cells / 20 if batch.is_boolean else true_cells
+    each_level += 20 + sum(batch.lexicon.shape)
+    once = 0 if batch.latents is None else 8 * batch.cells
+    return (4 * cells + (once + depth * each_level) * (1 + (bits / 600) ** 1.6)).sum()
 
 
 class _PreciseKernel:
     """`factored.Kernel` for a batch of one. These numbers never underflow, so any sum is safe."""
 
-    def __init__(self, model: Model) -> None:
-        self.shape = model.truth.shape
-        self.u, self.m = np.nonzero(model.truth > 0)
-        self.log_truth = log(model.truth[self.u, self.m])
-        self.matrix = arb_mat(model.truth.tolist()) if model.is_boolean else None
+    def __init__(self, batch: Batch) -> None:
+        self.shape = batch.lexicon.shape
+        self.u, self.m = np.nonzero(batch.lexicon > 0)
+        self.log_truth = log(batch.lexicon[self.u, self.m])
+        self.matrix = arb_mat(batch.lexicon.tolist()) if batch.is_boolean else None
         self.transposed = None if self.matrix is None else self.matrix.transpose()
 
-    def evidence(self, speaker: Speaker, log_prior: Floats) -> Floats:
+    def log_normalisers(self, speaker: Factors, log_prior: Floats) -> Floats:
         if self.matrix is None:
             joint = self._said(speaker) * exp(log_prior)[self.m]
-            return log(_totals(joint, self.u)) - _midpoints(speaker.appeal)
-        totals = _product(self.transposed, exp(speaker.appeal[0]))
+            return log(_totals(joint, self.u)) - _midpoints(speaker.log_weights)
+        totals = _product(self.transposed, exp(speaker.log_weights[0]))
         return log(_product(self.matrix, exp(log_prior) / totals))[None]
 
-    def tables(self, speaker: Speaker, log_prior: Floats) -> Tables:
+    def tables(self, speaker: Factors, log_prior: Floats) -> Tables:
         said = self._said(speaker)
         joint = said * exp(log_prior)[self.m]
         marginal = _totals(joint, self.u)
@@ -69,9 +74,9 @@ class _PreciseKernel:
         tables.listener[0, self.u, self.m] = joint / np.where(marginal > 0, marginal, 1)[self.u]
         return tables
 
-    def _said(self, speaker: Speaker) -> Floats:
+    def _said(self, speaker: Factors) -> Floats:
         """S(u|m) at each true cell."""
-        weights = exp(speaker.power[0] * self.log_truth + speaker.appeal[0, self.u])
+        weights = exp(speaker.power[0] * self.log_truth + speaker.log_weights[0, self.u])
         return weights / _totals(weights, self.m)[self.m]
 
 
@@ -83,6 +88,12 @@ def _totals(values: Floats, groups: Ints) -> Floats:
 
 def _product(matrix: Any, vector: Floats) -> Floats:
     return np.array((matrix * arb_mat(len(vector), 1, vector.tolist())).entries())
+
+
+def _precise(owner: object, names: list[str]) -> dict[str, Any]:
+    """Those of the named arrays that `owner` has, in flint's numbers."""
+    arrays = {name: getattr(owner, name) for name in names}
+    return {name: _numbers(array) for name, array in arrays.items() if array is not None}
 
 
 def _numbers(array: Floats) -> Any:

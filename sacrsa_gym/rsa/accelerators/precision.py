@@ -1,0 +1,179 @@
+"""Tables that rounding has not spoilt, by the cheapest means that can vouch for them.
+
+Above rationality 1, each level can multiply an error by the rationality, until it breaks a tie.
+
+1. Use float64 where a bound on the worst case shows that this cannot have happened.
+2. Otherwise measure it: run twice, with opposite errors far above float64's, and compare.
+3. If those runs part, use enough digits for the worst case.
+"""
+
+import math
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+
+from sacrsa_gym.probability import Bools, Floats, Ints
+from sacrsa_gym.rsa.accelerators import factored
+from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.kernel import FloatKernel
+from sacrsa_gym.rsa.latent_steps import LatentArrays
+
+TOLERANCE = 1e-6
+EPSILON = 2.0**-52
+NUDGE = 2.0**-42
+MOST_STEPS = 20_000_000  # About a minute.
+_CELLS_AT_ONCE = 200_000
+_SHALLOW, _FEW_CELLS = 1, 1_000  # Up to here, the plain recursion is as quick as any.
+
+
+class PrecisionError(ValueError):
+    """Rounding spoils the tables past `trusted_depth`, and more digits would take too long."""
+
+    trusted_depth: int
+
+
+def tables_at(batch: Batch, depth: int) -> tuple[Tables, Bools]:
+    """The tables at `depth` to within `TOLERANCE`, and which points needed more digits."""
+    count = len(batch)
+    if depth == 0 and count > 1:  # The literal pair has no parameters.
+        literal, _ = tables_at(batch.take([0]), 0)
+        return literal.take(np.zeros(count, dtype=int)), np.zeros(count, dtype=bool)
+    is_small = depth <= _SHALLOW and count * batch.cells <= _FEW_CELLS
+    if is_small and float64_suffices(batch, depth):
+        return Tables.from_logs(batch.log_tables(depth)), np.zeros(count, dtype=bool)
+    tables, doubtful = _by_vectors(batch, depth)
+    trusted = np.full(count, depth)
+    size = max(1, _CELLS_AT_ONCE // batch.cells)
+    for start in range(0, len(doubtful), size):
+        points = doubtful[start : start + size]
+        part, trusted[points] = _by_tables(batch.take(points), depth)
+        tables.put(points, part)
+    spoilt = trusted < depth
+    if spoilt.any():
+        tables.put(spoilt, _by_digits(batch.take(spoilt), depth, trusted[spoilt]))
+    return tables, spoilt
+
+
+def float64_suffices(batch: Batch, depth: int) -> bool:
+    """Whether the plain recursion is within `TOLERANCE` at `depth`, even in the worst case."""
+    return depth == 0 or bool(_bits_lost(batch, depth).max() <= math.log2(TOLERANCE / EPSILON))
+
+
+@np.errstate(over="ignore", invalid="ignore")  # Either makes the bound fail.
+def _by_vectors(batch: Batch, depth: int) -> tuple[Tables, Ints]:
+    """The factored recursion, and the points of the batch that it cannot vouch for."""
+    # NumPy copies rows that fit its buffer, which costs long rows a tenth. `errstate` undoes this.
+    np.setbufsize(1024)
+    growth = _growth(batch)
+    can_pass = growth <= (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
+    if not (batch.is_factored and can_pass.any()):
+        return batch.blank_tables(), np.arange(len(growth))
+    if not can_pass.all():  # Stand in for the others, which might overflow.
+        batch = batch.take(np.where(can_pass, np.arange(len(growth)), can_pass.argmax()))
+        growth = _growth(batch)
+
+    # Each level rounds about four times, by half an EPSILON of the numbers at hand, and later
+    # levels multiply that. A probability moves by at most half the error in its row's logarithms.
+    inputs, error = (1 + batch.rationality) * _input_size(batch), np.zeros(len(growth))
+    faintest = 0.0 if batch.is_boolean else _largest_log(batch.lexicon.max(axis=0))
+    kernel = FloatKernel(batch.lexicon, len(growth))
+    speakers = factored.speakers(batch, kernel)
+    speaker = next(speakers)
+    for speaker in islice(speakers, depth):
+        size = abs(speaker.log_weights).max(axis=1) + faintest * speaker.power[:, 0]
+        error = growth * error + size + inputs
+    sound = can_pass & (EPSILON * error <= TOLERANCE)
+    return factored.tables(batch, kernel, speaker, depth), np.flatnonzero(~sound)
+
+
+def _by_tables(batch: Batch, depth: int) -> tuple[Tables, Ints]:
+    """The recursion on whole tables, and the depth to which each point can be trusted."""
+    count = len(batch)
+    if float64_suffices(batch, depth):
+        return Tables.from_logs(batch.log_tables(depth)), np.full(count, depth)
+
+    rng = np.random.default_rng(0)
+    signs = np.repeat([NUDGE, -NUDGE], count)[:, None, None]
+    pair = batch.take(np.tile(np.arange(count), 2))
+    # A step rounds in proportion to its input, and to the cost or log prior that it adds.
+    added = 1 + pair.weighted_costs()[..., None] + _largest_log(batch.prior)
+    if batch.latents is not None:  # Their speaker is not nudged, so its errors are added here.
+        added += (pair.rationality * _latent_size(batch.latents))[:, None, None]
+
+    def nudged(logs: Floats) -> Floats:
+        error = signs * rng.uniform(-1, 1, logs.shape[-2:])
+        return logs * (1 - error) + added * error
+
+    tables, trusted = batch.blank_tables(), np.zeros(count, dtype=np.int64)
+    # A tie that rounding breaks can look settled later, so every level is compared.
+    with np.errstate(over="raise"), suppress(FloatingPointError):
+        for number, level in enumerate(islice(pair.levels(nudged), 1, depth + 1), start=1):
+            both = Tables.from_logs(pair.as_last(level, number))
+            up, down = both.take(slice(count)), both.take(slice(count, None))
+            trusted += (trusted == number - 1) & (up.distance(down) <= TOLERANCE)
+            if (trusted < number).all():
+                break
+        # The two errors cancel in the mean.
+        tables = Tables((up.speaker + down.speaker) / 2, (up.listener + down.listener) / 2)
+    return tables, trusted
+
+
+def _by_digits(batch: Batch, depth: int, trusted: Ints) -> Tables:
+    from sacrsa_gym.rsa.accelerators import digits
+
+    bits = 64 + np.ceil(_bits_lost(batch, depth))
+    if digits.work(batch, depth, bits) > MOST_STEPS:
+        worst = trusted.argmin()
+        error = PrecisionError(
+            f"At rationality {batch.rationality[worst]:g}, each level magnifies rounding errors. "
+            f"Going on to depth {depth:,} needs {bits.max() * math.log10(2):,.0f} digits, which "
+            f"would take too long. Depth {trusted[worst]:,} can be trusted: ask for that or less, "
+            "or use a smaller game or fewer rationalities."
+        )
+        error.trusted_depth = int(trusted[worst])
+        raise error
+    tables = batch.blank_tables()
+    for point, count in enumerate(bits):
+        tables.put([point], digits.recurse(batch.take([point]), depth, int(count)))
+    return tables
+
+
+def _growth(batch: Batch) -> Floats:
+    """The most that one level can multiply an error in the logarithms by."""
+    if not batch.is_factored:  # Each of the two normalisations can double it.
+        return 4 * batch.rationality + 2 * batch.is_rate_distortion
+    # In `factored`, a log-sum-exp never widens the range of the errors that go into it.
+    return 1 + abs(batch.rationality - 1) if batch.is_rate_distortion else batch.rationality
+
+
+def _input_size(batch: Batch) -> Floats:
+    """The logarithms that each level adds in, and the √n roundings of a sum of n terms."""
+    costs = abs(batch.cost_weight) * batch.costs.max()
+    return costs + _largest_log(batch.prior) + math.sqrt(max(batch.lexicon.shape))
+
+
+def _bits_lost(batch: Batch, depth: int) -> Floats:
+    """log2 of the worst error in units of one rounding. The numbers grow as the errors do."""
+    size = _input_size(batch) + _largest_log(batch.lexicon)
+    if batch.channel is not None:
+        size += _largest_log(batch.channel)
+    if batch.latents is not None:
+        size += _latent_size(batch.latents)
+    growth = np.log2(np.maximum(_growth(batch), 1))
+    return depth * growth + np.log2(size) + 2 * math.log2(2 * depth + 2)
+
+
+def _latent_size(latents: LatentArrays) -> float:
+    """Roughly the largest term of the first speaker's utility, beyond those of plain RSA."""
+    tables = (latents.weights, latents.truth, latents.observation)
+    size = 1 + sum(_largest_log(table) for table in tables if table is not None)
+    if latents.informativeness is not None:
+        size *= max(1, latents.informativeness.max())
+    if latents.social is not None and latents.values is not None:
+        size += abs(latents.social).max() * abs(latents.values).max()
+    return size
+
+
+def _largest_log(probabilities: Floats) -> float:
+    return -math.log(probabilities.min(where=probabilities > 0, initial=1.0))

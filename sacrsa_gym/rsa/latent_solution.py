@@ -1,0 +1,189 @@
+"""What `solve` returns when it is given latents: the listener's beliefs about them too."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sacrsa_gym import checks
+from sacrsa_gym.probability import Floats
+from sacrsa_gym.rsa import steps
+from sacrsa_gym.rsa.accelerators.precision import PrecisionError, float64_suffices
+from sacrsa_gym.rsa.latent_steps import LatentArrays, joint_listener, weighted
+from sacrsa_gym.rsa.latents import Latents
+from sacrsa_gym.rsa.logspace import exp, log, log_sum
+from sacrsa_gym.rsa.solution import Solution
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LatentSolution(Solution):
+    """A `Solution` with latents. Its `speaker` and `listener` are averaged over them.
+
+    What follows belongs to the listener at depth 1, who is the one to reason about the latents.
+    Each array starts with the axes of `rationality`, and is computed on first use.
+
+    Attributes:
+        latents: The `Latents`.
+
+    Example:
+        >>> from sacrsa_gym import solve
+        >>> rsa = solve("scope", latents="scope")
+        >>> rsa.joint.shape  # [utterance, latent, meaning]
+        (2, 6, 4)
+        >>> rsa.posterior("scope").round(2).loc["every not"].to_dict()
+        {'surface': 0.38, 'inverse': 0.62}
+    """
+
+    latents: Latents
+
+    @cached_property
+    def joint(self) -> Floats:
+        """L1(c,m|u), `[utterance, latent, meaning]`. What is never said is heard as the prior."""
+        prior = self.latents.weights[:, None] * self._prior
+        return self._shaped(_or_prior(exp(self._log_joint), prior))
+
+    @cached_property
+    def latent_speaker(self) -> Floats:
+        """S1(u|o,c), `[latent, observation, utterance]`. The observation may be the meaning.
+
+        A row is 0 where the observation cannot occur, or where nothing can be said.
+        """
+        return self._shaped(exp(self._log_speaker))
+
+    def posterior(self, *names: str) -> "DataFrame":
+        """The listener's beliefs about some variables, after each utterance.
+
+        Args:
+            *names: Any of the latents' variables and features, and "meaning". If the latents
+                have an `observation`, that name may go with the variables. Several names give
+                their joint distribution.
+
+        Returns:
+            A data frame with a row for each utterance and a column for each value. For an array
+            of rationalities, the rows are labelled by rationality and cost weight too.
+
+        Example:
+            >>> from sacrsa_gym import solve
+            >>> rsa = solve("hyperbole", latents="hyperbole")
+            >>> rsa.posterior("mood").round(2).loc["10000"].to_dict()
+            {'calm': 0.01, 'upset': 0.99}
+        """
+        import pandas as pd
+
+        joint, last_axis = self.joint, {"meaning": self.game.meanings, **self.latents.features}
+        if "observation" in names and self.latents.observation is not None:
+            joint = self._joint_with_observation(self.latents.observation)
+            last_axis = {"observation": tuple(range(joint.shape[-1]))}
+        latents, width = joint.shape[-2:]
+        labels: dict[str, Sequence[Hashable]] = {
+            **{
+                name: [v for v in one for _ in range(width)]
+                for name, one in self.latents.variables.items()
+            },
+            **{name: one * latents for name, one in last_axis.items()},
+        }
+        if not names:
+            raise ValueError(f"Name at least one variable, from: {', '.join(labels)}.")
+        wanted = [labels[checks.one_of("variable", name, labels)] for name in names]
+        cells = pd.MultiIndex.from_arrays(wanted, names=names)
+        by_cell = pd.DataFrame(joint.reshape(-1, len(cells)).T, cells)
+        table = by_cell.groupby(level=list(range(len(names))), sort=False, dropna=False).sum().T
+        rows = pd.Index(self.game.utterances * len(self._batch), name="utterance")
+        if np.ndim(self.rationality):
+            points = {"rationality": self._batch.rationality}
+            if np.ptp(self._batch.cost_weight):
+                points["cost_weight"] = self._batch.cost_weight
+            levels = [values.repeat(len(self.game.utterances)) for values in points.values()]
+            rows = pd.MultiIndex.from_arrays([*levels, rows], names=[*points, "utterance"])
+        return table.set_axis(rows)
+
+    def second_speaker(
+        self,
+        rationality: float | None = None,
+        *,
+        informativeness: float = 1.0,
+        social: float = 0.0,
+        presentation: float = 0.0,
+        cost_weight: float | None = None,
+    ) -> Floats:
+        """The speaker who addresses this listener, and may care how it comes across.
+
+            S2(u|m,c) ∝ exp(rationality · (informativeness · log L1(m|u)
+                                           + social · Σ_n L1(n|u) · values(n)
+                                           + presentation · log L1(c|u) − cost_weight · cost(u)))
+
+        Args:
+            rationality: At least 0. By default, the first speaker's.
+            informativeness: The weight on being understood, at least 0. By default, 1.
+            social: The weight on the value of what the listener believes. By default, 0.
+            presentation: The weight on seeming to have the latent value c, at least 0.
+                By default, 0, and then the speaker is the same for each c.
+            cost_weight: A factor on the game's costs. By default, the first speaker's.
+
+        Returns:
+            `[latent, meaning, utterance]`. A row is 0 where nothing can be said.
+
+        Example:
+            >>> from sacrsa_gym import solve
+            >>> rsa = solve("scope", latents="scope")
+            >>> rsa.second_speaker()[0, :, 1].round(2)  # "Every not", for 0 to 3 red apples.
+            array([0.76, 0.5 , 0.5 , 0.13])
+        """
+        batch = self._batch
+        for name, value, low in ("rationality", rationality, 0), ("cost_weight", cost_weight, -1e9):
+            if value is not None:
+                batch = replace(batch, **{name: np.full(1, checks.number(name, value, low, 1e9))})
+        if checks.number("social", social) and self.latents.values is None:
+            raise ValueError("social needs latents that have values, one for each meaning.")
+        goals = LatentArrays(
+            np.ones(1),
+            informativeness=np.full(1, checks.number("informativeness", informativeness, low=0)),
+            social=np.full(1, social),
+            values=self.latents.values,
+        )
+        by_latent = np.moveaxis(self._log_joint, -2, -3)  # [batch, c, u, m]
+        utility = goals.utility(log_sum(by_latent, axis=-3)) + weighted(
+            checks.number("presentation", presentation, low=0), log_sum(by_latent, axis=-1)
+        )
+        utility = batch.mean_over_noise(utility, batch.lexicon)
+        costs = batch.weighted_costs()[:, None]
+        return self._shaped(exp(steps.speaker(utility, batch.rationality[:, None], costs)))
+
+    @cached_property
+    def _log_speaker(self) -> Floats:
+        if self.depth != 1:
+            raise ValueError(
+                f"Only the listener at depth 1 reasons about the latents, and this solution is at "
+                f"depth {self.depth:,}. Solve with depth=1 to ask about them."
+            )
+        if not float64_suffices(self._batch, depth=1):
+            error = PrecisionError(
+                "Rationality times utility is so large that rounding could break ties between "
+                "latent values. Keep rationality times the largest cost below 10,000,000."
+            )
+            error.trusted_depth = 0
+            raise error
+        return self._batch.latent_speaker()
+
+    @cached_property
+    def _log_joint(self) -> Floats:
+        likelihood = self.latents.likelihood(self._log_speaker)
+        return joint_listener(self._batch.heard(likelihood), self.game.prior)
+
+    def _joint_with_observation(self, observation: Floats) -> Floats:
+        """L1(c,o|u), `[batch, utterance, latent, observation]`."""
+        prior = self.latents.weights[:, None] * (self.game.prior @ observation)
+        likelihood = self._batch.heard(self._log_speaker) + log(prior)[..., None]
+        return _or_prior(exp(joint_listener(likelihood, np.ones(prior.shape[-1]))), prior)
+
+    def _shaped(self, array: Floats) -> Floats:
+        return array.reshape(np.shape(self.rationality) + array.shape[1:])
+
+
+def _or_prior(joint: Floats, prior: Floats) -> Floats:
+    return np.where(joint.any(axis=(-2, -1), keepdims=True), joint, prior)

@@ -1,0 +1,90 @@
+"""Named variables and their labels, turned into the arrays that `Latents` holds."""
+
+import inspect
+import itertools
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_gym import checks
+from sacrsa_gym.probability import Floats, Ints, normalise
+
+MOST_COMBINATIONS = 1_000_000
+
+Columns = dict[str, tuple[Hashable, ...]]
+
+
+def combinations(variables: Mapping[str, Any]) -> tuple[Floats, Columns]:
+    """The prior of each combination of the variables' values, and each variable's value in it."""
+    domains = named_labels("variables", variables)
+    if math.prod(map(len, domains.values())) > MOST_COMBINATIONS:
+        raise ValueError(
+            f"The variables have over {MOST_COMBINATIONS:,} combinations. Use coarser grids."
+        )
+    weights = np.ones(1)
+    for (name, given), domain in zip(variables.items(), domains.values(), strict=True):
+        own = list(given.values()) if isinstance(given, Mapping) else [1] * len(domain)
+        weights = np.outer(weights, distribution(f"The weights of {name!r}", own)).ravel()
+    columns = zip(*itertools.product(*domains.values()), strict=True)
+    return weights, dict(zip(domains, columns, strict=True))
+
+
+def entries(argument: str, given: Any, columns: Columns) -> list[Any]:
+    """An entry for each combination: `given`, or what it returns, once for each distinct input."""
+    function = given if callable(given) else lambda: given
+    names = [
+        checks.one_of(f"variable of the {argument} function", name, columns)
+        for name, parameter in inspect.signature(function).parameters.items()
+        if name in columns or parameter.default is parameter.empty
+    ]
+    count, results = len(next(iter(columns.values()))), {}
+    inputs = [tuple(columns[name][row] for name in names) for row in range(count)]
+    for one in dict.fromkeys(inputs):
+        result = function(**dict(zip(names, one, strict=True)))
+        results[one] = list(result) if isinstance(result, Iterator) else result  # Such as a zip.
+        if len(results) == 1:
+            cells = count * np.array(results[one], dtype=object).size
+            checks.cells(f"The latents' {argument}", cells, "Use coarser grids.")
+    return [results[one] for one in inputs]
+
+
+def distribution(name: str, given: ArrayLike) -> Floats:
+    """A list of weights, normalised."""
+    weights = checks.numbers(name, given, low=0)
+    if weights.ndim != 1 or not weights.any():
+        raise ValueError(f"{name} must be a list of numbers, at least one of them above 0.")
+    return normalise(weights / weights.max())
+
+
+def named_labels(argument: str, given: Mapping[str, Any]) -> Columns:
+    """A dict from names to lists of labels, checked."""
+    if not isinstance(given, Mapping):
+        raise ValueError(f"{argument} must be a dict from names to lists, not {given!r:.60}.")
+    return {str(name): _label_list(f"{argument}[{name!r}]", one) for name, one in given.items()}
+
+
+def _label_list(name: str, given: Any) -> tuple[Hashable, ...]:
+    if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):
+        raise ValueError(f"{name} must be a list of labels, not {given!r:.60}.")
+    labels = given.tolist() if isinstance(given, np.ndarray) else given
+    labels = tuple(tuple(label) if isinstance(label, list) else label for label in labels)
+    try:
+        hash(labels)
+    except TypeError:
+        raise ValueError(f"{name} must hold numbers, words or tuples of them.") from None
+    if any(label != label for label in labels):
+        raise ValueError(f"{name} has a missing value, NaN. Give it a label.")
+    return labels
+
+
+def answer_numbers(questions: Iterable[Iterable[Hashable]]) -> Ints:
+    """Each row's answers, numbered in the order in which they first appear."""
+    rows = []
+    for index, answers in enumerate(questions if isinstance(questions, Iterable) else [questions]):
+        numbers: dict[Hashable, int] = {}
+        labels = _label_list(f"questions[{index}]", answers)
+        rows.append([numbers.setdefault(answer, len(numbers)) for answer in labels])
+    return checks.numbers("questions", rows).astype(np.int64)
