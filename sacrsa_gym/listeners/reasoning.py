@@ -72,16 +72,6 @@ class Pragmatic(Listener):
 
 
 @dataclass(frozen=True)
-class Mirror(Literal):
-    """SAC-RSA's own critic; literal until an agent shows it one.
-
-    Example:
-        >>> Mirror()(Game([[1, 1], [0, 1]]))[0]
-        array([0.5, 0.5])
-    """
-
-
-@dataclass(frozen=True)
 class Unknown(Listener):
     """Has a hidden lexicon, prior and depth, drawn from its own seed.
 

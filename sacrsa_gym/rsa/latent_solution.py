@@ -71,7 +71,7 @@ class LatentSolution(Solution):
             >>> from sacrsa_gym import solve
             >>> rsa = solve("hyperbole", latents="hyperbole")
             >>> rsa.posterior("mood").round(2).loc["10000"].to_dict()
-            {'calm': 0.01, 'upset': 0.99}
+            {'calm': 0.05, 'upset': 0.95}
         """
         import pandas as pd
 

@@ -113,8 +113,10 @@ def test_knowledge():
     rsa = solve("knowledge", latents="knowledge")
     beliefs = rsa.posterior("seen", "meaning").loc["some"]
     all_red = {seen: beliefs[seen, "3"] / beliefs[seen].sum() for seen in (2, 3)}
-    assert all_red[3] < rsa.game.prior[3] / 2
-    assert all_red[2] == approx(rsa.game.prior[3] / (1 - 0.2**2), abs=1e-6)  # No implicature.
+    literal = 0.8**3 / (1 - 0.2**3)
+    says_some = literal / (literal + 1)  # Having seen three red apples.
+    assert all_red[3] == approx(literal * says_some / (1 - literal + literal * says_some), abs=1e-6)
+    assert all_red[2] == approx(0.8**3 / (1 - 0.2**2), abs=1e-6)  # No implicature.
 
 
 def test_politeness():
