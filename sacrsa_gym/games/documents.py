@@ -1,26 +1,23 @@
 """A game as JSON or a dict: the arguments of `Game`, or `{utterance: {meaning: value}}`."""
 
-import json
-import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sacrsa_gym import checks
+from sacrsa_gym.games.headings import names_weights, suspected_weights
 from sacrsa_gym.games.limits import check_size
-from sacrsa_gym.games.wide import plain_numbers
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables import atomic_write
-from sacrsa_gym.tables.decoding import encoding_of, read_bytes, undecodable
+from sacrsa_gym.tables.json_records import unique_keys
 from sacrsa_gym.tables.numbers import NumberReader
-
-if TYPE_CHECKING:
-    from sacrsa_gym.games.game import Game
 
 FORMAT, VERSION = "sacrsa-game", 1
 
+_NEST_THE_LEXICON = (
+    'looks like a prior or costs. Write {"truth": lexicon, "prior": {...}, "costs": {...}}. '
+    'Inside "truth", every key is a label.'
+)
 _ARGUMENTS = ("truth", "prior", "costs", "utterances", "meanings")
 
 
@@ -31,52 +28,14 @@ class _Packed(NamedTuple):
     numbers: Floats
 
 
-def write_json(path: str | os.PathLike[str], game: "Game") -> None:
-    """Write the versioned form, with one line for each row of the truth table."""
-    fields = {
-        "format": FORMAT,
-        "version": VERSION,
-        "utterances": game.utterances,
-        "meanings": game.meanings,
-        "prior": game.prior.tolist(),
-        "costs": game.costs.tolist(),
-    }
-    with atomic_write(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        file.write("{\n")
-        for name, value in fields.items():
-            file.write(f'  "{name}": {json.dumps(value)},\n')
-        for index, row in enumerate(game.truth):
-            file.write(",\n    " if index else '  "truth": [\n    ')
-            file.write(json.dumps(plain_numbers(row), separators=(",", ":")))
-        file.write("\n  ]\n}\n")
-
-
-def read_json(path: str | os.PathLike[str], encoding: str | None) -> dict[str, Any]:
-    """The arguments of `Game` in a JSON file."""
-    data = read_bytes(path)
-    try:
-        text = data.decode(encoding_of(data, str(path), encoding))
-    except UnicodeError:
-        raise undecodable(str(path)) from None
-    del data  # At the size limit, there is no room for the bytes, the text and the numbers.
-    try:
-        document = json.loads(text, object_pairs_hook=_object, parse_constant=str)
-        del text
-        return read_document(document)
-    except json.JSONDecodeError as error:
-        raise ValueError(
-            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON. {error.msg}."
-        ) from None
-    except (ValueError, RecursionError, OverflowError) as error:
-        raise ValueError(f"{path}: {error}") from None
-
-
 def read_document(document: object) -> dict[str, Any]:
     """The arguments of `Game` in either form."""
     if not isinstance(document, Mapping) or not document:
         raise ValueError('A game must be {"truth": [[...]], ...} or {utterance: {meaning: value}}.')
     if _is_lexicon(document) and not _is_lexicon(document.get("truth")):
-        return _read_lexicon(document)
+        for key in filter(names_weights, map(str, document)):  # Before its numbers are refused.
+            raise ValueError(f"{key!r} {_NEST_THE_LEXICON}")
+        return _without_weights(_read_lexicon(document))
     game = dict(document)
     if "truth" in game or "version" in game:
         checks.one_of("format", game.pop("format", FORMAT), [FORMAT])
@@ -104,11 +63,9 @@ def read_document(document: object) -> dict[str, Any]:
     return game
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Packed:
-    entries = dict(pairs)
-    if len(entries) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"{key!r} is repeated in one object. Rename one of them.")
+def read_object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Packed:
+    """A JSON object, packed if it is a long row of numbers."""
+    entries = unique_keys(pairs)
     if len(entries) > 100 and set(map(type, entries.values())) <= {int, float, bool}:
         return _Packed(tuple(entries), np.fromiter(entries.values(), np.float64))
     return entries
@@ -150,6 +107,19 @@ def _read_lexicon(lexicon: Mapping[Any, Any]) -> dict[str, Any]:
     for row, indices, (utterance, entries) in zip(truth, columns, lexicon.items(), strict=True):
         row[indices] = _numbers(repr(utterance), entries, high=1)
     return {"truth": truth, "utterances": list(lexicon), "meanings": list(meanings)}
+
+
+def _without_weights(game: dict[str, Any]) -> dict[str, Any]:
+    """Refuse a bare lexicon in which a prior or costs would pass for an utterance or a meaning."""
+    for side, truth in (("utterances", game["truth"]), ("meanings", game["truth"].T)):
+        labels = list(map(str, game[side]))
+        suspect = suspected_weights(labels, truth, may_be_prior=side == "utterances")
+        for label in [
+            *filter(names_weights, labels),
+            *([] if suspect is None else [labels[suspect]]),
+        ]:
+            raise ValueError(f"{label!r} {_NEST_THE_LEXICON}")
+    return game
 
 
 def _by_label(name: str, entries: Any, labels: list[Any], missing: float | None) -> list[Any]:

@@ -1,42 +1,49 @@
-"""Which reader or writer a game's file needs."""
+"""Which reader a game's file needs."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sacrsa_gym import checks
-from sacrsa_gym.games.documents import read_json, write_json
+from sacrsa_gym.games.documents import read_document, read_object
 from sacrsa_gym.games.long import long_header, read_long
-from sacrsa_gym.games.wide import WideReader, wide_rows
+from sacrsa_gym.games.wide import WideReader
 from sacrsa_gym.tables import TableLike, read_table
-from sacrsa_gym.tables.writing import write_cells
-
-if TYPE_CHECKING:
-    from sacrsa_gym.games.game import Game
+from sacrsa_gym.tables.decoding import read_bytes
+from sacrsa_gym.tables.json_records import parse_json
+from sacrsa_gym.tables.table import records_table
 
 
 def read_game(
-    source: TableLike, sheet: str | None = None, encoding: str | None = None
+    source: TableLike,
+    columns: Mapping[str, Any] | None,
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """The arguments of `Game` in a file or a frame."""
-    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".json":
-        return read_json(source, encoding)
-    table = read_table(source, sheet, encoding)
-    header = long_header(table)
+    if not isinstance(source, str | os.PathLike):
+        table = read_table(_with_corner(source))
+    elif Path(source).suffix.lower() != ".json":
+        table = read_table(source, sheet, encoding)
+    else:
+        document = parse_json(read_bytes(source), str(source), encoding, read_object)
+        is_records = isinstance(document, list) and all(isinstance(x, dict) for x in document)
+        if not (is_records or columns):
+            try:
+                return read_document(document)
+            except (ValueError, RecursionError, OverflowError) as error:
+                raise ValueError(f"{source}: {error}") from None
+        table = records_table(document, str(source))
+    header = long_header(table, columns or {})
     return read_long(table, header) if header else WideReader(table).read()
 
 
-def write_game(path: str | os.PathLike[str], game: "Game") -> None:
-    """Write the format that the path's ending names."""
-    ending = Path(path).suffix.lower()
-    checks.one_of(f"ending of {path}:", ending, [".csv", ".tsv", ".xlsx", ".json"])
-    if ending == ".json":
-        write_json(path, game)
-    elif ending == ".xlsx":
-        from sacrsa_gym.tables.workbooks import write_workbook
+def _with_corner(frame: Any) -> Any:
+    """The frame, with the names of both its axes where a file has its corner cell."""
+    import pandas as pd
 
-        write_workbook(path, wide_rows(game, formulas=False))
-    else:
-        # Excel reads UTF-8 only behind a byte-order mark, which other readers would rather not see.
-        is_ascii = all(map(str.isascii, game.utterances + game.meanings))
-        write_cells(path, wide_rows(game, formulas=True), "utf-8" if is_ascii else "utf-8-sig")
+    if not isinstance(frame, pd.DataFrame) or frame.columns.name is None:
+        return frame
+    if isinstance(frame.index, pd.RangeIndex | pd.MultiIndex):  # The labels are elsewhere.
+        return frame
+    return frame.rename_axis(index=f"{frame.index.name or ''} / {frame.columns.name}")

@@ -12,9 +12,9 @@ from sacrsa_gym import checks
 from sacrsa_gym.games.catalogue import CATALOGUE
 from sacrsa_gym.games.display import html_table
 from sacrsa_gym.games.documents import read_document
-from sacrsa_gym.games.files import read_game, write_game
+from sacrsa_gym.games.files import read_game
 from sacrsa_gym.games.limits import check_size
-from sacrsa_gym.games.wide import wide_frame
+from sacrsa_gym.games.saving import Arguments, wide_frame, write_game
 from sacrsa_gym.probability import Floats, normalise
 
 if TYPE_CHECKING:
@@ -31,6 +31,12 @@ class Game:
         costs: What each utterance costs the speaker, at least 0. Free by default.
         utterances: Distinct labels, u1, u2, ... by default.
         meanings: Distinct labels, m1, m2, ... by default.
+
+    Each argument becomes a read-only attribute of the same name.
+
+    >>> game = Game([[1, 1], [0, 1]], prior=[3, 1], utterances=["some", "all"])
+    >>> game.prior, game.meanings
+    (array([0.75, 0.25]), ('m1', 'm2'))
     """
 
     truth: Floats
@@ -66,24 +72,47 @@ class Game:
 
     @property
     def described_prior(self) -> Floats:
-        """The prior, given that some utterance is true of the meaning."""
+        """The prior, given that some utterance is true of the meaning.
+
+        >>> Game([[1, 1, 0]]).described_prior
+        array([0.5, 0.5, 0. ])
+        """
         return normalise(self.prior * self.truth.any(axis=0))
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some arguments changed."""
+        """A copy with some of the arguments of `Game` changed.
+
+        >>> Game.named("scalar").replace(costs=[0, 0, 1]).costs
+        array([0., 0., 1.])
+        """
         checks.known_settings("game", Game, changes)
         return type(self)(**{**vars(self), **changes})
 
     @classmethod
     def named(cls, name: str) -> Self:
-        """A game from the catalogue."""
+        """The game called `name` in the catalogue, which `sacrsa games` lists.
+
+        >>> Game.named("scalar").utterances
+        ('none', 'some', 'all')
+        """
         return cls(**CATALOGUE[checks.one_of("game", name, CATALOGUE)].arguments)
 
     @classmethod
     def random(
         cls, n_utterances: int, n_meanings: int, density: float = 0.1, seed: int = 0
     ) -> Self:
-        """A Boolean game in which every utterance and every meaning has a true cell."""
+        """A Boolean game in which every utterance and every meaning has a true cell.
+
+        Args:
+            n_utterances: The number of rows.
+            n_meanings: The number of columns.
+            density: The chance that a cell is true, 0.1 by default. Each row or column that is
+                left empty then gets one true cell.
+            seed: The same seed gives the same game. 0 by default.
+
+        >>> Game.random(50, 40)
+        <Game of 50 utterances × 40 meanings>
+        """
         check_size(
             checks.integer("n_utterances", n_utterances, low=1),
             checks.integer("n_meanings", n_meanings, low=1),
@@ -98,34 +127,73 @@ class Game:
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], *, sheet: str | None = None, encoding: str | None = None
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        columns: Mapping[str, Any] | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
     ) -> Self:
         """The game in a CSV, TSV, xlsx or JSON file.
 
-        `sheet` chooses among several tables in a workbook. `encoding` is needed only for text
-        that is neither Unicode nor Windows-1252.
+        Args:
+            path: A table with utterances in rows and meanings in columns, its transpose, a table
+                with one row for each pair (long form), or JSON.
+            columns: For long form, the heading of the column that holds each "utterance",
+                "meaning", "value", "prior" or "cost", and under "ignore" a list of columns to
+                leave out. By default, columns are known by their headings.
+            sheet: Which sheet of a workbook. By default, the only one that holds a table.
+            encoding: Needed only for text that is neither Unicode nor Windows-1252.
+
+        Raises:
+            ValueError: Naming the cell, if the file has a mistake or can be read in two ways.
+
+        >>> from pathlib import Path
+        >>> _ = Path("ratings.csv").write_text("said,shown,fit\\nwug,a,0.9\\ndax,b,0.8")
+        >>> names = {"utterance": "said", "meaning": "shown", "value": "fit"}
+        >>> Game.load("ratings.csv", columns=names).truth
+        array([[0.9, 0. ],
+               [0. , 0.8]])
         """
-        arguments = read_game(path, sheet, encoding)
+        arguments = read_game(path, columns, sheet, encoding)
         try:
             return cls(**arguments)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a .csv, .tsv, .xlsx or .json file that loads as an equal game."""
-        write_game(path, self)
+        """Write a .csv, .tsv, .xlsx or .json file at `path` that loads as an equal game.
+
+        >>> Game.named("horn").save("horn.csv")
+        >>> Game.load("horn.csv") == Game.named("horn")
+        True
+        """
+        write_game(path, Arguments(**vars(self)))
 
     @classmethod
-    def from_frame(cls, frame: "DataFrame") -> Self:
-        """The game in a pandas frame that is laid out like a file."""
-        return cls(**read_game(frame))
+    def from_frame(cls, frame: "DataFrame", *, columns: Mapping[str, Any] | None = None) -> Self:
+        """The game in a pandas frame that is laid out like a file. `columns` is as in `load`.
+
+        >>> import pandas as pd
+        >>> Game.from_frame(pd.DataFrame({"word": ["some", "all"], "few": [1, 0], "many": [1, 1]}))
+        <Game of 2 utterances × 2 meanings>
+        """
+        return cls(**read_game(frame, columns))
 
     def to_frame(self) -> "DataFrame":
-        """The labelled truth table, with a prior row and a cost column unless they are default."""
-        return wide_frame(self)
+        """The labelled truth table, with a prior row and a cost column unless they are default.
+
+        >>> Game.named("scalar").to_frame().loc["some"].tolist()
+        [0.0, 1.0, 1.0, 1.0]
+        """
+        return wide_frame(Arguments(**vars(self)))
 
     def to_dict(self) -> dict[str, Any]:
-        """The arguments as plain lists, which JSON can hold and `game=` accepts."""
+        """The arguments as plain lists, which JSON can hold and `game=` accepts.
+
+        >>> Game([[1, 0]]).to_dict()["truth"]
+        [[1.0, 0.0]]
+        """
         return {
             name: value.tolist() if isinstance(value, np.ndarray) else list(value)
             for name, value in vars(self).items()
@@ -165,9 +233,23 @@ GameLike: TypeAlias = "Game | str | os.PathLike[str] | Mapping[str, Any] | DataF
 
 
 def as_game(game: GameLike) -> Game:
-    """The game that a `game=` argument stands for: a name, a path, a dict or a frame."""
+    """The game that a `game=` argument stands for.
+
+    Args:
+        game: A `Game`, a name from the catalogue, a path, a pandas frame, or a dict. A dict holds
+            the arguments of `Game`, or a lexicon `{utterance: {meaning: value}}`, or a "file" and
+            the other arguments of `Game.load`.
+
+    >>> as_game({"some": {"few": 1, "many": 1}, "all": {"many": 1}}).meanings
+    ('few', 'many')
+    """
     if isinstance(game, Game):
         return game
+    if isinstance(game, Mapping) and isinstance(game.get("file"), str | os.PathLike):
+        options = {key: value for key, value in game.items() if key != "file"}
+        for key in options:
+            checks.one_of("file setting", key, ["columns", "sheet", "encoding"])
+        return Game.load(game["file"], **options)
     if isinstance(game, Mapping):
         return Game(**read_document(game))
     if isinstance(game, str) and (game in CATALOGUE or not _looks_like_path(game)):

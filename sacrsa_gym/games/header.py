@@ -3,15 +3,11 @@
 import re
 from typing import NamedTuple
 
+from sacrsa_gym.games.headings import is_reserved, names_weights, side_of
 from sacrsa_gym.tables import Table
-from sacrsa_gym.tables.labels import keyword
-from sacrsa_gym.tables.numbers import number_in
-
-TRANSPOSED = {"meaning", "meanings"}
-CORNERS = TRANSPOSED | {"utterance", "utterances", "word", "words", "message", "expression"}
+from sacrsa_gym.tables.numbers import are_row_numbers, number_in
 
 _NOTES = {"note", "notes", "comment", "comments", "remark", "remarks", "gloss", "description"}
-_ROW_NUMBERS = {"id", "index", "item", "no", "no.", "nr", "#"}
 
 
 class Header(NamedTuple):
@@ -23,9 +19,10 @@ class Header(NamedTuple):
     ignored: set[int]
 
     @property
-    def corner(self) -> str:
-        r"""What the rows are. A corner such as "meaning \ utterance" names them first."""
-        return keyword(re.split(r"[\\/]", self.cells[self.label_column])[0].strip())
+    def sides(self) -> tuple[str | None, str | None]:
+        r"""What the corner calls the rows and the columns, as in "meaning \ utterance"."""
+        rows, columns, *_ = *re.split(r"[\\/]", self.cells[self.label_column]), ""
+        return side_of(rows), side_of(columns)
 
 
 def find_header(table: Table) -> Header:
@@ -38,22 +35,38 @@ def find_header(table: Table) -> Header:
     def holds_text(column: int) -> bool:
         return any(row[column] and number_in(row[column]) is None for row in below if row[column:])
 
+    def is_corner(column: int) -> bool:
+        # Beside a column of numbers, "object" or "word" over more numbers is one more label.
+        return bool(side_of(names[column])) and (holds_text(column) or is_reserved(names[column]))
+
     numbered = all(row[margin:] and row[margin].isdigit() for row in below)
     one_longer = all(len(row) == len(cells) + 1 for row in below) and any(row[-1] for row in below)
-    if one_longer and cells[-1] and (numbered or cells[margin].casefold() not in CORNERS):
+    if one_longer and cells[-1] and (numbered or not side_of(cells[margin])):
         cells = ["", *cells]  # R's write.table has no corner cell.
     names = [cell.casefold() for cell in cells]
     ignored = {i for i, name in enumerate(names) if name in _NOTES and holds_text(i)}
     label_column = margin
-    if names[margin] not in CORNERS and not holds_text(margin):
+    counts_rows = numbered and are_row_numbers(names[margin], [row[margin] for row in below])
+    if (counts_rows or not side_of(names[margin])) and not holds_text(margin):
         # The labels stand further right: the columns were reordered, or R or pandas numbered rows.
-        named = [i for i, name in enumerate(names) if name in CORNERS]
-        if numbered and not names[margin] and not named and holds_text(margin + 1):
+        named = [i for i, name in enumerate(names) if i != margin and is_corner(i)]
+        if counts_rows and not names[margin] and not named and holds_text(margin + 1):
             named = [margin + 1]
         label_column = named[0] if named else margin
-        if not names[margin] or (numbered and names[margin] in _ROW_NUMBERS):
+        if counts_rows:
             ignored.add(margin)
+    check_above(table, line)
     return Header(line, cells, label_column, ignored | {label_column})
+
+
+def check_above(table: Table, header_line: int) -> None:
+    """Refuse weights above the header, where they would pass for a title."""
+    for line, cells in table.head:
+        label, *rest = filter(None, cells)
+        numbers = [cell for cell in rest if number_in(cell) is not None]
+        if line < header_line and numbers and names_weights(label):
+            problem = "weights stand above the header. Move them into the table."
+            raise table.error(line, cells.index(label), problem)
 
 
 def is_truth_value(text: str) -> bool:
@@ -72,7 +85,7 @@ def _header_row(table: Table, margin: int) -> tuple[int, list[str]]:
             continue
         all_numbers = all(number_in(cell) is not None for cell in headings)
         width: float = len(headings)
-        if corner.casefold() in CORNERS and (width > best_width or not all_numbers):
+        if side_of(corner) and (width > best_width or not all_numbers):
             width += 0.5  # Wins a tie with a title.
         elif corner and all_numbers:  # Meanings may be called 0, 1, 2, but this is likely data.
             width = 0 if all(map(is_truth_value, headings)) else max(width - 1.5, 0.5)

@@ -1,35 +1,100 @@
 """A game in long form: one row for each pair of an utterance and a meaning."""
 
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 from unicodedata import normalize
 
 import numpy as np
 
+from sacrsa_gym import checks
+from sacrsa_gym.games.header import check_above
+from sacrsa_gym.games.headings import COST, PRIOR, side_of
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.tables import Columns, Table
-from sacrsa_gym.tables.columns import find_header
+from sacrsa_gym.tables.columns import with_row_names
+from sacrsa_gym.tables.numbers import holds_numbers
 from sacrsa_gym.tables.table import Row
 
-_PAIR = [("utterance", "utterances"), ("meaning", "meanings")]
-_VALUE = ("value", "values", "truth")
+NAME_THE_COLUMNS = (
+    "For long form, call the columns utterance, meaning and value, or name them, as in "
+    '{file="ratings.csv", columns={utterance="word", meaning="item", value="rating"}}.'
+)
+
+_USUAL_HEADINGS = {
+    "utterance": {"utterance", "utterances"},
+    "meaning": {"meaning", "meanings"},
+    "value": {"value", "values", "truth", "rating", "score"},
+    "prior": PRIOR,
+    "cost": COST,
+}
+_IGNORED = "(ignored)"
 _BATCH_ROWS = 4096
 
 
-def long_header(table: Table) -> Row | None:
-    """The header, if it has both an utterance and a meaning column."""
-    header = find_header(table, _PAIR)
-    if header is None:
-        return None
-    if with_values := find_header(table, [*_PAIR, _VALUE]):
-        return with_values
-    if set(header[1]) - {"", "utterance", "meaning", "prior", "cost"}:
+def long_header(table: Table, columns: Mapping[str, Any]) -> Row | None:
+    """The header with each column called by its role, or None if the table is not in long form."""
+    roles = _roles(columns)
+    for line, cells in table.head:
+        given = [cell.casefold() for cell in cells]
+        if not roles.keys() <= set(given):
+            continue
+        names = [roles.get(name) or _usual_role(name, roles) for name in given]
+        is_certain = bool(roles) or "value" in names or {"utterance", "meaning"} <= set(names)
+        below = [row for number, row in table.head if number > line]
+        for side in {"utterance", "meaning"} - set(names):
+            # In a wide table, "object" may be a meaning, with truth values below it.
+            found = [column for column, name in enumerate(names) if side_of(name) == side]
+            cells_below = (row[i] for row in below for i in found if i < len(row))
+            if len(found) == 1 and (is_certain or not _holds_truth(list(cells_below))):
+                names[found[0]] = side
+        if {"utterance", "meaning"} <= set(names):
+            check_above(table, line)
+            return line, with_row_names(table, line, names)
+    if roles:
         raise ValueError(
-            f"{table.source}, row {header[0]}: long form needs a column called 'value'. "
-            "If 'meaning' is the label of a meaning, write it with an apostrophe first."
+            f"{table.source} has no header with the columns {list(roles)} and with both an "
+            f"utterance and a meaning. Its first row is {table.head[0][1][:12]}."
         )
-    return header
+    return None
+
+
+def _roles(columns: Mapping[str, Any]) -> dict[str, str]:
+    """The role of each heading that the user names."""
+    if not isinstance(columns, Mapping):
+        raise ValueError(f'columns must be a dict such as {{"value": "rating"}}, not {columns!r}.')
+    roles: dict[str, str] = {}
+    for role, given in columns.items():
+        is_ignored = checks.one_of("column role", role, [*_USUAL_HEADINGS, "ignore"]) == "ignore"
+        for heading in given if is_ignored and isinstance(given, list | tuple) else [given]:
+            if (name := str(heading).strip().casefold()) in roles:
+                raise ValueError(f"columns gives {heading!r} two roles. Give it one.")
+            roles[name] = _IGNORED if is_ignored else role
+    return roles
+
+
+def _usual_role(heading: str, roles: Mapping[str, str]) -> str:
+    role = next((role for role, names in _USUAL_HEADINGS.items() if heading in names), heading)
+    return f"{heading} (not the one named)" if role in roles.values() else role
+
+
+def _holds_truth(cells: list[str]) -> bool:
+    return holds_numbers(cells) or not any(cells)
+
+
+def _check_unread(batch: Columns) -> None:
+    """Refuse a column that has no role, if it holds numbers or may say which pairs are true."""
+    read = {*_USUAL_HEADINGS, _IGNORED}
+    unread = batch.numeric_names(besides=read)
+    if "value" not in batch:
+        unread += [name for name in batch.names if name not in read]
+    for name in unread:
+        problem = (
+            "this column has no role. Call it 'value', 'prior' or 'cost', or give its role, as in "
+            f'columns={{"cost": "{name[:60]}"}}, or columns={{"ignore": ["{name[:60]}"]}}.'
+        )
+        raise batch.error(0, name, problem)
 
 
 def read_long(table: Table, header: Row) -> dict[str, Any]:
@@ -40,6 +105,7 @@ def read_long(table: Table, header: Row) -> dict[str, Any]:
     truth = np.full((0, 0), np.nan)  # NaN marks a pair that has not been seen.
     rows = table.rows_below(header[0])
     while batch := Columns(table, header, islice(rows, _BATCH_ROWS)):
+        _check_unread(batch)
         u = _indices(batch.labels("utterance"), utterances)
         m = _indices(batch.labels("meaning"), meanings)
         check_size(len(utterances), len(meanings), table.source)

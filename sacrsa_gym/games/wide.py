@@ -2,32 +2,27 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from sacrsa_gym.games.header import CORNERS, TRANSPOSED, find_header, is_truth_value
+from sacrsa_gym.games import headings
+from sacrsa_gym.games.header import find_header, is_truth_value
+from sacrsa_gym.games.headings import COST, PRIOR, TOTAL, is_reserved
 from sacrsa_gym.games.limits import MAX_CELLS, check_size
+from sacrsa_gym.games.long import NAME_THE_COLUMNS
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables import Table, protect, restore
-from sacrsa_gym.tables.labels import keyword
+from sacrsa_gym.tables import Table, restore
+from sacrsa_gym.tables.labels import ERROR_VALUE, is_error_value, keyword
 from sacrsa_gym.tables.numbers import number_in, text_of
-from sacrsa_gym.tables.plain import PlainRow
 from sacrsa_gym.tables.table import Row
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from sacrsa_gym.games.game import Game
-
-_PRIOR, _COST, _TOTAL = {"prior", "priors"}, {"cost", "costs"}, {"total", "totals", "sum"}
-_LIKE_WEIGHTS = {
-    *(*_PRIOR, "prior probability", "prior probabilities", "prior prob", "p(m)", "p(meaning)"),
-    *(*_COST, "utterance cost", "utterance costs", "cost(u)", "c(u)"),
-}
-_RESERVED = _LIKE_WEIGHTS | _TOTAL | TRANSPOSED | {"utterance", "utterances"}
 _BLANK_WEIGHT = {"prior": None, "costs": 0.0}
+_NAME_THE_WEIGHTS = (
+    "looks like a prior or costs. Write 'prior' among the utterances and 'cost' among the "
+    "meanings, with 'meaning' in the corner only if the rows are meanings."
+)
 
 
 class WideReader:
@@ -35,13 +30,14 @@ class WideReader:
 
     def __init__(self, table: Table) -> None:
         self._table, self._header = table, find_header(table)
-        self._transposed = self._header.corner in TRANSPOSED
-        self._row_words, column_words = (_COST, _PRIOR) if self._transposed else (_PRIOR, _COST)
+        rows, columns = self._header.sides
+        self._transposed = rows == "meaning" or (rows is None and columns == "utterance")
+        self._row_words, column_words = (COST, PRIOR) if self._transposed else (PRIOR, COST)
         self._columns: dict[str, int] = {}
         self._weight_column: int | None = None
         self._unnamed: list[int] = []
         for column, cell in enumerate(self._header.cells):
-            label, is_weight = restore(cell, _RESERVED), cell.casefold() in column_words
+            label, is_weight = restore(cell, is_reserved), cell.casefold() in column_words
             if column in self._header.ignored:
                 continue
             if not is_weight:
@@ -65,11 +61,11 @@ class WideReader:
         across, down = ("costs", "prior") if self._transposed else ("prior", "costs")
         game: dict[str, Any] = {}
         lines: dict[str, int] = {}
-        truth: list[NDArray[Any]] = []
+        truth: list[Floats] = []
         weight_cells, weight_row = [], None
         for line, cells in self._rows():
             text = text_of(cells[label_column])
-            label, is_weight = restore(text, _RESERVED), text.casefold() in self._row_words
+            label, is_weight = restore(text, is_reserved), text.casefold() in self._row_words
             if not label:
                 raise self._error(line, label_column, "the row has no label. Write one.")
             if not is_weight:
@@ -79,21 +75,18 @@ class WideReader:
                 continue
             if is_weight or lines.setdefault(label, line) != line:
                 self._check_row_labels(lines)
-                raise self._error(line, label_column, f"{text[:60]!r} is repeated. Rename one.")
+                problem = f"{text[:60]!r} is repeated. Rename one. {NAME_THE_COLUMNS}"
+                raise self._error(line, label_column, problem)
             check_size(len(lines), len(self._places), self._table.source)
-            row = self._truth(line, cells)
-            if keyword(text) in _TOTAL and _holds_totals(row, truth):
+            row = self._numbers(line, cells, high=1, blank=0)
+            if keyword(text) in TOTAL and _holds_totals(row, truth):
                 raise self._error(line, label_column, "the row holds totals. Delete it.")
             truth.append(row)
             if weight_column is not None:
                 weight_cells.append(cells[weight_column])
         self._check_row_labels(lines)
         table = np.array(truth)
-        for index, column in enumerate(self._places):
-            is_total = keyword(self._header.cells[column]) in _TOTAL
-            if is_total and _holds_totals(table[:, index], table.T[:index]):
-                raise self._error(self._header.line, column, "the column holds totals. Delete it.")
-
+        self._check_truth(table, lines)
         if weight_row:
             game[across] = self._numbers(*weight_row, high=math.inf, blank=_BLANK_WEIGHT[across])
         if weight_column is not None:
@@ -135,37 +128,50 @@ class WideReader:
             return cells[self._places[0] : self._places[-1] + 1]
         return [cells[column] for column in self._places]
 
-    def _truth(self, line: int, cells: Sequence[Any]) -> NDArray[Any]:
-        if isinstance(cells, PlainRow) and self._is_contiguous and self._places[0] == 1:
-            row = cells.numbers[: len(self._places)]
-            if row.min() >= 0 and row.max() <= 1:
-                return row
-        return self._numbers(line, cells, high=1, blank=0)
-
     def _numbers(self, line: int, cells: Sequence[Any], high: float, blank: float | None) -> Floats:
         values = self._values(cells)
 
         def error(index: int, problem: str) -> ValueError:
             if all(text and number_in(text) is None for text in map(text_of, values)):
                 problem += f" If this row is the header, delete row {self._header.line}."
+            elif index < 2 and "not a number" in problem:
+                problem += f" {NAME_THE_COLUMNS}"
             return self._error(line, self._places[index], problem)
 
         return self._table.numbers.read(values, error, 0, high, blank)
 
     def _check_label(self, line: int, column: int, text: str) -> None:
-        """Refuse weights that are misplaced or misnamed, since they would pass for truth values."""
-        if keyword(text) in _LIKE_WEIGHTS:
-            problem = (
-                f"{text[:60]!r} looks like a prior or costs. Write 'prior' among the utterances "
-                "and 'cost' among the meanings, with 'meaning' in the corner only if the rows are "
-                "meanings. If it is a label, put an apostrophe before it."
-            )
-            raise self._error(line, column, problem)
+        if is_error_value(text) and not self._table.is_saved:
+            raise self._error(line, column, ERROR_VALUE)
+        if headings.names_weights(text):
+            fix = "If it is a label, put an apostrophe before it."
+            raise self._error(line, column, f"{text[:60]!r} {_NAME_THE_WEIGHTS} {fix}")
+
+    def _check_truth(self, truth: Floats, lines: dict[str, int]) -> None:
+        """Refuse totals, and weights under another name, which would pass for truth values."""
+        header = self._header
+        for index, column in enumerate(self._places):
+            is_total = keyword(header.cells[column]) in TOTAL
+            if is_total and _holds_totals(truth[:, index], truth.T[:index]):
+                raise self._error(header.line, column, "the column holds totals. Delete it.")
+        if self._table.is_saved or all(header.sides):
+            return
+        corner = "meaning / utterance" if self._transposed else "utterance / meaning"
+        problem = (
+            f"this {_NAME_THE_WEIGHTS} If it holds truth values, write {corner!r} in the corner."
+        )
+        row = headings.suspected_weights(list(lines), truth, may_be_prior=not self._transposed)
+        if row is not None:
+            raise self._error([*lines.values()][row], header.label_column, problem)
+        column = headings.suspected_weights(list(self._columns), truth.T, self._transposed)
+        if column is not None:
+            raise self._error(header.line, self._places[column], problem)
 
     def _check_row_labels(self, labels: Collection[str]) -> None:
         if not labels:
             raise ValueError(f"{self._table.source} has no rows of truth values below its header.")
-        if self._header.corner not in {"", *CORNERS} and all(map(is_truth_value, labels)):
+        corner = self._header.cells[self._header.label_column]
+        if corner and not any(self._header.sides) and all(map(is_truth_value, labels)):
             raise self._error(
                 self._header.line,
                 self._header.label_column,
@@ -175,45 +181,8 @@ class WideReader:
 
     def _error(self, line: int, column: int, problem: str) -> ValueError:
         heading = "".join(self._header.cells[column : column + 1])
-        if line > self._header.line and self._header.cells[-1].casefold() == "value":
-            problem += " For long form, call the columns utterance, meaning and value."
         return self._table.error(line, column, problem, heading)
 
 
 def _holds_totals(values: Floats, earlier: ArrayLike) -> bool:
     return not values.any() or np.allclose(values, np.sum(earlier, 0))
-
-
-def wide_rows(game: "Game", formulas: bool) -> Iterator[list[Any]]:
-    """The table that `WideReader` reads back as `game`. `formulas`: could a cell become one?"""
-
-    def cell(label: str) -> str:
-        reads_back = restore(label, _RESERVED) == label and keyword(label) not in _RESERVED
-        return label if reads_back and not formulas else protect(label, _RESERVED)
-
-    has_costs = int(game.costs.any())
-    yield ["utterance", *map(cell, game.meanings), *["cost"] * has_costs]
-    for label, truth, cost in zip(game.utterances, game.truth, game.costs.tolist(), strict=True):
-        yield [cell(label), *plain_numbers(truth), *[cost] * has_costs]
-    if (game.prior != 1 / len(game.prior)).any():
-        yield ["prior", *game.prior.tolist(), *[None] * has_costs]
-
-
-def wide_frame(game: "Game") -> "DataFrame":
-    """The same table in pandas, with the labels as its index and columns."""
-    import pandas as pd
-
-    rows = wide_rows(game, formulas=False)
-    corner, *columns = next(rows)
-    values = {label: np.array(numbers, np.float64) for label, *numbers in rows}
-    return pd.DataFrame(
-        np.array([*values.values()]),
-        pd.Index([*values], name=corner),
-        pd.Index(columns, name="meaning"),  # So that frame.T reads as the transposed form.
-    )
-
-
-def plain_numbers(row: Floats) -> list[float]:
-    """A row of truth values, as whole numbers if it is Boolean."""
-    whole = row.astype(np.int8)
-    return (whole if (whole == row).all() else row).tolist()

@@ -1,12 +1,12 @@
 """Tables with one record a row, read by the names of their columns."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables.labels import restore
-from sacrsa_gym.tables.numbers import text_of
+from sacrsa_gym.tables.labels import ERROR_VALUE, is_error_value, restore
+from sacrsa_gym.tables.numbers import are_row_numbers, holds_numbers, text_of
 from sacrsa_gym.tables.table import Row, Table, TableLike, read_table
 
 Name: TypeAlias = str | tuple[str, ...]
@@ -52,6 +52,8 @@ class Columns:
         if set(map(type, cells)) != {str}:
             cells = list(map(text_of, cells))
         restored = {cell: restore(cell) for cell in set(cells)}
+        for cell in filter(is_error_value, restored):
+            raise self.error(cells.index(cell), name, ERROR_VALUE)
         labels = list(map(restored.__getitem__, cells))
         if blank is None and "" in labels:
             raise self.error(labels.index(""), name, "the cell is blank. Write a label.")
@@ -65,12 +67,25 @@ class Columns:
             self.cells(name), lambda i, problem: self.error(i, name, problem), low, high, blank
         )
 
+    def numeric_names(self, besides: Collection[str] = ()) -> list[str]:
+        """The headings, `besides` those given, of columns that hold numbers but not row numbers."""
+        columns = (
+            (name, [row[column] for row in self._rows])
+            for column, name in enumerate(self._headings)
+            if name not in besides
+        )
+        return [
+            name
+            for name, cells in columns
+            if holds_numbers(cells) and not are_row_numbers(name, cells)
+        ]
+
     def error(self, index: int, name: str, problem: str) -> ValueError:
         """An error that names entry `index` of a column by its place in the file."""
         return self._table.error(self.lines[index], self._headings.index(name), problem, name)
 
 
-def find_header(table: Table, required: Sequence[Name]) -> Row | None:
+def _find_header(table: Table, required: Sequence[Name]) -> Row | None:
     """The first row with every required name. Synonyms, given as a tuple, become the first."""
     choices = [(name,) if isinstance(name, str) else name for name in required]
     for line, cells in table.head:
@@ -79,14 +94,15 @@ def find_header(table: Table, required: Sequence[Name]) -> Row | None:
             for synonyms in choices:
                 used = next(name for name in synonyms if name in headings)
                 headings[headings.index(used)] = synonyms[0]
-            # R's write.table leaves out the heading of its row names.
-            below = [row for number, row in table.head if number > line]
-            if all(
-                len(row) == len(cells) + 1 and row[0] == str(i) for i, row in enumerate(below, 1)
-            ):
-                headings.insert(0, "")
-            return line, headings
+            return line, with_row_names(table, line, headings)
     return None
+
+
+def with_row_names(table: Table, line: int, headings: list[str]) -> list[str]:
+    """The headings of row `line`, after a blank one if R's write.table has left that out."""
+    below = enumerate((row for number, row in table.head if number > line), 1)
+    is_from_r = all(len(row) == len(headings) + 1 and row[0] == str(i) for i, row in below)
+    return ["", *headings] if is_from_r else headings
 
 
 def read_columns(
@@ -94,7 +110,7 @@ def read_columns(
 ) -> Columns:
     """The columns of a file or a frame, below the first row that has the `required` names."""
     table = read_table(source, sheet, encoding)
-    header = find_header(table, required)
+    header = _find_header(table, required)
     if header is None:
         wanted = ", ".join(
             name if isinstance(name, str) else " or ".join(name) for name in required

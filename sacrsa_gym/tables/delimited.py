@@ -5,15 +5,12 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain
 
 from sacrsa_gym.tables.decoding import encoding_of, undecodable
 from sacrsa_gym.tables.numbers import number_in
-from sacrsa_gym.tables.plain import PlainRow
 
 _DELIMITERS = "\t;,|"
-_WIDE_LINE = 50
 _QUOTED = re.compile(r'(?<![^\s;,|])"(?:[^"]|"")*+(?:"|\Z)')
 
 
@@ -29,10 +26,8 @@ def read_delimited(
     if "\0" in sample:
         raise undecodable(source)
     text.seek(0)
-    lines = sample.splitlines()[:60]
-    delimiter = _delimiter(lines)
-    is_wide = delimiter == "," and max(line.count(",") for line in lines) > _WIDE_LINE
-    return delimiter, _rows(text, delimiter, is_wide, source)
+    delimiter = _delimiter(sample.splitlines()[:60])
+    return delimiter, _rows(text, delimiter, source)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -49,15 +44,10 @@ def _delimiter(lines: list[str]) -> str:
     return best if whole_cells(best) else " "
 
 
-def _rows(
-    text: Iterable[str], delimiter: str, is_wide: bool, source: str
-) -> Iterator[Sequence[str]]:
-    split = partial(csv.reader, delimiter=delimiter, skipinitialspace=True, strict=True)
-    lines = _unpadded(text, delimiter)
-    wide_rows = (PlainRow.parse(line) or next(split(chain([line], lines))) for line in lines)
-    done = 0
+def _rows(text: Iterable[str], delimiter: str, source: str) -> Iterator[Sequence[str]]:
+    lines, done = _unpadded(text, delimiter), 0
     try:
-        for cells in wide_rows if is_wide else split(lines):
+        for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             yield cells
             done += 1
     except UnicodeError:

@@ -1,11 +1,14 @@
 """Labels that stay text: in cells, where an apostrophe marks them, and wherever they are shown."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable
 
 _FORMULA = re.compile(r"[=+@]|-(?!\d+(\.\d+)?\Z)")
+_ERROR_VALUE = re.compile(r"#(N/A|[A-ZÀ-Ý¡¿][A-ZÀ-Ý/0_]{2,}[!?])")
 _QUALIFIER = re.compile(r" ?:\Z| \([^()]*\)\Z")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+ERROR_VALUE = "a spreadsheet's error stands where a label belongs. Mend its formula."
 
 
 def printable(text: str) -> str:
@@ -18,22 +21,28 @@ def keyword(heading: str) -> str:
     return _QUALIFIER.sub("", heading.casefold())
 
 
-def protect(label: str, reserved: Collection[str] = ()) -> str:
-    """The cell for `label`, which is neither a formula nor one of the `reserved` words.
+def is_error_value(cell: str) -> bool:
+    """Whether a cell shows a spreadsheet's error, such as #REF!."""
+    return bool(_ERROR_VALUE.fullmatch(cell))
+
+
+def protect(label: str, is_reserved: Callable[[str], bool] | None = None) -> str:
+    """The cell for `label`, which is not a formula, an error value or a reserved word.
 
     Each test ignores the label's own apostrophes, so no two labels share a cell.
     """
     core = label.strip("'")
     if core != core.strip():
         return f"'{label}'"
-    return f"'{label}" if _FORMULA.match(core) or keyword(core) in reserved else label
+    is_special = _FORMULA.match(core) or is_error_value(core) or (is_reserved and is_reserved(core))
+    return f"'{label}" if is_special else label
 
 
-def restore(cell: str, reserved: Collection[str] = ()) -> str:
+def restore(cell: str, is_reserved: Callable[[str], bool] | None = None) -> str:
     """The label in `cell`, without stray spaces. A word such as 'tis keeps its apostrophe."""
     cell = cell.strip()
     if cell.startswith("'"):
         for label in (cell[1:], cell[1:-1]):
-            if protect(label, reserved) == cell:
+            if protect(label, is_reserved) == cell:
                 return label
     return cell

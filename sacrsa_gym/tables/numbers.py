@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,8 @@ _WORDS = {
     **dict.fromkeys(["true", "t", "yes", "wahr", "vrai", "verdadero", "vero", "waar", "✓"], 1.0),
     **dict.fromkeys(["false", "f", "no", "falsch", "faux", "falso", "onwaar", "✗"], 0.0),
 }
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "?", "."}
+_ROW_NUMBERS = {"", "unnamed: 0", "id", "index", "row", "item", "no", "no.", "nr", "#"}
 _NUMBER = re.compile(
     r"(?P<digits>[+-]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:e[+-]?\d+)?)"
     r"\s*(?:(?P<percent>%)|/\s*(?P<denominator>[1-9]\d*))?"
@@ -38,6 +40,19 @@ def number_in(text: str) -> float | None:
     if match := _GROUPED.fullmatch(text):
         return number_in(text.replace(match[1], ""))
     return _WORDS.get(text)
+
+
+def holds_numbers(cells: Iterable[object]) -> bool:
+    """Whether most of the cells that are not missing spell numbers."""
+    texts = [text for text in set(map(text_of, cells)) if text.casefold() not in _MISSING]
+    return 2 * sum(number_in(text) is not None for text in texts) > len(texts)
+
+
+def are_row_numbers(heading: str, cells: Sequence[object]) -> bool:
+    """Whether a column only numbers its rows, as R and pandas do."""
+    texts = set(map(text_of, cells))
+    is_named_so = heading.casefold() in _ROW_NUMBERS
+    return is_named_so and len(texts) == len(cells) and all(map(str.isdigit, texts))
 
 
 class NumberReader:

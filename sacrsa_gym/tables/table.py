@@ -1,6 +1,7 @@
 """One stream of rows, from a CSV, TSV, xlsx or JSON file or a pandas frame."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -10,7 +11,7 @@ from sacrsa_gym.tables.decoding import read_bytes
 from sacrsa_gym.tables.delimited import read_delimited
 from sacrsa_gym.tables.json_records import JSON_ENDINGS, parse_json, record_rows
 from sacrsa_gym.tables.numbers import NumberReader, text_of
-from sacrsa_gym.tables.plain import PlainRow
+from sacrsa_gym.tables.workbooks import read_workbook
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -20,13 +21,16 @@ Row: TypeAlias = tuple[int, Sequence[Any]]
 
 HEAD_ROWS = 50
 
+_SAVED_HEADER = re.compile(rb'(\xef\xbb\xbf)?"utterance"([,\t]("[^"]*+")++)++\r\n')
+
 
 class Table:
     """The rows that are not empty, each with its number as a spreadsheet shows it.
 
     Rows are read on demand, since a large table would not fit in memory as text. `head` holds
     the first few as stripped text, for finding the header. `size` is about how many cells
-    there are, or 0 if that is not known in advance.
+    there are, or 0 if that is not known in advance. `is_saved` says that the file is laid out just
+    as `Game.save` writes it, so that its labels need no second guess.
     """
 
     def __init__(
@@ -36,12 +40,13 @@ class Table:
         delimiter: str = ",",
         size: int = 0,
         first_line: int = 1,
+        is_saved: bool = False,
     ) -> None:
-        self.source, self.size = source, size
+        self.source, self.size, self.is_saved = source, size, is_saved
         self.numbers = NumberReader(delimiter)
         self._rest = (row for row in enumerate(rows, first_line) if any(map(text_of, row[1])))
         self._first = list(islice(self._rest, HEAD_ROWS))
-        self.head = [(line, _texts(cells)) for line, cells in self._first]
+        self.head = [(line, list(map(text_of, cells))) for line, cells in self._first]
         if not self.head:
             raise ValueError(f"{source} holds no table. It needs a header and a row below it.")
 
@@ -61,15 +66,14 @@ def read_table(table: TableLike, sheet: str | None = None, encoding: str | None 
         return Table("The frame", _frame_rows(table))
     source, data = os.fspath(table), read_bytes(table)
     if data.startswith(b"PK\3\4"):
-        from sacrsa_gym.tables.workbooks import read_workbook
-
-        return Table(source, read_workbook(data, source, sheet))
+        cells, is_saved = read_workbook(data, source, sheet)
+        return Table(source, cells, is_saved=is_saved)
     if sheet is not None:
         raise ValueError(f"{source} is not an xlsx workbook, so it has no sheet {sheet!r}.")
     if Path(source).suffix.lower() in JSON_ENDINGS:
         return records_table(parse_json(data, source, encoding), source)
     delimiter, rows = read_delimited(data, source, encoding)
-    return Table(source, rows, delimiter, size=data.count(delimiter.encode()))
+    return Table(source, rows, delimiter, data.count(delimiter.encode()), is_saved=_is_saved(data))
 
 
 def records_table(document: object, source: str) -> Table:
@@ -77,8 +81,9 @@ def records_table(document: object, source: str) -> Table:
     return Table(source, record_rows(document, source), first_line=0)
 
 
-def _texts(cells: Sequence[Any]) -> list[str]:
-    return list(map(str.strip if isinstance(cells, PlainRow) else text_of, cells))
+def _is_saved(data: bytes) -> bool:
+    last_line = data.rfind(b"\r\n", 0, -2) + 2
+    return bool(_SAVED_HEADER.match(data)) and data.startswith(b'"', last_line)
 
 
 def _frame_rows(frame: "DataFrame") -> Iterator[list[Any]]:

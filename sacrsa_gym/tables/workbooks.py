@@ -2,60 +2,84 @@
 
 import io
 import os
-import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sacrsa_gym import checks
+from sacrsa_gym.tables import sheets
 from sacrsa_gym.tables.decoding import MAX_BYTES
+from sacrsa_gym.tables.numbers import number_in, text_of
 from sacrsa_gym.tables.writing import atomic_write
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 MAX_COLUMNS, MAX_TEXT = 16_384, 32_767  # Excel's own limits.
 
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
-_UNCALCULATED = re.compile(
-    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
-)
+_DAMAGED_XML = (SyntaxError, KeyError, StopIteration)
+_SAVED_MARKS = (b'<pane xSplit="1" ySplit="1"', b't="inlineStr"><is><t>utterance</t>')
 
 
-def read_workbook(data: bytes, source: str, sheet: str | None) -> Iterator[list[Any]]:
-    """The rows of the named sheet, or of the only visible sheet that holds a table."""
+def read_workbook(data: bytes, source: str, name: str | None) -> tuple[Iterator[list[Any]], bool]:
+    """The rows of the named sheet, or of the only visible sheet that holds a table, and whether
+    `write_workbook` wrote it.
+    """
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        _check_archive(data)
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise ValueError(f"it is too large, at over {MAX_BYTES:,} bytes unpacked.")
+        if "xl/workbook.xml" not in archive.namelist():
+            raise ValueError("it is not in the xlsx format. Save it as xlsx or CSV.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        if sheet is not None:
-            names = [checks.one_of("sheet", sheet, book.sheet_names)]
-        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-        tables = [s for s in sheets if min(s.height, s.width) > 1]
-    except (CalamineError, ValueError, *_DAMAGED_ZIP) as error:
+        if name is not None:
+            names = [checks.one_of("sheet", name, book.sheet_names)]
+        tables, is_saved = [], False
+        for each in names:
+            xml = sheets.sheet_xml(archive, each)
+            sheets.check_extent(xml)
+            if _holds_table(sheet := book.get_sheet_by_name(each, load_merged_cells=True)):
+                sheets.check_formulas(xml, sheets.awaits_calculation(archive))
+                tables.append(sheet)
+                is_saved = all(mark in xml for mark in _SAVED_MARKS)
+    except (CalamineError, ValueError, *_DAMAGED_ZIP, *_DAMAGED_XML) as error:
         raise ValueError(f"Cannot read the workbook {source}: {error}") from None
     if len(tables) > 1:
         raise ValueError(
             f"{source} has tables on the sheets {[table.name for table in tables]}. "
             "Hide all but one, or in Python pass sheet=."
         )
-    for table in tables:
-        margin = [""] * (table.start or (0, 0))[1]  # Keeps the columns' numbers.
-        yield from (margin + cells for cells in table.iter_rows(preserve_errors=True))
+    return (row for table in tables for row in _rows(table)), is_saved
 
 
-def _check_archive(data: bytes) -> None:
-    """Refuse what would fill the memory, and formulas that would be read as blank cells."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise ValueError(f"it is too large, at over {MAX_BYTES:,} bytes unpacked.")
-        for name in archive.namelist():
-            xml = archive.read(name) if name.startswith("xl/worksheets/") else b""
-            if b"</f>" in xml and (formula := _UNCALCULATED.search(xml)):
-                raise ValueError(
-                    f"cell {formula[1].decode()}: the formula has never been calculated. "
-                    "Open the file in a spreadsheet program and save it."
-                )
+def _holds_table(sheet: "CalamineSheet") -> bool:
+    """A lone line of text is a note. A lone line of numbers may be a prior, so it counts."""
+    if min(sheet.height, sheet.width) > 1:
+        return True
+    return sum(isinstance(cell, float) for row in sheet.to_python() for cell in row) > 1
+
+
+def _rows(sheet: "CalamineSheet") -> Iterator[list[Any]]:
+    """A merged number fills its range. Merged text fills only downwards, as it may be a title."""
+    margin = [""] * (sheet.start or (0, 0))[1]  # Keeps the columns' numbers.
+    waiting = sorted(sheet.merged_cell_ranges, reverse=True)
+    merged: list[tuple[int, range, Any]] = []
+    for row, cells in enumerate(sheet.iter_rows(preserve_errors=True)):
+        line: list[Any] = margin + cells
+        while waiting and waiting[-1][0][0] <= row:
+            (_, left), (bottom, right) = waiting.pop()
+            for value in line[left : left + 1]:
+                last = left if number_in(text_of(value)) is None else min(right, len(line) - 1)
+                merged.append((bottom, range(left, last + 1), value))
+        merged = [entry for entry in merged if entry[0] >= row]
+        for _, columns, value in merged:
+            line[columns.start : columns.stop] = [value] * len(columns)
+        yield line
 
 
 class _AllDigits(float):

@@ -25,9 +25,9 @@ def test_lexicon_with_long_rows(load):
     assert load(game.to_frame().to_json(orient="index")) == game
 
 
-def test_any_word_can_be_an_utterance_in_a_lexicon(load):
+def test_any_word_can_be_an_utterance_inside_truth(load):
     words = ("truth", "version", "prior", "format")
-    assert load(json.dumps({word: {"a": 1} for word in words})).utterances == words
+    assert load(json.dumps({"truth": {word: {"a": 1} for word in words}})).utterances == words
 
 
 def test_plain_arguments(load):

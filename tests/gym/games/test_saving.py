@@ -26,6 +26,12 @@ AWKWARD = [
         "total",
         "Sum",
         "Prior:",
+        "prior_prob",
+        "base rate",
+        "low_cost",
+        "object",
+        "rating",
+        "#REF!",
         "P(m)",
         "cost (verb)",
         "meaning/word",
@@ -128,7 +134,7 @@ def test_damaged_files_load_or_raise_value_error(tmp_path, form):
     if form == "long.csv":
         game.to_frame().stack().rename("value").to_csv(path)
     if form == "lexicon.json":
-        game.to_frame().to_json(path, orient="index")
+        game.replace(prior=None, costs=None).to_frame().to_json(path, orient="index")
     original, refused = path.read_bytes(), 0
     pieces = [
         b"",

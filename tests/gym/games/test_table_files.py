@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from sacrsa_gym.games import Game, limits, wide
-from sacrsa_gym.tables import delimited
 
 GAME = Game(
     [[1, 0, 0.25], [0, 1, 0], [1, 1, 0]],
@@ -135,13 +134,13 @@ def test_meanings_that_are_numbers(load, text):
         ("u,a,b\nx,1,0\nSource: a survey\n", "row 3, .*if it is a note"),
         ("u,a,b\nx,1,0\ny,0,1\nTotal,1,1\n", "row 4, .*totals"),
         ("u,a,b,Sum\nx,.5,.5,1\ny,0,1,1\n", "row 1, column 4 .*totals"),
-        ("object,x,y,prior\na,1,0,.5\nb,1,1,.5\n", "row 1, column 4 .*looks like a prior"),
-        ("object,x,y\na,1,0\ncost,0,1\n", "row 3, column 1 .*'meaning' in the corner"),
+        ("u,x,y,prior\na,1,0,.5\nb,1,1,.5\n", "row 1, column 4 .*looks like a prior"),
+        ("u,x,y\na,1,0\ncost,0,1\n", "row 3, column 1 .*'meaning' in the corner"),
         ("meaning,x,y\na,1,0\nprior,.5,.5\n", "row 3, column 1 .*looks like a prior"),
         ("u,a,b\nx,1,0\nPrior:,.2,.8\n", "row 3, column 1 .*looks like a prior"),
         ("u,a,b\nx,1,0\nP(m),.2,.8\n", "row 3, column 1 .*looks like a prior"),
         ("u,a,Cost (syllables)\nx,1,1\n", "row 1, column 3 .*looks like a prior or costs"),
-        ("word,object,value\nx,a,1\n", "row 2, column 2 .*For long form"),
+        ("said,shown,fit\nx,a,1\n", "row 2, column 2 .*For long form"),
         ('u,a,b\n"x,1,0\n"y",0,1\n', "row 2: .*quotation mark"),
         ("x,1,0\ny,0,1\n", "has no header"),
         ("1,0,1\n0,1,1\n", "has no header"),
@@ -153,7 +152,7 @@ def test_meanings_that_are_numbers(load, text):
         ("", "holds no table"),
         ("u,a\nx,0\n", "game.csv: truth is 0 everywhere"),
         ("utterance,meaning,value\nx,a,1\ny,a,1\nx,a,0\n", "row 4, column 2 .*repeated"),
-        ("utterance,meaning,score\nx,a,1\n", "column called 'value'"),
+        ("utterance,meaning,fit\nx,a,1\n", "column 3 .*Call it 'value'"),
         ("utterance,meaning,value,cost\nx,a,1,1\nx,b,1,2\n", "row 3, column 4 .*earlier row"),
         ("utterance,meaning,value,prior\nx,a,1,1\nx,b,1,\n", "prior of 'b'"),
         ("u,a\nжёлтый,1\n".encode("cp1251"), "encoding="),
@@ -199,27 +198,6 @@ def test_frames_keep_their_labels():
     assert Game.from_frame(scalar.to_frame().stack().to_frame("value")) == scalar
     unnamed = pd.DataFrame([[True, None], [False, True]], dtype="boolean")
     assert Game.from_frame(unnamed) == Game([[1, 0], [0, 1]], None, None, ["0", "1"], ["0", "1"])
-
-
-@pytest.mark.parametrize("cost", ["0", "0.125"])
-@pytest.mark.parametrize(
-    "cell",
-    ["1", "0.1", "1e-320", "", " 1", ".5", "true", "2", "-1", "x", "null", "NaN", "1,1", "[1]"],
-)
-def test_the_fast_path_for_wide_lines_changes_nothing(load, monkeypatch, cell, cost):
-    header = ",".join(["utterance", *(f"{i}.50" for i in range(60)), "cost"])
-    text = f'{header}\n"a,b"{",0" * 59},{cell},{cost}\nc{",1" * 61}\nprior{",2,1" * 30}\n'
-
-    def outcome():
-        try:
-            return load(text)
-        except ValueError as error:
-            return str(error)
-
-    fast = outcome()
-    monkeypatch.setattr(delimited, "_WIDE_LINE", 10**6)
-    assert fast == outcome()
-    assert isinstance(fast, str) == (cell in {"2", "-1", "x", "null", "NaN", "1,1", "[1]"})
 
 
 def test_long_form_across_batches(load):

@@ -67,8 +67,8 @@ def test_files_past_the_size_limit(trials, monkeypatch):
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text("'= \t-+@1a", max_size=5))
 def test_protected_labels_come_back_and_are_never_formulas(label):
-    cell = protect(label, {"a"})
-    assert restore(f" {cell} ", {"a"}) == label
+    cell = protect(label, "a".__eq__)
+    assert restore(f" {cell} ", "a".__eq__) == label
     assert not cell.startswith(("=", "+", "@", "\t", "-a", "-="))
     assert cell != "a"
 
