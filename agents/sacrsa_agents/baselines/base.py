@@ -2,31 +2,38 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
 import torch
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
 from sacrsa_agents.baselines.randomness import PrivateRandomness
 from sacrsa_agents.baselines.settings import checked
-from sacrsa_agents.baselines.vec_env import SB3VecEnv
+from sacrsa_agents.baselines.training import BeforeUpdates, TrainingEnv
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.agent import Agent, default_gamma
 from sacrsa_agents.core.experience import fingerprint
+from sacrsa_agents.core.listeners import listener_memories, restore_listeners
+from sacrsa_agents.core.reference import stored_reference
 from sacrsa_agents.core.spaces import AnyEnv, Array
-from sacrsa_agents.core.temperature import HIGHEST, LOWEST
+from sacrsa_agents.core.temperature import HIGHEST, LOWEST, Temperature
+from sacrsa_agents.core.traits import Traits, has_actions
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, soft_maximum
 
+ENTROPY_NOTE = (
+    "PPO, A2C and DQN do not back up the entropy of later steps, so on episodes of several steps "
+    "their regret has a floor above 0."
+)
+
 
 class Baseline(Agent):
-    """`model` is the SB3 algorithm itself, unchanged, and `settings` holds every setting in use.
+    """An SB3 algorithm, unchanged, behind the interface of our agents.
 
     The learning rate falls as 1 / (1 + steps / halving_steps). SB3's own schedules need to know
     the whole budget, which would make `learn(a).learn(b)` differ from `learn(a + b)`.
@@ -34,8 +41,32 @@ class Baseline(Agent):
 
     action_space: ClassVar[type[gym.Space[Any]]] = gym.spaces.Discrete
 
-    def __init__(self, env: AnyEnv, temperature: float = 1.0, seed: int = 0, **settings: Any):
-        super().__init__(env, seed)
+    def __init__(
+        self,
+        env: AnyEnv,
+        temperature: float | None = None,
+        seed: int = 0,
+        *,
+        reference: Any = None,
+        **settings: Any,
+    ) -> None:
+        """Build the model.
+
+        Args:
+            env: A single or a vector environment, in any autoreset mode. 64 copies are fast.
+            temperature: The weight of the entropy bonus. By default 1 in sacrsa's environments, and
+                elsewhere measured from the rewards, as for our own agents.
+            seed: Seeds the agent and the environment. The default is 0.
+            reference: A policy to stay near, in any form that `regret` takes. The default is none.
+            **settings: `gamma`, which is by default the environment's own or else 0.99, and SB3's
+                settings, which the class lists with their defaults. Of two defaults, the first is
+                for index observations without hidden layers.
+
+        Attributes:
+            model: The SB3 algorithm itself.
+            settings: Every setting in use.
+        """
+        super().__init__(env, seed, reference=reference)
         name = type(self).__name__
         if not isinstance(self.spaces.action, self.action_space):
             others = "PPO, A2C or DQN" if self.spaces.discrete else "SB3SAC"
@@ -43,48 +74,75 @@ class Baseline(Agent):
                 f"{name} needs {self.action_space.__name__} actions; for {self.spaces.action} "
                 f"use {others}."
             )
-        if self.spaces.first_action or self.spaces.first_state:
-            raise ValueError(f"{name} needs env's Discrete spaces to start at 0, as SB3 does.")
-        self.temperature = checks.number("temperature", temperature, LOWEST, HIGHEST)
+        if temperature is not None:
+            temperature = checks.number("temperature", temperature, LOWEST, HIGHEST)
+        self._temperature = Temperature(temperature, None, self.spaces)
         self.seed = int(seed)
         # The size of the table to learn, which sets the pace; 0 where a network generalises.
         is_table = self.spaces.indexed and not settings.get("net_arch")
         self._cells = self.spaces.n_features * self.spaces.n_actions if is_table else 0
         self.settings = checked(name, {"gamma": default_gamma(env), **self._defaults()}, settings)
         self.gamma: float = self.settings["gamma"]
+        self._arguments = {"temperature": temperature, "seed": self.seed, **self.settings}
         self._randomness = PrivateRandomness(self.seed)
         self._left_as = fingerprint(self.env)
 
-        vec_env = SB3VecEnv(env if isinstance(env, VectorEnv) else _as_vector(env))
-        words = np.random.SeedSequence([self.seed, 2]).generate_state(2).tolist()
-        vec_env.seed(words[0])
-        vec_env.action_space.seed(words[1])
         arguments = dict(self.settings)
+        scale = arguments.pop("reward_scale", 1.0)
+        self._envs = TrainingEnv(env, self.spaces, self._temperature, self._reference, scale)
+        words = np.random.SeedSequence([self.seed, 2]).generate_state(2).tolist()
+        self._envs.seed(words[0])
+        self._envs.action_space.seed(words[1])
         rate, halving = arguments.pop("learning_rate"), arguments.pop("halving_steps")
         arguments["learning_rate"] = lambda _: rate / (1 + self.num_timesteps / halving)
         arguments["policy_kwargs"] = {"net_arch": arguments.pop("net_arch")}
         with self._randomness.lent():
-            self.model = self._build(vec_env, policy="MlpPolicy", device="cpu", **arguments)
+            self.model = self._build(self._envs, policy="MlpPolicy", device="cpu", **arguments)
         self.model.set_logger(Logger(None, []))  # The default logger leaves a folder behind.
+
+    @property
+    def temperature(self) -> float:
+        """The current temperature."""
+        return self._temperature.value
+
+    @classmethod
+    def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
+        """How a sweep trains this agent on `env`, or None if it does not fit."""
+        if not has_actions(env, cls.action_space):
+            return None
+        note = ENTROPY_NOTE if env.metadata.get("several_steps") else ""
+        return Traits(cls.__name__, copies=64, least_temperature=LOWEST, note=note)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the weights and settings. Optimiser, replay buffer and generators are left out."""
         header = {
             **checkpoint.identity(type(self).__name__, self.env),
-            "arguments": {"temperature": self.temperature, "seed": self.seed, **self.settings},
+            "arguments": self._arguments,
             "steps": self.num_timesteps,
         }
-        weights = {name: each.numpy() for name, each in self.model.policy.state_dict().items()}
+        arrays = checkpoint.nest(
+            policy={name: each.numpy() for name, each in self.model.policy.state_dict().items()},
+            temperature=self._temperature.state(),
+            reference=self._reference.state(),
+            listeners=listener_memories(self.env),
+        )
         masks = {} if self._seen_masks is None else {"seen_masks": self._seen_masks}
-        checkpoint.write(path, header, checkpoint.nest(policy=weights) | masks)
+        checkpoint.write(path, header, arrays | masks)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], env: AnyEnv) -> Self:
-        """The agent that `save` wrote, with the same policy, ready to act or learn in `env`."""
+    def load(cls, path: str | os.PathLike[str], env: AnyEnv, reference: Any = None) -> Self:
+        """The agent that `save` wrote, with the same policy, ready to act or learn.
+
+        Args:
+            path: The checkpoint.
+            env: An environment with the spaces and the labels that the agent was trained on.
+            reference: Its reference, if that was a function or an agent. A table is stored.
+        """
         header, arrays = checkpoint.read(path)
         with checkpoint.blaming(path):
             checkpoint.check_match(header, cls.__name__, env)
-            agent = cls(env, **header["arguments"])
+            reference = stored_reference(checkpoint.part(arrays, "reference"), reference)
+            agent = cls(env, **header["arguments"], reference=reference)
             agent._restore(checks.integer("steps", header["steps"]), arrays)
         return agent
 
@@ -96,22 +154,31 @@ class Baseline(Agent):
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
         """The SB3 model."""
 
+    @abstractmethod
+    def _before_updates(self) -> None:
+        """Give the model the current temperature, and clear its buffer of idle steps."""
+
     def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        goal = self.num_timesteps + steps
+        goal, callback = self.num_timesteps + steps, BeforeUpdates(self._before_updates)
         while self.num_timesteps < goal:
             if self._left_as != fingerprint(self.env):
                 self.model._last_obs = None  # Someone else has used env, so SB3 must reset it.
             with self._randomness.lent():
                 # Asked for one step, SB3 gathers one rollout and does its updates.
-                self.model.learn(1, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+                self.model.learn(1, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
             self._left_as = fingerprint(self.env)
-            self.num_timesteps = self.model.num_timesteps
+            self.num_timesteps = self._envs.steps
             self.history["steps"].append(self.num_timesteps)
             if not go_on():
                 return
 
     def _restore(self, num_timesteps: int, arrays: dict[str, Array]) -> None:
-        self.num_timesteps = self.model.num_timesteps = num_timesteps
+        self.num_timesteps = self.model.num_timesteps = self._envs.steps = num_timesteps
+        if temperature := checkpoint.part(arrays, "temperature"):  # Format 1 has a fixed one.
+            self._temperature.restore(temperature)
+        memories = checkpoint.part(arrays, "listeners")
+        restore_listeners(self.env, memories)
+        self._envs.keeps_listeners = bool(memories)
         for name, weights in self.model.policy.state_dict().items():
             stored = checkpoint.field(arrays, f"policy.{name}", tuple(weights.shape), np.float32)
             weights.copy_(torch.from_numpy(checks.numbers(name, stored)))
@@ -121,7 +188,7 @@ class Baseline(Agent):
             self._seen_masks = self.spaces.as_masks(masks, len(masks))
 
     def _tensor(self, observations: Any) -> Any:
-        return self.model.policy.obs_to_tensor(observations)[0]
+        return self.model.policy.obs_to_tensor(self._envs.encode(observations))[0]
 
     def _rollout(self, least: int) -> int:
         """The calls of `step` in a round: `least` samples, or up to 2,048 for a large table."""
@@ -133,18 +200,3 @@ def softmax(scores: torch.Tensor, masks: Bools | None, temperature: float = 1.0)
     """A policy over the legal actions."""
     rows = scores.detach().double().numpy()
     return soft_maximum(rows if masks is None else np.where(masks, rows, -np.inf), temperature)[0]
-
-
-def _as_vector(env: gym.Env[Any, Any]) -> VectorEnv[Any, Any, Any]:
-    return SyncVectorEnv([lambda: _Borrowed(env)], autoreset_mode=AutoresetMode.SAME_STEP)
-
-
-class _Borrowed(gym.Wrapper[Any, Any, Any, Any]):
-    """Keeps a vector environment from editing the caller's metadata or closing the original."""
-
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        super().__init__(env)
-        self.metadata = dict(env.metadata)
-
-    def close(self) -> None:
-        pass

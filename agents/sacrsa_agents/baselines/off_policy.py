@@ -1,5 +1,6 @@
 """DQN and SAC."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -8,11 +9,12 @@ import stable_baselines3 as sb3
 import torch
 from numpy.typing import ArrayLike
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
+from stable_baselines3.common.vec_env import VecEnv
 
 from sacrsa_agents.baselines.base import Baseline, softmax
 from sacrsa_agents.core.spaces import Array, Spaces
+from sacrsa_agents.core.temperature import LOWEST
+from sacrsa_agents.core.traits import Traits, has_actions
 from sacrsa_gym.probability import Bools, Floats
 
 
@@ -24,6 +26,18 @@ class DQN(Baseline):
 
     DQN's Huber loss fits the mean of errors below 1, and tends to the median beyond. Rewards are
     multiplied by `reward_scale` to keep noisy ones in the first range.
+
+    Settings: net_arch ([]; [64, 64]), learning_rate (0.3; 0.01), halving_steps (the table's size,
+    at least 1,000; 10,000), reward_scale (0.1; 0.25 for log rewards, and 1 for others),
+    exploration_final_eps (1), train_freq (256 samples, or more for a large table), gradient_steps
+    (8; 4), batch_size (256, or 512 for a large table), buffer_size (1,000,000), learning_starts
+    (0), target_update_interval (1,000), tau (1) and max_grad_norm (10).
+
+    >>> import gymnasium as gym
+    >>> from sacrsa_gym import regret
+    >>> envs = gym.make_vec("RSAReferential-v0", 64)
+    >>> bool(regret(envs, DQN(envs).learn(2_500)) < 0.1)
+    True
     """
 
     model: sb3.DQN
@@ -50,12 +64,15 @@ class DQN(Baseline):
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
         arguments["policy_kwargs"]["optimizer_kwargs"] = {"fused": True}
         model = sb3.DQN(
-            env=_ScaledRewards(env, arguments.pop("reward_scale")),
+            env=env,
             exploration_initial_eps=arguments["exploration_final_eps"],
             **arguments,
         )
         model.exploration_rate = model.exploration_final_eps  # SB3 sets it after the first step.
         return model
+
+    def _before_updates(self) -> None:
+        self._envs.replace_idle_steps(self.model.replay_buffer)
 
     def _probabilities(self, observations: Any, masks: Bools | None) -> Floats:
         with torch.no_grad():
@@ -64,10 +81,26 @@ class DQN(Baseline):
 
 
 class SB3SAC(Baseline):
-    """SB3's SAC at a fixed temperature, for continuous actions."""
+    """SB3's SAC at a fixed temperature, for continuous actions.
+
+    Settings: net_arch ([64, 64]), learning_rate (0.003), halving_steps (20,000), train_freq (8
+    samples), gradient_steps (one for 8 samples), batch_size (256), buffer_size (1,000,000),
+    learning_starts (256) and tau (0.005).
+
+    >>> import gymnasium as gym
+    >>> agent = SB3SAC(gym.make("Pendulum-v1"), temperature=0.2).learn(300)
+    >>> agent.predict([1.0, 0.0, 0.0])[0].shape
+    (1,)
+    """
 
     action_space = gym.spaces.Box
     model: sb3.SAC
+
+    @classmethod
+    def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
+        """How a sweep trains this agent on `env`, or None if it does not fit."""
+        fits = has_actions(env, cls.action_space)
+        return Traits("SB3 SAC", copies=8, least_temperature=LOWEST) if fits else None
 
     def log_density(self, observations: Any, actions: ArrayLike) -> Floats:
         """The policy's log-density at each pair, in the environment's units."""
@@ -102,6 +135,10 @@ class SB3SAC(Baseline):
         arguments["policy_kwargs"]["optimizer_kwargs"] = {"fused": True}
         return sb3.SAC(env=env, ent_coef=self.temperature, **arguments)
 
+    def _before_updates(self) -> None:
+        self.model.ent_coef_tensor.fill_(self.temperature)
+        self._envs.replace_idle_steps(self.model.replay_buffer)
+
     def _box_actions(self, observations: Any, deterministic: bool) -> Array:
         mean, log_std = self._gaussian(observations)
         if not deterministic:
@@ -123,16 +160,3 @@ class SB3SAC(Baseline):
 def _buffer_size(spaces: Spaces) -> int:
     """SB3's million transitions, or as many wide observations as fit in 800 MB."""
     return 1_000_000 if spaces.indexed else max(1, min(1_000_000, 10**8 // spaces.n_features))
-
-
-class _ScaledRewards(VecEnvWrapper):
-    def __init__(self, venv: VecEnv, scale: float) -> None:
-        super().__init__(venv)
-        self._scale = scale
-
-    def reset(self) -> VecEnvObs:
-        return self.venv.reset()
-
-    def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, done, infos = self.venv.step_wait()
-        return observations, rewards * self._scale, done, infos

@@ -6,7 +6,8 @@ batch. On longer episodes the bonus is not backed up, so the entropy of later st
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import stable_baselines3 as sb3
@@ -15,6 +16,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from sacrsa_agents.baselines.base import Baseline, softmax
+from sacrsa_agents.core.traits import Traits
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats
 
@@ -22,6 +24,8 @@ LONGEST_ROLLOUT = 10_000_000  # Samples, over all copies.
 
 
 class _PolicyGradient(Baseline):
+    model: Any
+
     @property
     @abstractmethod
     def _algorithm(self) -> Any:
@@ -37,14 +41,29 @@ class _PolicyGradient(Baseline):
             env=env, ent_coef=self.temperature, normalize_advantage=False, **arguments
         )
 
+    def _before_updates(self) -> None:
+        self.model.ent_coef = self.temperature
+        self._envs.replace_idle_steps(self.model.rollout_buffer)
+
     def _probabilities(self, observations: Any, masks: Bools | None) -> Floats:
         with torch.no_grad():
-            distribution = self.model.policy.get_distribution(self._tensor(observations))  # type: ignore[operator]
+            distribution = self.model.policy.get_distribution(self._tensor(observations))
         return softmax(distribution.distribution.logits, masks)
 
 
 class A2C(_PolicyGradient):
-    """SB3's A2C, with Adam: one gradient step on each rollout."""
+    """SB3's A2C, with Adam: one gradient step on each rollout.
+
+    Settings: net_arch ([]; [64, 64]), learning_rate (0.3; 0.01), halving_steps (10 times the
+    table's size, at least 20,000), n_steps (128 samples, or more for a large table), gae_lambda
+    (0.5), vf_coef (0.5) and max_grad_norm (0.5).
+
+    >>> import gymnasium as gym
+    >>> from sacrsa_gym import regret
+    >>> envs = gym.make_vec("RSAReferential-v0", 64)
+    >>> bool(regret(envs, A2C(envs).learn(5_000)) < 0.1)
+    True
+    """
 
     @property
     def _algorithm(self) -> Any:
@@ -64,7 +83,19 @@ class A2C(_PolicyGradient):
 
 
 class PPO(_PolicyGradient):
-    """SB3's PPO: several epochs of clipped updates on each rollout."""
+    """SB3's PPO: several epochs of clipped updates on each rollout.
+
+    Settings: net_arch ([]; [64, 64]), learning_rate (0.2; 0.005), halving_steps (10 times the
+    table's size, at least 20,000), n_steps (256 samples, or more for a large table), batch_size
+    (the rollout), n_epochs (4), clip_range (0.2), gae_lambda (0.5), vf_coef (0.5) and
+    max_grad_norm (0.5).
+
+    >>> import gymnasium as gym
+    >>> from sacrsa_gym import regret
+    >>> envs = gym.make_vec("RSAReferential-v0", 64)
+    >>> bool(regret(envs, PPO(envs).learn(8_000)) < 0.2)
+    True
+    """
 
     @property
     def _algorithm(self) -> Any:
@@ -88,7 +119,22 @@ class PPO(_PolicyGradient):
 
 
 class MaskablePPO(PPO):
-    """sb3-contrib's PPO, which never takes a masked action. It needs `sacrsa[maskable]`."""
+    """sb3-contrib's PPO, which never takes a masked action. It needs `sacrsa[maskable]`.
+
+    Its settings are those of `PPO`.
+
+    >>> import gymnasium as gym
+    >>> envs = gym.make_vec("sacrsa_gym:RSAReferential-v0", 64, game="scalar", truthful=True)
+    >>> truth = envs.unwrapped.game.truth
+    >>> bool(MaskablePPO(envs).learn(256).policy_table()[truth.T == 0].any())
+    False
+    """
+
+    @classmethod
+    def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
+        """As for `PPO`, but it takes part only when it is named."""
+        traits = super().traits(env, settings)
+        return traits and replace(traits, by_default=False)
 
     @property
     def _algorithm(self) -> Any:
@@ -100,11 +146,9 @@ class MaskablePPO(PPO):
             ) from None
         return sb3_contrib.MaskablePPO
 
-    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        def note_masks_and_go_on() -> bool:
-            rollout = self.model.rollout_buffer  # type: ignore[attr-defined]
-            observations = rollout.observations.reshape(-1, *self.spaces.observation.shape or ())
-            self._note_masks(self.spaces.encode(observations), rollout.action_masks > 0)
-            return go_on()
-
-        super()._train(steps, note_masks_and_go_on)
+    def _before_updates(self) -> None:
+        super()._before_updates()
+        rollout = self.model.rollout_buffer
+        seen = rollout.observations.reshape(-1, *self.spaces.observation.shape or ())
+        masks = rollout.action_masks.reshape(len(seen), -1) > 0
+        self._note_masks(self.spaces.encode(seen + self._envs.first_observation), masks)

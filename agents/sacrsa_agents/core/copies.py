@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 
 from sacrsa_agents.core.masks import MaskReader, either
 from sacrsa_agents.core.spaces import Array, stack
+from sacrsa_agents.core.transitions import as_rewards
 from sacrsa_gym.probability import Bools, Floats
 
 
@@ -66,7 +67,7 @@ class Copies:
         """Take one action in each copy, in the environment's own form."""
         seen, rewards, terminated, truncated, infos = self.env.step(actions)
         self._read(seen, infos)
-        rewards = np.array(rewards, dtype=np.float64).ravel()
+        rewards = as_rewards(rewards)
         terminated = np.array(terminated, dtype=bool).ravel()
         truncated = np.array(truncated, dtype=bool).ravel()
         observations, masks, ended = self.observations, self.masks, terminated | truncated

@@ -5,14 +5,14 @@ since its seeded reset are logged, and replayed on the first step after loading.
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from sacrsa_agents.core.checkpoint import field, nest, part
-from sacrsa_agents.core.listeners import listener_memories, restore_listeners
+from sacrsa_agents.core.listeners import listener_memories, listeners_kept, restore_listeners
 from sacrsa_agents.core.reference import Reference
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 from sacrsa_agents.core.stepping import Act, SingleStepper, VectorStepper
@@ -38,16 +38,14 @@ class Experience:
         self._dtype = np.min_scalar_type(spaces.n_actions) if spaces.discrete else np.float64
         self._log: bytearray | None = bytearray()  # None if it cannot be replayed.
         self._restarts = 0
-        self._started = self._loaded = False
+        self._started = self._keeps_listeners = False
         self._left_as: object = None
 
     def claim(self) -> None:
         """Take up the episode where it was left, or start another if the environment has moved."""
         if not self._started:
-            # The replay begins with a seeded reset, which wipes what a listener has learned.
-            memories = listener_memories(self.env) if self._loaded else {}
-            self._replay()
-            restore_listeners(self.env, memories)
+            with listeners_kept(self.env) if self._keeps_listeners else nullcontext():
+                self._replay()
             self._started = True
         elif self._left_as != fingerprint(self.env):
             self._log = None
@@ -74,8 +72,6 @@ class Experience:
             return act(observations, reference.restrict(observations, masks), runs)
 
         batch = reference.restrict_batch(self._stepper.collect(act_within_reference, steps))
-        if not np.isfinite(batch.rewards).all():
-            raise ValueError("env gave a reward that is NaN or infinite; rewards must be finite.")
         self.steps += np.bincount(batch.runs, minlength=len(self.seeds))
         if self._log is not None:
             self._log += batch.actions.astype(self._dtype).tobytes()
@@ -102,7 +98,7 @@ class Experience:
             raise ValueError("its log holds an action that the environment lacks")
         self._log = bytearray(actions.tobytes()) if copies == self.spaces.copies else None
         restore_listeners(self.env, part(state, "listeners"))
-        self._loaded = bool(part(state, "listeners"))
+        self._keeps_listeners = bool(part(state, "listeners"))
 
     def _replay(self) -> None:
         if self._log is None:

@@ -1,6 +1,7 @@
 """What a learning listener has learned, which is half of any convention, and so is saved too."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
@@ -30,6 +31,14 @@ def restore_listeners(env: AnyEnv, memories: Mapping[str, Array]) -> None:
             inner.set_attr("listener_memory", dealt)
     elif hasattr(inner, "listener_memory"):
         inner.listener_memory = each[0]
+
+
+@contextmanager
+def listeners_kept(env: AnyEnv) -> Iterator[None]:
+    """Protect the listeners from a seeded reset, which wipes what they have learned."""
+    memories = listener_memories(env)
+    yield
+    restore_listeners(env, memories)
 
 
 def _all_have_listeners(envs: SyncVectorEnv | AsyncVectorEnv) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from sacrsa_agents.core.masks import either
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 from sacrsa_agents.core.transitions import Transitions
+from sacrsa_gym.policies import probability_function
 from sacrsa_gym.probability import Bools, Floats, log
 
 
@@ -23,8 +24,6 @@ class Reference:
             raise ValueError(f"reference needs Discrete actions, not {spaces.action}.")
         self._policy, self._spaces = policy, spaces
         if policy is not None:
-            from sacrsa_gym.policies import probability_function
-
             self._probabilities = probability_function(policy, env, name="reference")
 
     def __bool__(self) -> bool:

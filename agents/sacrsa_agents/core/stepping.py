@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv
 from sacrsa_agents.core.copies import Copies
 from sacrsa_agents.core.masks import MaskReader, join
 from sacrsa_agents.core.spaces import Array, Spaces, stack
-from sacrsa_agents.core.transitions import Transitions, concatenate
+from sacrsa_agents.core.transitions import Transitions, as_rewards, concatenate
 from sacrsa_gym.probability import Bools, Ints
 
 Act: TypeAlias = Callable[[Array, Bools | None, Ints], Array]
@@ -49,7 +49,7 @@ class SingleStepper:
         return Transitions(
             np.concatenate(observations),
             np.concatenate(actions),
-            np.array(rewards, dtype=np.float64),
+            as_rewards(rewards),
             np.concatenate(afters),
             np.array(ends),
             join(masks, [1] * steps),

@@ -19,7 +19,7 @@ from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.spaces import Array, Spaces
 from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym import checks
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, Ints
 
 LOWEST, HIGHEST = 1e-6, 1e6
 SHARE_OF_REWARD = 0.05
@@ -98,17 +98,20 @@ class Temperature:
 
     def note(self, batch: Transitions) -> None:
         """Count the rewards and masks of new transitions."""
-        if not self.changing:
-            return
-        sizes = np.abs(batch.rewards)
-        np.maximum.at(self._largest, batch.runs, sizes)
-        logs = np.log(np.where(sizes > 0, sizes, 1))
-        for total, terms in zip(self._rewards, (1.0, 1.0 * (sizes > 0), logs), strict=True):
-            np.add.at(total, batch.runs, terms)
-        if self._spaces.discrete:  # Masks lower the entropy within reach.
+        self.note_rewards(batch.rewards, batch.runs)
+        if self.tuned and self._spaces.discrete:  # Masks lower the entropy within reach.
             legal = self._spaces.n_actions if batch.masks is None else batch.masks.sum(axis=-1)
             np.add.at(self._choices[0], batch.runs, 1.0)
             np.add.at(self._choices[1], batch.runs, np.log(legal))
+
+    def note_rewards(self, rewards: Floats, runs: Ints) -> None:
+        """Count new rewards, given the run that each belongs to."""
+        if self.changing:
+            sizes = np.abs(rewards, dtype=np.float64)
+            np.maximum.at(self._largest, runs, sizes)
+            logs = np.log(np.where(sizes > 0, sizes, 1))
+            for total, terms in zip(self._rewards, (1.0, 1.0 * (sizes > 0), logs), strict=True):
+                np.add.at(total, runs, terms)
 
     def refresh(self) -> None:
         """Follow the rewards noted so far, and refuse a target that masks put out of reach."""

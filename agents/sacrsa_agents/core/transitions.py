@@ -32,6 +32,14 @@ class Transitions(NamedTuple):
         return Transitions(*columns)
 
 
+def as_rewards(given: Any) -> Floats:
+    """An environment's rewards as a new, flat, checked array."""
+    rewards = np.array(given, dtype=np.float64).ravel()
+    if not np.isfinite(rewards).all():
+        raise ValueError("env gave a reward that is NaN or infinite; rewards must be finite.")
+    return rewards
+
+
 def concatenate(batches: Sequence[Transitions]) -> Transitions:
     """Several batches as one."""
     if len(batches) == 1:

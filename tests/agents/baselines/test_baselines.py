@@ -70,7 +70,7 @@ class Lottery(gym.Env):
 def test_scaled_rewards_make_dqn_fit_the_mean_rather_than_the_median():
     def chance(scale):
         envs = gym.vector.SyncVectorEnv([Lottery] * 64)
-        agent = DQN(envs, reward_scale=scale, learning_rate=scale / 2, batch_size=1024)
+        agent = DQN(envs, 1.0, reward_scale=scale, learning_rate=scale / 2, batch_size=1024)
         return agent.learn(4_000).policy_table()[0, 0]
 
     assert chance(0.05) == pytest.approx(0.5, abs=0.1)
