@@ -1,6 +1,6 @@
 """What `solve` returns when it is given latents: the listener's beliefs about them too."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,6 +18,8 @@ from sacrsa_gym.rsa.solution import Solution
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+MOST_FACTOR = 1e6  # The second speaker is plain float64.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,12 +82,12 @@ class LatentSolution(Solution):
             joint = self._joint_with_observation(self.latents.observation)
             last_axis = {"observation": tuple(range(joint.shape[-1]))}
         latents, width = joint.shape[-2:]
-        labels: dict[str, Sequence[Hashable]] = {
+        labels: dict[str, list[Hashable]] = {
             **{
                 name: [v for v in one for _ in range(width)]
                 for name, one in self.latents.variables.items()
             },
-            **{name: one * latents for name, one in last_axis.items()},
+            **{name: list(one) * latents for name, one in last_axis.items()},
         }
         if not names:
             raise ValueError(f"Name at least one variable, from: {', '.join(labels)}.")
@@ -135,9 +137,12 @@ class LatentSolution(Solution):
             array([0.76, 0.5 , 0.5 , 0.13])
         """
         batch = self._batch
-        for name, value, low in ("rationality", rationality, 0), ("cost_weight", cost_weight, -1e9):
-            if value is not None:
-                batch = replace(batch, **{name: np.full(1, checks.number(name, value, low, 1e9))})
+        if rationality is not None:
+            rationality = checks.number("rationality", rationality, 0, MOST_FACTOR)
+            batch = replace(batch, rationality=np.full(1, rationality))
+        if cost_weight is not None:
+            cost_weight = checks.number("cost_weight", cost_weight, -MOST_FACTOR, MOST_FACTOR)
+            batch = replace(batch, cost_weight=np.full(1, cost_weight))
         if checks.number("social", social) and self.latents.values is None:
             raise ValueError("social needs latents that have values, one for each meaning.")
         goals = LatentArrays(

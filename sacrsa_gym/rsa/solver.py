@@ -1,7 +1,8 @@
 """`solve`: its arguments, and the rows that the formulas leave undefined."""
 
 import math
-from typing import Any, overload
+from collections.abc import Mapping
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,8 @@ from sacrsa_gym.probability import Bools, Floats, normalise
 from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
 from sacrsa_gym.rsa.accelerators.convergence import converge
 from sacrsa_gym.rsa.accelerators.precision import tables_at
+from sacrsa_gym.rsa.incremental import with_word_costs, word_by_word
+from sacrsa_gym.rsa.incremental_solution import IncrementalSolution
 from sacrsa_gym.rsa.latent_solution import LatentSolution
 from sacrsa_gym.rsa.latents import LatentsLike, as_latents
 from sacrsa_gym.rsa.recursion import OBJECTIVES, PRIOR_IN, SEMANTICS
@@ -33,6 +36,15 @@ def solve(
 ) -> LatentSolution: ...
 @overload
 def solve(
+    game: GameLike,
+    rationality: ArrayLike = ...,
+    depth: int | None = ...,
+    *,
+    incremental: Literal[True],
+    **variant: Any,
+) -> IncrementalSolution: ...
+@overload
+def solve(
     game: GameLike, rationality: ArrayLike = ..., depth: int | None = ..., **variant: Any
 ) -> Solution: ...
 def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **variant.
@@ -46,6 +58,8 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
     channel: ArrayLike | None = None,
     cost_weight: ArrayLike = 1.0,
     latents: LatentsLike | None = None,
+    incremental: bool = False,
+    word_costs: Mapping[str, float] | None = None,
 ) -> Solution:
     """The RSA speaker and listener of a game, with each probability right to within 1e-6.
 
@@ -70,10 +84,15 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
             By default, 1.
         latents: What the first speaker knows and the listener must infer: `Latents`, a dict of
             its arguments, or the name of a model in the catalogue. By default, nothing.
+        incremental: Whether the speaker chooses one word at a time, with utterances split at
+            spaces. It goes with depth 1 and the default variant. By default, False.
+        word_costs: What some words cost, as in `{"red": 0.5}`. An utterance then costs the sum
+            of its words. By default, the game's costs are used.
 
     Returns:
         A `Solution`, with `speaker` `[meaning, utterance]` and `listener` `[utterance, meaning]`.
-        With latents it is a `LatentSolution`, which adds `joint` and `posterior`.
+        With latents it is a `LatentSolution`, which adds `joint` and `posterior`. Word by word
+        it is an `IncrementalSolution`, which adds `next_word` and `listener_after`.
 
     Raises:
         PrecisionError: Rounding spoils this depth, and the game is too large for more digits.
@@ -86,6 +105,8 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
                [0.  , 1.  ]])
     """
     game = as_game(game)
+    if word_costs is not None:
+        game = with_word_costs(game, word_costs)
     latents = None if latents is None else as_latents(latents, game)
     cells = game.truth.size if latents is None else latents.cells(*game.truth.shape)
     rationality, cost_weight = _parameters(rationality, cost_weight, cells)
@@ -103,22 +124,44 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
         None if channel is None else _channel(game, channel),
         latents=latents,
     )
+    if checks.flag("incremental", incremental):
+        _require_plain(batch, depth)
+        words = word_by_word(game, rationality, word_costs, cost_weight)
+        tables, prior = words.tables(), game.described_prior
+        return IncrementalSolution(game, rationality[()], 1, *tables, batch, prior, words)
     if latents is not None and batch.is_rate_distortion:
         raise ValueError('latents are defined only for objective="entropy". Leave out one of them.')
 
-    core, utterances, meanings = batch.trimmed()
-    tables, depth = converge(core) if depth is None else (tables_at(core, depth)[0], depth)
-    if core is not batch:
-        tables = _padded(tables, utterances, meanings)
-    prior = game.prior
-    if core is not batch or not (batch.is_factored and prior.all()):
-        prior = _fill_undefined_rows(batch, tables)
-
+    tables, depth, prior = _tables(batch, depth)
     speaker, listener = (table.reshape(rationality.shape + table.shape[1:]) for table in tables)
     if not rationality.ndim:  # A batch stays in the memory order that was quickest to fill.
         speaker, listener = np.ascontiguousarray(speaker), np.ascontiguousarray(listener)
     parts = game, rationality[()], depth, speaker, listener, batch, prior
     return Solution(*parts) if latents is None else LatentSolution(*parts, latents)
+
+
+def _tables(batch: Batch, depth: int | None) -> tuple[Tables, int, Floats]:
+    """The tables, the depth that they took, and the prior over the meanings that they express."""
+    core, utterances, meanings = batch.trimmed()
+    tables, depth = converge(core) if depth is None else (tables_at(core, depth)[0], depth)
+    if core is not batch:
+        tables = _padded(tables, utterances, meanings)
+    elif batch.is_factored and batch.prior.all():  # Then every row is defined.
+        return tables, depth, batch.prior
+    return tables, depth, _fill_undefined_rows(batch, tables)
+
+
+def _require_plain(batch: Batch, depth: int | None) -> None:
+    is_changed = {
+        "depth": depth != 1,
+        "prior_in": batch.prior_in != "all",
+        "objective": batch.is_rate_distortion,
+        "semantics": batch.semantics != "direct",
+        "channel": batch.channel is not None,
+        "latents": batch.latents is not None,
+    }
+    if changed := [name for name in is_changed if is_changed[name]]:
+        raise ValueError(f"incremental=True is defined only for the default {changed[0]}.")
 
 
 def _parameters(rationality: ArrayLike, cost_weight: ArrayLike, cells: int) -> list[Floats]:
@@ -171,7 +214,7 @@ def _fill_undefined_rows(batch: Batch, tables: Tables) -> Floats:
     The recursion is over, so nothing feeds back into it.
     """
     lexicon, is_spoken = batch.lexicon, tables.speaker.any(axis=2)
-    described = lexicon.any(axis=0)
+    described = lexicon.max(axis=0) > 0
     prior = normalise(batch.prior * (described | is_spoken.any(axis=0)))
     tables.listener[~tables.listener.any(axis=2)] = prior
     points, meanings = np.nonzero(~is_spoken)

@@ -15,6 +15,8 @@ def games() -> None:
     ]
     show_table("", ["Game", "Size", "What it shows, and its source"], rows)
     say("Size is utterances × meanings. GAME may also be a CSV, TSV, xlsx or JSON file.")
+    models = ", ".join(name for name, game in CATALOGUE.items() if game.latents)
+    say(f"These need `solve --latents NAME`, or `--listener latent`, for their effect: {models}.")
 
 
 def listeners() -> None:

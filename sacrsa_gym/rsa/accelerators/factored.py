@@ -27,6 +27,10 @@ class Factors(NamedTuple):
     power: Floats
     log_weights: Floats
 
+    def take(self, points: slice) -> "Factors":
+        """Some points of the batch."""
+        return Factors(self.power[points], self.log_weights[points])
+
 
 class Kernel(Protocol):
     """The sums over a truth table, in one kind of number."""

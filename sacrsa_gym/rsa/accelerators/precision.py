@@ -63,8 +63,6 @@ def float64_suffices(batch: Batch, depth: int) -> bool:
 @np.errstate(over="ignore", invalid="ignore")  # Either makes the bound fail.
 def _by_vectors(batch: Batch, depth: int) -> tuple[Tables, Ints]:
     """The factored recursion, and the points of the batch that it cannot vouch for."""
-    # NumPy copies rows that fit its buffer, which costs long rows a tenth. `errstate` undoes this.
-    np.setbufsize(1024)
     growth = _growth(batch)
     can_pass = growth <= (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
     if not (batch.is_factored and can_pass.any()):

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sacrsa_gym import Game
 from sacrsa_gym.probability import normalise
-from sacrsa_gym.rsa import solve
-from sacrsa_gym.rsa.accelerators import kernel, rows
+from sacrsa_gym.rsa import solve, steps
+from sacrsa_gym.rsa.accelerators import rows
 
 EXAMPLE = Game.named("example")
 PRICED = EXAMPLE.replace(prior=[1, 2, 3, 4], costs=[0, 1, 0.5, 0.2, 2])
@@ -116,23 +116,18 @@ def test_cost_weights_broadcast_with_rationalities():
 @pytest.mark.parametrize("is_graded", [False, True])
 @pytest.mark.parametrize("batch", [3, 40])
 @pytest.mark.parametrize("at_once", [1_000, 1_000_000])
-def test_the_vector_shortcut_equals_whole_tables(monkeypatch, density, is_graded, batch, at_once):
-    monkeypatch.setattr(kernel, "_CELLS_AT_ONCE", at_once)
+def test_the_accelerators_equal_the_three_steps(monkeypatch, density, is_graded, batch, at_once):
     monkeypatch.setattr(rows, "_DENSE_TERMS_AT_ONCE", at_once)
     monkeypatch.setattr(rows, "_SPARSE_TERMS_AT_ONCE", at_once)
     rng = np.random.default_rng(0)
     truth = Game.random(45, 60, density).truth * (rng.random((45, 60)) if is_graded else 1)
     game, rationality = Game(truth, rng.random(60), 3 * rng.random(45)), np.linspace(0, 25, batch)
     rng.shuffle(rationality)
-    whole = solve(game, rationality, 4, channel=np.eye(45))
-    assert_same(solve(game, rationality, 4), whole.speaker, whole.listener, 1e-7)
-
-
-def test_the_callers_numpy_buffer_is_left_alone():
-    with np.errstate():
-        np.setbufsize(4096)
-        solve(EXAMPLE)
-        assert np.getbufsize() == 4096
+    log_listener = steps.literal_listener(game.truth, game.prior)
+    for _ in range(4):
+        log_speaker = steps.speaker(log_listener, rationality, game.costs)
+        log_listener = steps.listener(log_speaker, game.prior)
+    assert_same(solve(game, rationality, 4), np.exp(log_speaker), np.exp(log_listener), 1e-7)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -187,3 +182,20 @@ def test_an_ordinary_call_loads_no_heavy_library():
         "print([name for name in ('flint', 'scipy', 'pandas', 'torch') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [*VARIANTS[1:], {"depth": 2}, {"semantics": "exponential"}, {"latents": {"weights": [1]}}],
+)
+def test_an_incremental_speaker_ignores_no_argument(variant):
+    with pytest.raises(ValueError, match=f"default {next(iter(variant))}"):
+        solve(EXAMPLE, incremental=True, **variant)
+
+
+def test_an_incremental_speaker_of_single_words_is_the_plain_one():
+    costs = dict(zip(PRICED.utterances, PRICED.costs, strict=True))
+    words = solve(PRICED.replace(costs=None), [1, 3], incremental=True, word_costs=costs)
+    plain = solve(PRICED, [1, 3])
+    assert_same(words, plain.speaker, plain.listener)
+    assert_allclose(words.objective, plain.objective)
