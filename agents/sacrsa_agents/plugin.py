@@ -2,7 +2,7 @@
 
 A factory, often a class, is called as `factory(env, temperature=, seed=)`, and with `gamma=` and
 `reference=` if it takes them. Its agent has `learn(steps)`, which goes on from where the last
-call stopped, and one of the methods in `POLICY_METHODS`.
+call stopped, and a policy: any that `regret` reads, or else SB3's `predict`.
 """
 
 import inspect
@@ -14,9 +14,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from sacrsa_gym.policies import Policy, stable_baselines, table_or_function
+from sacrsa_gym.policies.forms import METHODS
 from sacrsa_gym.probability import Floats
 
-POLICY_METHODS = ("action_probabilities", "policy_table", "log_density", "predict")
+POLICY_METHODS = (*METHODS, "predict")
 SAMPLES = 4_000  # Of `predict` in each state. The standard error of even log-odds is then 0.03.
 
 
@@ -58,21 +60,30 @@ class NotAnAgentError(ValueError):
     """A factory ran, but what it returned cannot be trained or read."""
 
 
-def policy_of(agent: Any, env: Any) -> Any:
-    """The agent's policy as it now is, as a table or a function that `regret` takes.
+def learn_more(agent: Any, steps: int) -> None:
+    """Train for `steps` more steps. A model of SB3 would otherwise begin its warm-up again."""
+    options = {"reset_num_timesteps": False} if stable_baselines.is_model(agent) else {}
+    agent.learn(steps, **options)
 
-    It is exact unless the agent has only `predict`, whose choices are then counted.
-    """
+
+def calls_back(agent: Any) -> bool:
+    """Whether the agent counts its steps and reports each round to `learn`'s `callback`."""
+    has_callback = "callback" in inspect.signature(agent.learn).parameters
+    return has_callback and hasattr(agent, "num_timesteps") and not stable_baselines.is_model(agent)
+
+
+def is_sampled(agent: Any) -> bool:
+    """Whether the agent has only `predict`, so that its policy must be estimated."""
+    return not (stable_baselines.is_model(agent) or any(hasattr(agent, one) for one in METHODS))
+
+
+def policy_of(agent: Any, env: Any) -> Policy:
+    """The agent's policy as it now is, as a table or a function that `regret` takes."""
     space = getattr(env, "single_action_space", None) or env.action_space
-    if not isinstance(space, gym.spaces.Discrete):
-        if not hasattr(agent, "log_density"):
-            raise ValueError("With continuous actions, the agent needs log_density to be scored.")
-        return agent.log_density
-    if hasattr(agent, "action_probabilities"):
-        return agent.action_probabilities
-    if hasattr(agent, "policy_table"):
-        return agent.policy_table()
-    return partial(_frequencies, agent, space)
+    is_discrete = isinstance(space, gym.spaces.Discrete)
+    if not is_sampled(agent):
+        return table_or_function(agent, is_discrete)
+    return partial(_frequencies, agent, space) if is_discrete else _FittedDensity(agent)
 
 
 def sample_actions(agent: Any, observation: Any, mask: Any = None) -> NDArray[Any]:
@@ -96,3 +107,34 @@ def _frequencies(agent: Any, space: Any, observations: Any, masks: Any) -> Float
         for state in zip(observations, masks, strict=True)
     ]
     return np.array(counts) / SAMPLES
+
+
+class _FittedDensity:
+    """The log-density of a squashed Gaussian, fitted to `predict` once for each observation."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+        self._gaussians: dict[bytes, Any] = {}
+
+    def __call__(self, observations: Any, actions: Any) -> Floats:
+        states, which = np.unique(observations, axis=0, return_inverse=True)
+        log_density = -np.log1p(-np.square(actions)).sum(axis=-1)
+        for index, state in enumerate(states):
+            if (key := state.tobytes()) not in self._gaussians:
+                self._gaussians[key] = self._fit(state)
+            rows = which.ravel() == index
+            log_density[rows] += self._gaussians[key].logpdf(np.arctanh(actions[rows]))
+        return log_density
+
+    def _fit(self, observation: Any) -> Any:
+        from scipy import stats
+
+        actions = sample_actions(self._agent, observation).reshape(SAMPLES, -1).astype(np.float64)
+        if np.abs(actions).max() < 1 and np.ptp(actions, axis=0).all():
+            unsquashed = np.arctanh(actions)
+            if stats.normaltest(unsquashed).pvalue.min() > 1e-12:
+                return stats.multivariate_normal(unsquashed.mean(axis=0), np.cov(unsquashed.T))
+        raise ValueError(
+            "The actions from predict are no squashed Gaussian, so their density is unknown. "
+            "Give the agent a method log_density(observations, actions)."
+        )

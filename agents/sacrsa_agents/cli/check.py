@@ -15,7 +15,7 @@ def check(
             help="A function or class that makes the agent from env, temperature, gamma and seed.",
         ),
     ],
-    steps: Annotated[int, Option(help="Steps in the longest training run.")] = 3_000,
+    steps: Annotated[int, Option(help="Steps in the first training run.")] = 3_000,
     seed: Annotated[int, Option(help="The agent's seed.")] = 0,
     actions: Annotated[
         str | None, Option(help="discrete or continuous.", show_default="the first accepted")
@@ -26,7 +26,7 @@ def check(
 ) -> None:
     """Train a maximum-entropy agent on tiny problems, and say which part of it is wrong.
 
-    Exits with 1 if it finds a fault.
+    Exits with 1 if it finds a fault, and with 3 if the agent is too slow to judge.
     """
     from rich.console import Console
 
@@ -41,4 +41,4 @@ def check(
     for line in str(diagnosis).splitlines():
         say(line)
     if not diagnosis:
-        raise Exit(1)
+        raise Exit(1 if diagnosis.fault else 3)

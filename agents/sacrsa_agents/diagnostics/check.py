@@ -1,25 +1,31 @@
 """Train an agent on the ladder, and name the first part of it that is wrong."""
 
 import inspect
-import math
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from sacrsa_agents.diagnostics import ladder
+from sacrsa_agents import plugin
 from sacrsa_agents.diagnostics.diagnosis import Diagnosis, Finding
-from sacrsa_agents.diagnostics.forks import ForkEnv
-from sacrsa_agents.diagnostics.ladder import Rung
+from sacrsa_agents.diagnostics.ladder import BASICS
+from sacrsa_agents.diagnostics.patience import Trial
+from sacrsa_agents.diagnostics.subject import Subject
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 
 ACTIONS = ("discrete", "continuous")
 OBSERVATIONS = ("one_hot", "index")
-SAMPLES = 4_000  # Of each policy: the standard error of even log-odds is then 0.03.
+
+_MASKS = ("masked actions", "masked backup")
+_REFERENCE = ("reference", "reference backup")
+_AUTORESET = {
+    "next-step autoreset": AutoresetMode.NEXT_STEP,
+    "same-step autoreset": AutoresetMode.SAME_STEP,
+}
+_MONTE_CARLO = "it learns from whole returns, so it has no value to bootstrap from"
 
 
 def check_agent(
@@ -32,21 +38,42 @@ def check_agent(
 ) -> Diagnosis:
     """Test a maximum-entropy agent on tiny problems with exact answers.
 
-    `factory(env, temperature=..., gamma=..., seed=...)` returns a new agent with SB3's
-    `learn(steps)` and `predict(observations, deterministic=False)`. The first eight rungs share
-    one training run of `steps` steps, and later runs are shorter. `actions` ("discrete" or
-    "continuous") and `observations` ("one_hot" or "index") default to the first that the factory
-    accepts. The result is true if no rung failed; print it to see them all.
+    Args:
+        factory: A class or function, called as `factory(env, temperature=, seed=)`, and with
+            `gamma=` and `reference=` if it takes them. Its agent has `learn(steps)` and a policy:
+            SB3's `predict`, `action_probabilities`, `policy_table` or `log_density`.
+        steps: The length of the first training run, 3,000 by default. An agent that misses a rung
+            trains on, up to 16 times as long, to tell slowness from a fault.
+        seed: Passed to the factory. 0 by default.
+        actions: "discrete" or "continuous". By default, the first that the factory accepts.
+        observations: "one_hot" or "index". By default, the first that the factory accepts.
+
+    Returns:
+        A `Diagnosis`, which is true if every rung that applies was passed. Print it to see them.
+
+    >>> class Idle:
+    ...     def __init__(self, env, temperature, seed):
+    ...         self.shape = env.observation_space.n, env.action_space.n
+    ...
+    ...     def learn(self, steps):
+    ...         pass
+    ...
+    ...     def policy_table(self):
+    ...         return np.full(self.shape, 1 / self.shape[1])
+    >>> check_agent(Idle).fault
+    'reward'
     """
     try:
-        inspect.signature(factory).bind(None, temperature=1.0, gamma=1.0, seed=0)
+        gamma = {"gamma": 1.0} if plugin.takes(factory, "gamma") else {}
+        reference = {"reference": None} if plugin.takes(factory, "reference") else {}
+        inspect.signature(factory).bind(None, temperature=1.0, seed=0, **gamma, **reference)
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"factory must be callable as factory(env, temperature=, gamma=, seed=): {error}."
         ) from None
     subject = _accepted_subject(
         [
-            _Subject(
+            Subject(
                 factory,
                 checks.integer("steps", steps, 100, 10_000_000),
                 checks.integer("seed", seed, 0, 2**32 - 1),
@@ -61,8 +88,8 @@ def check_agent(
     for names, stage in _STAGES:
         outcomes = stage(subject)
         for name in names:
-            if any(finding.status == "failed" for finding in findings):
-                findings.append(Finding(name, "skipped", "it rests on the rung that failed"))
+            if any(finding.status in ("failed", "slow") for finding in findings):
+                findings.append(Finding(name, "skipped", "it rests on a rung that did not pass"))
                 continue
             try:
                 findings.append(next(outcomes))
@@ -71,63 +98,18 @@ def check_agent(
     return Diagnosis(tuple(findings), subject.actions, subject.observations)
 
 
-@dataclass(frozen=True)
-class _Subject:
-    """The agent under test, and the spaces that it is tested in."""
-
-    factory: Callable[..., Any]
-    steps: int
-    seed: int
-    actions: str
-    observations: str
-    takes_masks: bool = False
-
-    def env(self, rungs: Sequence[Rung]) -> ForkEnv:
-        return ForkEnv(*ladder.layout(rungs), self.actions, self.observations)
-
-    def build(self, env: object) -> Any:
-        return self.factory(env, temperature=ladder.TEMPERATURE, gamma=ladder.GAMMA, seed=self.seed)
-
-    def train(self, env: object, share: float) -> Any:
-        agent = self.build(env)
-        agent.learn(round(self.steps * share))
-        return agent
-
-    def sample(self, agent: Any, env: ForkEnv, state: str) -> Floats:
-        """Actions that the agent takes in `state`, as points."""
-        observations = np.repeat([env.observe(state)], SAMPLES, axis=0)
-        masks = np.repeat([env.mask(state)], SAMPLES, axis=0).astype(bool)
-        extra = {"action_masks": masks} if self.takes_masks else {}
-        actions, _ = agent.predict(observations, deterministic=False, **extra)
-        return env.points(actions, SAMPLES)
-
-    def weigh(self, agent: Any, env: ForkEnv, rung: Rung) -> Finding:
-        rights = np.count_nonzero(self.sample(agent, env, rung.name)[:, 0] > 0)
-        log_odds = math.log((rights + 0.5) / (SAMPLES - rights + 0.5))
-        detail = f"log-odds {log_odds:+.2f}, exact {rung.exact:+.2f}"
-        low, high = rung.band
-        if low <= log_odds <= high:
-            return Finding(rung.name, "passed", detail)
-        return Finding(
-            rung.name, "failed", detail, rung.too_left if log_odds < low else rung.too_right
-        )
-
-
-def _accepted_subject(candidates: list[_Subject]) -> _Subject:
+def _accepted_subject(candidates: list[Subject]) -> Subject:
     """The first candidate whose spaces the factory accepts."""
     refusals = []
     for subject in candidates:
         try:
-            agent = subject.build(subject.env(ladder.BASICS))
+            subject.build(subject.env(BASICS))
+        except plugin.NotAnAgentError:
+            raise
         except Exception as error:
             refusals.append(f"{subject.actions}, {subject.observations}: {_describe(error)}")
-            continue
-        if not (hasattr(agent, "learn") and hasattr(agent, "predict")):
-            raise ValueError(
-                f"factory must return an agent with learn and predict, not {type(agent).__name__}."
-            )
-        masks = "action_masks" in inspect.signature(agent.predict).parameters
-        return replace(subject, takes_masks=masks and subject.actions == "discrete")
+        else:
+            return subject
     raise ValueError("factory refused every environment. " + " ".join(refusals))
 
 
@@ -136,52 +118,95 @@ def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})."
 
 
-def _basics(subject: _Subject) -> Iterator[Finding]:
+def _skipped(names: Sequence[str], reason: str) -> Iterator[Finding]:
+    return (Finding(name, "skipped", reason) for name in names)
+
+
+def _trial(subject: Subject, agent: Any, env: Any, share: float = 2 / 3) -> Trial:
+    trial = Trial(subject, agent, env)
+    trial.train(round(subject.steps * share))
+    return trial
+
+
+def _is_monte_carlo(subject: Subject) -> bool:
+    env = subject.env(["whole returns"])
+    return not _trial(subject, subject.build(env), env).misses()
+
+
+def _basics(subject: Subject) -> Iterator[Finding]:
     # The problems share no choice, so one run learns them all, in a fraction of the updates.
-    env = subject.env(ladder.BASICS)
-    agent = subject.train(env, share=1)
-    for rung in ladder.BASICS:
-        yield subject.weigh(agent, env, rung)
+    env = subject.env(BASICS)
+    trial = _trial(subject, subject.build(env), env, share=1)
+    findings = list(trial.findings(BASICS[:-1]))
+    subject.steps = trial.steps
+    if trial.misses() != ["truncation"]:
+        yield from (*findings, *trial.findings(["truncation"]))
+    elif _is_monte_carlo(subject):
+        yield from (*findings, *_skipped(["truncation"], _MONTE_CARLO))
+    else:
+        yield from trial.findings(BASICS)
 
 
-def _masks(subject: _Subject) -> Iterator[Finding]:
-    rung = ladder.MASKED_BACKUP
-    if not subject.takes_masks:
-        discrete = subject.actions == "discrete"
-        reason = "predict takes no action_masks" if discrete else "actions are continuous"
-        yield from (Finding(name, "skipped", reason) for name in ("masked actions", rung.name))
+def _masks(subject: Subject) -> Iterator[Finding]:
+    if subject.actions != "discrete":
+        yield from _skipped(_MASKS, "actions are continuous")
         return
-    env = subject.env([rung])
-    agent = subject.train(env, share=2 / 3)
-    strays = (subject.sample(agent, env, "narrow") != env.points(0, count=1)).any(axis=1).sum()
+    env = subject.env(["masked backup"])
+    agent = subject.build(env)
+    predicts = hasattr(agent, "predict")
+    if not (plugin.predicts_with_masks(agent) if predicts else not subject.strays(agent, env)):
+        yield from _skipped(_MASKS, "its policy takes no action_masks")
+        return
+    trial = _trial(subject, agent, env)
+    strays = subject.strays(agent, env)
     detail = f"{env.masked_actions_taken:,} taken in learn, {strays:,} in predict"
     if env.masked_actions_taken or strays:
         cause = "It takes masked actions. The mask applies in warm-up and in predict too."
         yield Finding("masked actions", "failed", detail, cause)
     else:
         yield Finding("masked actions", "passed", detail)
-    yield subject.weigh(agent, env, rung)
+    yield from trial.findings(["masked backup"])
 
 
-def _autoreset(subject: _Subject) -> Iterator[Finding]:
-    for rung, mode in [
-        (ladder.NEXT_STEP, AutoresetMode.NEXT_STEP),
-        (ladder.SAME_STEP, AutoresetMode.SAME_STEP),
-    ]:
-        envs = SyncVectorEnv([lambda rung=rung: subject.env([rung])] * 2, autoreset_mode=mode)
+def _reference(subject: Subject) -> Iterator[Finding]:
+    if subject.actions != "discrete":
+        yield from _skipped(_REFERENCE, "actions are continuous")
+        return
+    env = subject.env(_REFERENCE)
+    is_named = "reference" in inspect.signature(subject.factory).parameters
+    try:
+        agent = subject.build(env, env.reference)
+    except Exception:
+        if is_named:
+            raise
+        agent = None
+    # A factory that takes any keyword may pass the reference on, or drop it.
+    if is_named or getattr(agent, "reference", None) is not None:
+        yield from _trial(subject, agent, env).findings(_REFERENCE)
+    else:
+        yield from _skipped(_REFERENCE, "the factory takes no reference")
+
+
+def _autoreset(subject: Subject) -> Iterator[Finding]:
+    for name, mode in _AUTORESET.items():
+        envs = SyncVectorEnv([lambda name=name: subject.env([name])] * 2, autoreset_mode=mode)
         try:
-            agent = subject.train(envs, share=2 / 3)
+            trial = _trial(subject, subject.build(envs), subject.env([name]))
         except Exception as error:  # A loud refusal corrupts nothing, and is within its rights.
             reason = f"it refuses this vector environment ({type(error).__name__})"
-            yield Finding(rung.name, "skipped", reason)
+            yield from _skipped([name], reason)
+            continue
+        if trial.misses() and mode is AutoresetMode.SAME_STEP and _is_monte_carlo(subject):
+            yield from _skipped([name], _MONTE_CARLO)
         else:
-            yield subject.weigh(agent, subject.env([rung]), rung)
+            yield from trial.findings([name])
 
 
-def _seeding(subject: _Subject) -> Iterator[Finding]:
+def _seeding(subject: Subject) -> Iterator[Finding]:
     def run() -> Floats:
-        env = subject.env(ladder.BASICS)
-        agent = subject.train(env, share=1 / 15)
+        env = subject.env(BASICS)
+        agent = subject.build(env)
+        agent.learn(round(subject.steps / 15))
         samples = [subject.sample(agent, env, state) for state in env.forks]
         return np.concatenate([env.tried, *samples])
 
@@ -193,8 +218,9 @@ def _seeding(subject: _Subject) -> Iterator[Finding]:
 
 
 _STAGES = [
-    ([rung.name for rung in ladder.BASICS], _basics),
-    (["masked actions", ladder.MASKED_BACKUP.name], _masks),
-    ([ladder.NEXT_STEP.name, ladder.SAME_STEP.name], _autoreset),
-    (["seeding"], _seeding),
+    (BASICS, _basics),
+    (_MASKS, _masks),
+    (_REFERENCE, _reference),
+    (tuple(_AUTORESET), _autoreset),
+    (("seeding",), _seeding),
 ]

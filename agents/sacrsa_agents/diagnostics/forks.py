@@ -14,7 +14,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, normalise
 
 CELLS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 
@@ -36,6 +36,8 @@ class Fork:
     right: Move
     slope: float = 0.0
     legal: int = len(CELLS)  # The mask allows this many actions, from the first.
+    reference: float = 0.0  # The reference policy's log-odds of going right.
+    looks_like: str | None = None  # Another state, whose observation this one shows.
 
 
 class ForkEnv(gym.Env[Any, Any]):
@@ -82,7 +84,7 @@ class ForkEnv(gym.Env[Any, Any]):
         return self.observe(move.to), reward, terminated, truncated, self._info()
 
     def observe(self, state: str) -> Any:
-        index = list(self.forks).index(state)
+        index = list(self.forks).index(self.forks[state].looks_like or state)
         return np.eye(len(self.forks), dtype=np.float32)[index] if self.one_hot else index
 
     def mask(self, state: str) -> NDArray[np.int8]:
@@ -91,6 +93,12 @@ class ForkEnv(gym.Env[Any, Any]):
     def action_masks(self) -> NDArray[np.bool_]:
         """The current mask, under the name that MaskablePPO asks for."""
         return self.mask(self._state).astype(bool)
+
+    def reference(self, observations: Any, action_masks: Any = None) -> Floats:
+        """The reference policy, `[observation, action]`."""
+        states = np.argmax(observations, axis=-1) if self.one_hot else np.asarray(observations)
+        log_odds = np.array([fork.reference for fork in self.forks.values()])[states]
+        return normalise(np.exp(log_odds[..., None] * CELLS[:, 0]))
 
     def points(self, actions: Any, count: int) -> Floats:
         """`count` actions as points of the cube."""

@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 class SoftQ:
     """Tabular soft Q-learning with replay, correct unless it is given a fault."""
 
-    def __init__(self, env, temperature, gamma, seed, fault=None):
+    def __init__(self, env, temperature, gamma, seed, reference=None, fault=None):
         self.envs = env if isinstance(env, VectorEnv) else SyncVectorEnv([lambda: env])
         self.mode = self.envs.metadata["autoreset_mode"]
         self.vector, self.fault = isinstance(env, VectorEnv), fault
@@ -21,11 +21,17 @@ class SoftQ:
         }
         self.temperature = wrong.get(fault, temperature)
         self.gamma = {"gamma ignored": 0.99, "discounted twice": gamma**2}.get(fault, gamma)
+        self.log_reference = np.zeros(self.q.shape)
+        if reference is not None and fault != "reference ignored":
+            self.log_reference = np.log(reference(np.arange(len(self.q)), None))
+        self.log_reference /= temperature if fault == "reference unscaled" else 1
         self.rng = np.random.default_rng(seed)
         self.replay_rng = self.global_rng if fault == "unseeded buffer" else self.rng
 
     def policy(self, states, masks):
-        scores = np.where(masks, self.q[states] / self.temperature, -np.inf)
+        scores = np.where(
+            masks, self.q[states] / self.temperature + self.log_reference[states], -np.inf
+        )
         weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
         return weights / weights.sum(axis=-1, keepdims=True)
 
@@ -73,6 +79,8 @@ class SoftQ:
         reduce = np.mean if fault == "mean for sum" else np.sum
         future = reduce(policy * self.q[following], axis=-1)
         entropy = -reduce(policy * np.log(policy + 1e-300), axis=-1)
+        if fault != "entropy for divergence in backup":
+            entropy += reduce(policy * self.log_reference[following], axis=-1)
         weights = {
             "no entropy in backup": 0,
             "entropy unscaled": 1,

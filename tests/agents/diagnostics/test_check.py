@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.special import log_softmax, softmax
 
 from sacrsa_agents.diagnostics import check_agent
 
@@ -27,6 +28,9 @@ PLANTED = {
     "mask forgotten in warm-up": ("masked actions", "warm-up"),
     "mask forgotten in predict": ("masked actions", "predict"),
     "mask forgotten in target": ("masked backup", "counts masked actions"),
+    "reference ignored": ("reference", "ignored"),
+    "reference unscaled": ("reference", "not scaled"),
+    "entropy for divergence in backup": ("reference backup", "entropy in its place"),
     "reset steps stored": ("next-step autoreset", "drop that step"),
     "no final_obs": ("same-step autoreset", "final_obs"),
     "unseeded buffer": ("seeding", "replay buffer"),
@@ -69,10 +73,60 @@ def test_rungs_that_do_not_apply_are_skipped(soft_q):
     assert skipped == [
         "masked actions",
         "masked backup",
+        "reference",
+        "reference backup",
         "next-step autoreset",
         "same-step autoreset",
     ]
-    assert diagnosis.verdict == "Passed 9 rungs; 4 did not apply."
+    assert diagnosis.verdict == "Passed 9 rungs; 6 did not apply."
+
+
+class MonteCarlo:
+    """Soft policy iteration on whole returns. It has a table for a policy, and takes no gamma."""
+
+    gamma, rate = 1.0, 0.3
+
+    def __init__(self, env, temperature, seed):
+        self.env, self.temperature, self.rng = env, temperature, np.random.default_rng(seed)
+        self.q = np.zeros((env.observation_space.n, env.action_space.n))
+
+    def policy_table(self):
+        return softmax(self.q / self.temperature, axis=1)
+
+    def learn(self, steps):
+        while steps > 0:
+            (state, _), episode, over = self.env.reset(), [], False
+            while not over:
+                action = self.rng.integers(self.q.shape[1])
+                if episode:  # Only the first action explores.
+                    action = self.rng.choice(self.q.shape[1], p=self.policy_table()[state])
+                after, reward, terminated, truncated, _ = self.env.step(action)
+                episode.append((state, action, reward))
+                state, over, steps = after, terminated or truncated, steps - 1
+            future = 0
+            for state, action, reward in reversed(episode):
+                total = reward + self.gamma * future
+                surprise = -log_softmax(self.q[state] / self.temperature)[action]
+                future = total + self.temperature * surprise
+                self.q[state, action] += self.rate * (total - self.q[state, action])
+
+
+def test_a_monte_carlo_learner_passes():
+    diagnosis = check_agent(MonteCarlo, steps=2000)
+    assert diagnosis, str(diagnosis)
+    assert statuses(diagnosis)["truncation"] == "skipped"
+
+
+@pytest.mark.parametrize(("rate", "verdict"), [(0.03, "Passed"), (0.001, "Undecided")])
+def test_slowness_is_no_fault(rate, verdict):
+    diagnosis = check_agent(type("Slow", (MonteCarlo,), {"rate": rate}), steps=1000)
+    assert diagnosis.verdict.startswith(verdict), str(diagnosis)
+    assert (diagnosis.fault, bool(diagnosis)) == (None, verdict == "Passed")
+
+
+def test_a_slow_agent_with_a_fault_is_still_caught():
+    slow = type("Slow", (MonteCarlo,), {"rate": 0.05, "gamma": 0.7})
+    assert check_agent(slow, steps=1000).fault == "discount"
 
 
 def test_an_agent_that_does_not_learn_fails(soft_q):
@@ -97,7 +151,7 @@ def test_a_crash_or_an_impossible_action_is_a_finding(soft_q, actions):
     [
         (lambda env: None, {}, "factory must be callable as"),
         ("agent", {}, "factory must be callable as"),
-        (lambda env, **_: None, {}, "learn and predict"),
+        (lambda env, **_: None, {}, "needs learn and one of"),
         (lambda env, **_: 1 / 0, {}, "ZeroDivisionError"),
         (lambda env, **_: None, {"steps": 0}, "steps must be"),
         (lambda env, **_: None, {"actions": "continous"}, "Did you mean 'continuous'"),

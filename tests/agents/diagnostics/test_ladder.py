@@ -1,5 +1,7 @@
 """The ladder's answers, against soft value iteration on what the environment really does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -8,11 +10,12 @@ from scipy.special import logsumexp
 from sacrsa_agents.diagnostics import ladder
 from sacrsa_agents.diagnostics.forks import ForkEnv
 
-RUNGS = [*ladder.BASICS, ladder.MASKED_BACKUP, ladder.NEXT_STEP, ladder.SAME_STEP]
+RUNGS = list(ladder.rungs(ladder.GAMMA).values())
 
 
-def exact_log_odds(actions):
-    forks, _ = ladder.layout(RUNGS)
+def exact_log_odds(actions, gamma, with_reference):
+    forks, _ = ladder.layout(list(ladder.rungs(gamma).values()))
+    forks = {name: replace(fork, looks_like=None) for name, fork in forks.items()}
     if actions == "discrete":
         grid, volume, right = np.arange(8), 1.0, np.arange(8) >= 4
     else:  # The midpoint rule is exact here up to a factor that both sides share.
@@ -27,20 +30,23 @@ def exact_log_odds(actions):
             following[state, index], reward, terminated, _, _ = env.step(action)
             legal = actions != "discrete" or info["action_mask"][index]
             rewards[state, index], going[state, index] = reward if legal else -1e9, not terminated
+    if with_reference:
+        rewards += ladder.TEMPERATURE * np.log(env.reference(np.arange(len(forks))))
     q = rewards
     for _ in range(5):
         values = ladder.TEMPERATURE * logsumexp(q / ladder.TEMPERATURE, b=volume, axis=-1)
-        q = rewards + ladder.GAMMA * going * values[following.astype(int)]
+        q = rewards + gamma * going * values[following.astype(int)]
     scores = q / ladder.TEMPERATURE
     odds = logsumexp(scores[:, right], axis=-1) - logsumexp(scores[:, ~right], axis=-1)
     return dict(zip(forks, odds, strict=True))
 
 
 @pytest.mark.parametrize("actions", ["discrete", "continuous"])
-def test_each_rung_states_its_exact_answer(actions):
-    odds = exact_log_odds(actions)
-    for rung in RUNGS:
-        if actions == "discrete" or rung is not ladder.MASKED_BACKUP:
+@pytest.mark.parametrize("gamma", [ladder.GAMMA, 1.0])
+def test_each_rung_states_its_exact_answer(actions, gamma):
+    for rung in ladder.rungs(gamma).values():
+        if actions == "discrete" or not rung.name.startswith(("masked", "reference")):
+            odds = exact_log_odds(actions, gamma, rung.name.startswith("reference"))
             assert odds[rung.name] == pytest.approx(rung.exact, abs=1e-9), rung.name
             assert rung.band[0] < rung.exact < rung.band[1]
 
