@@ -40,7 +40,13 @@ def _delimiter(lines: list[str]) -> str:
             for cell, count in Counter(map(str.strip, chain.from_iterable(rows))).items()
         )
 
-    best = max(_DELIMITERS, key=whole_cells)
+    def even_rows(delimiter: str) -> int:
+        widths = Counter(line.count(delimiter) for line in lines if delimiter in line)
+        return max(widths.values(), default=0)
+
+    # A bar may also join a list within a cell. It then misses the header, which another splits.
+    bar_is_inside = even_rows("|") < max(map(even_rows, "\t;,"))
+    best = max("\t;," if bar_is_inside else _DELIMITERS, key=whole_cells)
     return best if whole_cells(best) else " "
 
 

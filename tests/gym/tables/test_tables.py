@@ -138,3 +138,15 @@ def test_other_json_is_refused(tmp_path, text, message):
     (path := tmp_path / "a.json").write_text(text)
     with pytest.raises(ValueError, match=message):
         read_columns(path, "word")
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("title", ["", "Study 1 | pilot\n\n"])
+@pytest.mark.parametrize("last", ["1|2|3|4|5", "1"])
+def test_bars_within_cells_are_not_the_delimiter(trials, delimiter, title, last):
+    text = f"word,count\n1|2|3|4|5,1\n5|4|3|2|1,2\n{last},3\n".replace(",", delimiter)
+    assert trials(title + text).labels("utterance") == ["1|2|3|4|5", "5|4|3|2|1", last]
+
+
+def test_bars_may_be_the_delimiter(trials):
+    assert trials("May, June\nword|count\na|1,5\nb|2\n").numbers("count").tolist() == [1.5, 2]
