@@ -1,0 +1,97 @@
+"""The scores of one speaker and one listener, from samples, where the messages are too many."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sacrsa_gym.probability import Floats, Ints, normalise, soft_maximum
+from sacrsa_gym.signalling.game import SignallingGame
+from sacrsa_gym.signalling.guessing import FAINTEST
+from sacrsa_gym.signalling.players import Listener, Speaker
+
+SAMPLES = 4_000
+Z = 1.96  # For intervals of 95%.
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Played(NamedTuple):
+    """The chances of a right guess by each way of guessing, and the cost, in each exchange."""
+
+    sampled: Floats
+    best: Floats
+    cost: Floats
+
+
+def estimated_scores(
+    game: SignallingGame, speaker: Speaker, listener: Listener
+) -> dict[str, Estimate]:
+    """The numbers of `PairScores` that samples can tell, by name.
+
+    No sample can find a best response. So each regret is what that side gains by always taking its
+    likeliest choice, which is a lower bound, and its interval reaches to a perfect score.
+    """
+    own, greedy = (play(game, speaker, listener, drawn, False) for drawn in (True, False))
+    success, cost = _share(own.sampled), _mean(own.cost)
+    speaker_gain = _mean((greedy.sampled - greedy.cost) - (own.sampled - own.cost))
+    listener_gain = _mean(own.best - own.sampled)
+    scores = {
+        "success": success,
+        "accuracy": _share(greedy.best),
+        "cost": cost,
+        "speaker_regret": _regret(speaker_gain, most=1 - success.low + cost.high),
+        "listener_regret": _regret(listener_gain, most=1 - success.low),
+    }
+    if game.held_out.any():
+        own, greedy = (play(game, speaker, listener, drawn, True) for drawn in (True, False))
+        scores |= {
+            "held_out_success": _share(own.sampled),
+            "held_out_accuracy": _share(greedy.best),
+        }
+    return scores
+
+
+def play(
+    game: SignallingGame, speaker: Speaker, listener: Listener, drawn: bool, held_out: bool
+) -> Played:
+    """`SAMPLES` exchanges, with messages that are `drawn` or else the likeliest.
+
+    The meanings are the same at every call, which sharpens differences.
+    """
+    rng = np.random.default_rng(0)
+    candidates = game.draw(rng.random((SAMPLES, 1 + game.distractors)), held_out)
+    messages = speaker.speak(candidates[:, 0], rng if drawn else None)
+    heard = game.messages.hear(messages, rng.random(messages.shape))
+    pieces = np.array_split(np.arange(SAMPLES), min(SAMPLES, 1 + len(game.meanings) // 100))
+    chances = [_guess(listener.listen(heard[piece]), candidates[piece]) for piece in pieces]
+    sampled, best = np.concatenate(chances, axis=1)
+    return Played(sampled, best, game.messages.cost(messages))
+
+
+def _guess(beliefs: Floats, candidates: Ints) -> tuple[Floats, Floats]:
+    """The chances of a right guess, when it is drawn and when it is the likeliest."""
+    right = candidates[:, 0]
+    if candidates.shape[1] > 1:
+        beliefs, right = np.take_along_axis(beliefs, candidates, 1), np.zeros_like(right)
+    place = np.arange(len(right)), right
+    return normalise(beliefs.clip(min=FAINTEST))[place], soft_maximum(beliefs, 0.0)[0][place]
+
+
+def _mean(values: Floats) -> Estimate:
+    mean, margin = values.mean(), Z * values.std() / np.sqrt(len(values))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _share(chances: Floats) -> Estimate:
+    """Wilson's interval, which stays wide enough near 0 and 1."""
+    mean, spread = chances.mean(), Z**2 / len(chances)
+    centre, margin = mean + spread / 2, np.sqrt(spread * mean * (1 - mean) + spread**2 / 4)
+    return Estimate(mean, (centre - margin) / (1 + spread), (centre + margin) / (1 + spread))
+
+
+def _regret(gain: Estimate, most: float) -> Estimate:
+    return Estimate(max(0, gain.value), max(0, gain.low), max(most, gain.value))

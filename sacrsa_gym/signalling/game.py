@@ -1,0 +1,220 @@
+"""The rules of the signalling game: the exchange of `sacrsa_gym.exchange`, with both seats open."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_gym import checks
+from sacrsa_gym.exchange import Sampler
+from sacrsa_gym.games import Game, GameLike, as_game
+from sacrsa_gym.probability import Bools, Floats, Ints, normalise
+from sacrsa_gym.signalling.messages import Messages
+
+MOST_MEANINGS = 1_000_000
+MOST_DISTRACTORS = 1_000
+
+
+class SignallingGame:
+    """A speaker sees a meaning and sends a message. A listener hears it and guesses the meaning.
+
+    Both are paid 1 for a right guess, less the message's cost. `signalling_v0` offers this game to
+    PettingZoo, and `Exchanges` plays it in batches. `SACRSA` and `pair_scores` take it as it is.
+
+    Args:
+        attributes: How many values each attribute of a meaning has; by default (10, 10).
+        symbols: How many symbols there are; by default 19. They are numbered from 1.
+        length: The most symbols in a message; by default 2.
+        variable_length: Whether a 0 may end a message early. By default it may not.
+        symbol_cost: What each symbol of a message costs; by default 0.
+        prior: A weight for each meaning, flat or in the shape of `attributes`; by default equal.
+        held_out: The share of the meanings that training never shows; by default 0.
+        split_seed: Chooses the held-out meanings; by default 0.
+        noise: The chance that a symbol is replaced by any symbol at random; by default 0.
+        distractors: With the default, 0, the listener names the meaning. Otherwise it picks the
+            meaning out among this many others, each drawn from the prior.
+        game: A `Game`, or its name or file, in place of the arguments from `attributes` to
+            `held_out`. Its meanings are then one attribute, a message is the index of one
+            utterance, and its lexicon is where `SACRSA` starts both sides.
+
+    Attributes:
+        meanings: `[meaning, attribute]`: the values of every meaning, from 0.
+        messages: The `Messages`; `messages.all` lists them and `messages.spell` writes one.
+        prior: The chance of each meaning, held out or not.
+        training_prior: The chance of each meaning in an exchange.
+        lexicon: The `Game` that was given as `game`, or None.
+        held_out: Whether each meaning is held out.
+
+    >>> game = SignallingGame(attributes=(3, 4), symbols=5, length=2, held_out=0.25)
+    >>> game.meanings.shape, game.messages.count, int(game.held_out.sum())
+    ((12, 2), 25, 3)
+    >>> game.messages.spell([1, 5])
+    'a e'
+    """
+
+    def __init__(
+        self,
+        attributes: Sequence[int] | None = None,
+        symbols: int | None = None,
+        length: int | None = None,
+        *,
+        variable_length: bool = False,
+        symbol_cost: float = 0.0,
+        prior: ArrayLike | None = None,
+        held_out: float = 0.0,
+        split_seed: int = 0,
+        noise: float = 0.0,
+        distractors: int = 0,
+        game: "GameLike | None" = None,
+    ) -> None:
+        self.lexicon = None if game is None else as_game(game)
+        if self.lexicon is None:
+            self.attributes = _attributes((10, 10) if attributes is None else attributes)
+            symbols, length = 19 if symbols is None else symbols, 2 if length is None else length
+            self.messages = Messages.of_symbols(
+                symbols, length, variable_length, symbol_cost, noise
+            )
+            self.prior = _prior(prior, self.attributes)
+        elif any(one is not None for one in (attributes, symbols, length, prior)) or any(
+            (variable_length, symbol_cost, held_out)
+        ):
+            raise ValueError(
+                "game brings its own meanings, prior, utterances and costs. Leave out attributes, "
+                "symbols, length, variable_length, symbol_cost, prior and held_out."
+            )
+        else:
+            self.attributes = (len(self.lexicon.meanings),)
+            self.messages = Messages.of_game(self.lexicon, noise)
+            self.prior = self.lexicon.described_prior
+        self.meanings: Ints = np.argwhere(np.ones(self.attributes, dtype=bool))
+        self.held_out = self._split(checks.number("held_out", held_out, 0, 1), split_seed)
+        self.training_prior = normalise(self.prior * ~self.held_out)
+        self.distractors = checks.integer("distractors", distractors, 0, MOST_DISTRACTORS)
+        if self.distractors and self.training_prior.max() > 1 - 1e-9:
+            raise ValueError("distractors need two or more meanings that can come up in training.")
+        splits = (False, True) if held_out else (False,)
+        self._samplers = {split: [*map(Sampler, self.priors(split))] for split in splits}
+        self.metadata = {"players": 2, "temperature": 0.5, "default_steps": 50_000}
+
+    def priors(self, held_out: bool = False) -> tuple[Floats, Floats]:
+        """The chances of the meaning and of a distractor: in training, or in the held-out test."""
+        if held_out:
+            return normalise(self.prior * self.held_out), self.prior
+        return self.training_prior, self.training_prior
+
+    def draw(self, uniform: Floats, held_out: bool = False) -> Ints:
+        """A meaning and then its distractors, `[..., 1 + distractors]`, from numbers in [0, 1)."""
+        meanings, others = self._samplers[held_out]
+        meaning = meanings.draw(uniform[..., :1])
+        if not self.distractors:
+            return meaning
+        chances = self.priors(held_out)[1]
+        # A distractor is any other meaning, so its number skips over the meaning's own stretch.
+        share = chances[meaning]
+        points = uniform[..., 1:] * (1 - share)
+        points += share * (points >= chances.cumsum()[meaning] - share)
+        return np.concatenate([meaning, others.draw(points.clip(max=1 - 1e-16))], axis=-1)
+
+    def meaning_labels(self) -> tuple[str, ...]:
+        """A name for each meaning: the `Game`'s, or else its values with commas between."""
+        if self.lexicon is not None:
+            return self.lexicon.meanings
+        return tuple(",".join(map(str, values)) for values in self.meanings.tolist())
+
+    def as_game(self) -> Game:
+        """The training meanings and the messages, as `game=` for a single-agent environment.
+
+        Every message is true of every meaning, so a speaker must learn what its listener takes
+        each to mean. A game that was given as `game=` is returned as it is.
+
+        >>> SignallingGame(attributes=(2, 2), symbols=2).as_game().utterances
+        ('a a', 'a b', 'b a', 'b b')
+        """
+        if self.lexicon is not None:
+            return self.lexicon
+        messages = self.messages.all
+        truth = np.broadcast_to(True, (len(messages), len(self.meanings)))
+        costs, utterances = self.messages.cost(messages), map(self.messages.spell, messages)
+        return Game(truth, self.training_prior, costs, utterances, self.meaning_labels())
+
+    def form(self) -> dict[str, Any]:
+        """What two games must share for a language of one to be a language of the other."""
+        return {
+            "attributes": list(self.attributes),
+            "symbols": list(self.lexicon.utterances) if self.lexicon else len(self.messages.words),
+            "length": self.messages.length,
+            "variable_length": self.messages.variable_length,
+            "meanings": list(self.lexicon.meanings) if self.lexicon else len(self.meanings),
+        }
+
+    def check_form(self, form: dict[str, Any]) -> None:
+        """Refuse a pair that learned in a game of another `form`."""
+        for name, own in self.form().items():
+            if form[name] != own:
+                raise ValueError(
+                    f"The pair learned with {name} {form[name]!r:.200}, but env has {own!r:.200}. "
+                    "Use the game that it learned in."
+                )
+
+    def check_unseen(self, held_out: Bools) -> None:
+        """Refuse a pair, by what was held out from it, if it saw what this game holds out."""
+        if (self.held_out & ~held_out).any():
+            raise ValueError(
+                "The pair was trained on meanings that env holds out. Use the held_out and "
+                "split_seed that it learned with."
+            )
+
+    def _split(self, share: float, seed: int) -> Bools:
+        """A random share of the meanings. If it can, it leaves every value in training."""
+        rng = np.random.default_rng(checks.integer("split_seed", seed))
+        possible = np.count_nonzero(self.prior)
+        count = round(share * possible)
+        if share and not 0 < count < possible:
+            raise ValueError(
+                f"held_out={share:g} would hold out {count:,} of {possible:,} meanings. Choose a "
+                "share that leaves some on each side."
+            )
+        cover = [np.resize(rng.permutation(size), max(self.attributes)) for size in self.attributes]
+        turn = rng.random(len(self.prior)) + 2 * (self.prior == 0)
+        turn[np.ravel_multi_index(cover, self.attributes)] += 1
+        return np.isin(np.arange(len(turn)), turn.argsort()[:count])
+
+
+def game_of(env: Any) -> SignallingGame | None:
+    """The signalling game that `env` plays, or None if it is another kind of environment."""
+    inner = getattr(env, "unwrapped", env)
+    game = getattr(inner, "rules", inner)
+    if not isinstance(game, SignallingGame):
+        return None
+    while env is not inner:
+        # PettingZoo's own wrappers check calls or change the form of the API, and nothing else.
+        if not type(env).__module__.startswith("pettingzoo.utils."):
+            raise ValueError(
+                f"The wrapper {type(env).__name__} may change the game, and SACRSA and the scores "
+                "work from the game's own rules. Pass env.unwrapped."
+            )
+        env = env.aec_env if "aec_env" in vars(env) else env.env
+    return game
+
+
+def _attributes(attributes: Any) -> tuple[int, ...]:
+    if np.ndim(attributes) != 1 or not 0 < len(attributes) <= 20:
+        raise ValueError(
+            "attributes must list how many values each of 1 to 20 attributes has, such as "
+            f"(10, 10); got {attributes!r}."
+        )
+    sizes = tuple(checks.integer("Each of attributes", size, 1) for size in attributes)
+    checks.cells("The meanings", math.prod(sizes), "Use fewer attributes or values.", MOST_MEANINGS)
+    return sizes
+
+
+def _prior(prior: ArrayLike | None, attributes: tuple[int, ...]) -> Floats:
+    weights = np.ones(attributes) if prior is None else checks.numbers("prior", prior, 0, 1e300)
+    if weights.shape not in (attributes, (math.prod(attributes),)) or not weights.any():
+        raise ValueError(
+            f"prior must have a weight for each meaning, not all 0, in the shape {attributes} or "
+            f"({math.prod(attributes)},); its shape is {weights.shape}."
+        )
+    return normalise(weights.ravel())
