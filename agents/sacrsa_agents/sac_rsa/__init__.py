@@ -2,5 +2,6 @@
 
 from sacrsa_agents.sac_rsa.agent import SACRSA
 from sacrsa_agents.sac_rsa.model import Actor, Critic, loss
+from sacrsa_agents.sac_rsa.pair import Pair, PairSettings
 
-__all__ = ["SACRSA", "Actor", "Critic", "loss"]
+__all__ = ["SACRSA", "Actor", "Critic", "Pair", "PairSettings", "loss"]

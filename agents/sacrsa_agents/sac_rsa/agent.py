@@ -1,5 +1,6 @@
 """The SAC-RSA agent."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -9,76 +10,121 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.loop import build
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.traits import Traits, table_cells
 from sacrsa_agents.sac import DiscreteSAC
 from sacrsa_agents.sac.tables.buffer import check_cells
 from sacrsa_agents.sac_rsa.mirror import MirrorLearner
+from sacrsa_agents.sac_rsa.pair import Pair
 from sacrsa_agents.sac_rsa.sampled import SampledLearner
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.signalling.game import game_of
 
 
 class SACRSA(DiscreteSAC):
-    """A speaker (actor) and its model of the listener (critic), for RSAReferential-v0.
+    """A speaker (the actor) and a listener (its critic), who descend one shared loss.
 
-    Against `listener="mirror"`, each step is one exact update of both, and n natural steps of size
-    1 are RSA at depth n and rationality 1 / temperature. Against any other listener, the critic
-    learns from sampled rewards. `seed` and `temperature` may be sequences: one run each.
+    On a signalling game both sides learn, from sampled messages, and the result is a `Pair`, whose
+    settings are those of `sacrsa_agents.sac_rsa.PairSettings`.
 
-    Settings, beside those of `SoftAgent`:
-        method: "natural" for natural-gradient steps, or "sgd" for plain gradient descent.
-        learning_rate: The step size; by default 1 for "natural" and 0.01 for "sgd".
+    On RSAReferential-v0 both sides are tables. Against `listener="mirror"`, each step is one exact
+    update of both, and n natural steps of size 1 are RSA at depth n and rationality
+    1 / temperature. Against any other listener, the critic learns from sampled rewards.
+
+    Args:
+        env: A signalling game, or RSAReferential-v0 with index observations.
+        temperature: The weight of the speaker's entropy, which is 1 / rationality. The default is
+            0.5 on a signalling game, and otherwise 1. A sequence gives one run for each.
+        seed: The seed, by default 0. A sequence gives one run for each.
+        device: Where a signalling game's networks live; by default "cpu".
+        tensorboard_log: A folder for TensorBoard logs of `history`; by default none.
+        method: On RSAReferential-v0, "natural" (the default) for natural-gradient steps, or "sgd".
+        learning_rate: On RSAReferential-v0, by default 1 for "natural" and 0.01 for "sgd".
+
+    >>> from sacrsa_gym.signalling import SignallingGame, pair_scores
+    >>> game = SignallingGame(attributes=(4, 4), symbols=8)
+    >>> round(pair_scores(game, SACRSA(game).learn(20_000)).accuracy, 2)
+    1.0
+    >>> import gymnasium as gym
+    >>> mirror = gym.make("RSAReferential-v0", game="scalar", listener="mirror")
+    >>> SACRSA(mirror).learn(1).listener_table()[1].round(2)
+    array([0.  , 0.44, 0.44, 0.11])
     """
 
+    def __new__(cls, env: Any = None, *arguments: Any, **settings: Any) -> Any:
+        if settings.pop("reference", None) is not None:
+            raise ValueError(
+                "SACRSA takes no reference. Use DiscreteSAC, or put a prior over utterances in the "
+                "game's costs: cost = −temperature · log prior."
+            )
+        game = game_of(env)
+        return super().__new__(cls) if game is None else Pair(game, *arguments, **settings)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], env: Any, *options: Any, **named: Any) -> Any:
+        """The agent that `save` wrote, in an environment with the same meanings and messages.
+
+        It also takes `device` and `tensorboard_log`. A pair that had a `speaker_network` or a
+        `listener_network` needs them again, since a checkpoint holds no code.
+        """
+        game = game_of(env)
+        if game is None:
+            return super().load(path, env, *options, **named)
+        return Pair.load(path, game, *options, **named)
+
+    @classmethod
+    def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
+        """How a sweep trains this agent on `env`, or None if it cannot."""
+        if game_of(env) is not None:
+            return Traits("SAC-RSA", runs=16)
+        if not (env.metadata.get("one_word") and table_cells(env)):
+            return None
+        return Traits("SAC-RSA", steps=1000 if env.metadata["open_seat"] else None)
+
     def listener_table(self) -> Floats:
-        """The critic's listener, [utterance, meaning]."""
+        """The critic's listener, `[utterance, meaning]`."""
         return self._by_run(self.learner.listener())
 
     def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner:
-        if not (
-            task.spaces.indexed and len(task.metadata.get("costs", ())) == task.spaces.n_actions
-        ):
+        if not (task.spaces.indexed and task.metadata.get("one_word")):
             raise ValueError(
-                "SACRSA needs RSAReferential-v0 with index observations. For other environments, "
-                "use DiscreteSAC or SAC."
+                "SACRSA needs a signalling game, or RSAReferential-v0 with index observations. For "
+                "other environments, use DiscreteSAC or SAC."
             )
         if task.temperature.tuned:
             raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
         check_cells(len(task.seeds) * task.spaces.n_features * task.spaces.n_actions)
-        inner: Any = self.env.unwrapped
-        if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and inner.get_attr("mirror")[0]:
-            raise ValueError("A mirror needs no copies: make its environment with gym.make.")
-        self._mirror = getattr(inner, "mirror", None)
-        if self._mirror is None:
+        self._is_listener = task.metadata["open_seat"]
+        if not self._is_listener:
             return build(SampledLearner, task, settings)
-        if task.metadata["reward"] != "log":
-            raise ValueError(
-                f"Against the mirror, SACRSA's loss needs reward='log', not "
-                f"{task.metadata['reward']!r}."
-            )
+        inner: Any = self.env.unwrapped
+        if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
+            raise ValueError("A mirror needs no copies: make its environment with gym.make.")
         return build(partial(MirrorLearner, inner.game), task, settings)  # type: ignore[arg-type]
 
     def _check_runs(self, runs: int) -> None:
-        if self._mirror is None:
+        if not self._is_listener:
             super()._check_runs(runs)
 
     def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        if self._mirror is None:
+        if not self._is_listener:
             super()._train(steps, go_on)
             return
-        for _ in range(steps):  # The mirror can tell the critic nothing, so it is not sampled.
+        for _ in range(steps):  # Playing with itself can tell the critic nothing.
+            metrics = self.learner.update(self.num_timesteps + 1)
             self.num_timesteps += 1
             self._experience.steps += 1
-            self._record(self.learner.update(self.num_timesteps))
+            self._record(metrics)
             if self._shares_env:
-                self._show()
+                self._take_seat()
             if not go_on():
                 break
-        self._show()
+        self._take_seat()
 
     def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         super()._restore(header, arrays)
-        self._show()
+        self._take_seat()
 
-    def _show(self) -> None:
-        """Make the mirror listen as the critic does. It cannot reflect several runs."""
-        if self._mirror is not None and len(self._temperature.values) == 1:
-            self._mirror.show(self.learner.heard()[0])
+    def _take_seat(self) -> None:
+        """Make the environment listen as the critic does. One seat cannot hold several runs."""
+        if self._is_listener and len(self._temperature.values) == 1:
+            self.env.unwrapped.seat(self.learner.heard()[0])  # type: ignore[union-attr]

@@ -10,6 +10,7 @@ from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.learner import Task
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, Critic, entropy, loss, step_size
+from sacrsa_agents.sac_rsa.rounding import RoundingGuard
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Bools, Floats, log, soft_maximum
@@ -22,8 +23,13 @@ class MirrorLearner:
     def __init__(
         self, game: Game, task: Task, method: str = "natural", learning_rate: float | None = None
     ) -> None:
-        self._size = step_size(method, learning_rate)
-        self._step = self._natural_step if method == "natural" else self._sgd_step
+        if task.metadata["reward"] != "log":
+            raise ValueError(
+                f"Against the mirror, SACRSA's loss needs reward='log', not "
+                f"{task.metadata['reward']!r}."
+            )
+        self._size, natural = step_size(method, learning_rate), method == "natural"
+        self._step = self._natural_step if natural else self._sgd_step
         self._game = game
         self._asked = game.described_prior
         self._prior, self._costs = torch.tensor(self._asked), torch.tensor(game.costs)
@@ -34,37 +40,43 @@ class MirrorLearner:
         self._unasked = log(solve(game, depth=0).speaker).clip(min=NEVER)
         self.actor = Actor(truth.mT.log(), support.mT)
         self.critic = Critic(truth.log() + self._prior.log(), support)
+        self._guard = None
+        if not natural or task.temperature.values.min() < 1:  # Otherwise no error can grow.
+            is_rsa = natural and self._size == 1
+            self._guard = RoundingGuard(self.actor, self.critic, game, self._temperature, is_rsa)
 
     def next_update(self, steps: int) -> int:
         return steps + 1
 
     def update(self, steps: int) -> dict[str, Floats]:
-        actor_loss, critic_loss = self._step()
+        actor_loss, critic_loss = self._step(self.actor, self.critic)
+        if self._guard:
+            self._guard.check(self._step, steps)
         return {
             "actor_loss": actor_loss.numpy(),
             "critic_loss": critic_loss.numpy(),
             "entropy": entropy(self.actor.log_table(), self._prior).numpy(),
         }
 
-    def _natural_step(self) -> tuple[Tensor, Tensor]:
+    def _natural_step(self, actor: Actor, critic: Critic) -> tuple[Tensor, Tensor]:
         """Actor, then critic. With size 1, this is one level of RSA."""
-        q = self.critic.q(self._costs)
-        actor_loss = self._loss(self.actor.log_table(), q)
-        self.actor.natural_step(q, self._temperature, self._size)
-        log_policy = self.actor.log_table()
-        self.critic.natural_step(log_policy, self._prior, self._size)
+        q = critic.q(self._costs)
+        actor_loss = self._loss(actor.log_table(), q)
+        actor.natural_step(q, self._temperature, self._size)
+        log_policy = actor.log_table()
+        critic.natural_step(log_policy, self._prior, self._size)
         return actor_loss, self._loss(log_policy, q)
 
     @torch.enable_grad()
-    def _sgd_step(self) -> tuple[Tensor, Tensor]:
+    def _sgd_step(self, actor: Actor, critic: Critic) -> tuple[Tensor, Tensor]:
         """The same loss twice, with one side detached each time."""
-        self.actor.track()
-        self.critic.track()
-        log_policy, q = self.actor.log_table(), self.critic.q(self._costs)
+        actor.track()
+        critic.track()
+        log_policy, q = actor.log_table(), critic.q(self._costs)
         actor_loss = self._loss(log_policy, q.detach())
         critic_loss = self._loss(log_policy.detach(), q)
-        self.actor.descend(actor_loss, self._size)
-        self.critic.descend(critic_loss, self._size)
+        actor.descend(actor_loss, self._size)
+        critic.descend(critic_loss, self._size)
         return actor_loss.detach(), critic_loss.detach()
 
     def _loss(self, log_policy: Tensor, q: Tensor) -> Tensor:
@@ -88,16 +100,23 @@ class MirrorLearner:
         return np.where(table.any(axis=-1, keepdims=True), table, self._asked)
 
     def state(self) -> dict[str, Array]:
-        logits = {"actor": self.actor.logits.numpy(), "critic": self.critic.logits.numpy()}
+        logits = {name: table.logits.numpy() for name, table in self._tables().items()}
         return logits | self._rules()
 
     def restore(self, state: Mapping[str, Array], version: int) -> None:
         for name, own in self._rules().items():
             if not np.array_equal(field(state, name, own.shape, np.float64), own):
                 raise ValueError(f"it was trained on a game with a different {name} table.")
-        for name, table in (("actor", self.actor), ("critic", self.critic)):
-            logits = field(state, name, tuple(table.logits.shape), np.float64)
+        for name, table in self._tables().items():
+            stored = name.removeprefix("shadow_") if version == 1 else name
+            logits = field(state, stored, tuple(table.logits.shape), np.float64)
             table.logits = torch.tensor(checks.numbers(name, logits))
+
+    def _tables(self) -> dict[str, Actor | Critic]:
+        tables: dict[str, Actor | Critic] = {"actor": self.actor, "critic": self.critic}
+        if self._guard:
+            tables["shadow_actor"], tables["shadow_critic"] = self._guard.shadows
+        return tables
 
     def _rules(self) -> dict[str, Array]:
         return {"truth": self._game.truth, "prior": self._game.prior, "cost": self._game.costs}

@@ -13,10 +13,12 @@ NEVER = -1e200
 """Stands for log 0. Its exponential is exactly 0, and 0 times it is 0 where -inf would give NaN."""
 
 
+# --8<-- [start:loss]
 def loss(log_policy: Tensor, q: Tensor, prior: Tensor, temperature: Tensor) -> Tensor:
     """The loss of each run. `log_policy` and `q` are [meaning, utterance]."""
     expected_q = (prior * (log_policy.exp() * q).sum(-1)).sum(-1)
     return -(expected_q + temperature * entropy(log_policy, prior))
+    # --8<-- [end:loss]
 
 
 def entropy(log_policy: Tensor, prior: Tensor) -> Tensor:
@@ -59,9 +61,11 @@ class SoftmaxTable:
 class Actor(SoftmaxTable):
     """The speaker π(u|m), [meaning, utterance]."""
 
+    # --8<-- [start:actor_step]
     def natural_step(self, q: Tensor, temperature: Tensor, size: float) -> None:
         """Towards the loss's minimum in π, which is RSA's speaker: π ∝ exp(Q / temperature)."""
         self.approach(q / temperature[..., None, None], size)
+        # --8<-- [end:actor_step]
 
 
 class Critic(SoftmaxTable):
@@ -71,6 +75,8 @@ class Critic(SoftmaxTable):
         """log L(m|u) − cost(u), as [meaning, utterance]."""
         return self.log_table().mT - costs
 
+    # --8<-- [start:critic_step]
     def natural_step(self, log_policy: Tensor, prior: Tensor, size: float) -> None:
         """Towards the loss's minimum in L, which is RSA's listener: L ∝ π · P."""
         self.approach(log_policy.mT + prior.log(), size)
+        # --8<-- [end:critic_step]

@@ -1,0 +1,131 @@
+"""One update of SAC-RSA on the signalling game: play a batch, and descend the shared loss."""
+
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sacrsa_agents.sac.streams import Streams
+from sacrsa_agents.sac.training import adam, tensors_of
+from sacrsa_agents.sac_rsa.pair.losses import crosstalk, sampled_loss
+from sacrsa_agents.sac_rsa.pair.networks import new_listener, new_speaker
+from sacrsa_agents.sac_rsa.pair.settings import PairSettings
+from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
+from sacrsa_gym import checks
+from sacrsa_gym.probability import Floats
+from sacrsa_gym.signalling import SignallingGame
+
+BETAS = (0.5, 0.9)
+"""Adam's memories are short, since each side's problem changes as the other side learns."""
+HALF_LIFE = 1e9
+METRICS = ("actor_loss", "critic_loss", "entropy", "success")
+
+Network = TypeVar("Network", Speaker, Listener)
+
+
+class Member(NamedTuple, Generic[Network]):
+    """One speaker or listener of the population, in every run."""
+
+    network: Network
+    optimiser: torch.optim.Optimizer
+
+
+class PairLearner:
+    """The speakers and listeners of every run, and the update that trains them."""
+
+    def __init__(
+        self,
+        game: SignallingGame,
+        seeds: Sequence[int],
+        temperature: Floats,
+        settings: PairSettings,
+        device: torch.device,
+    ) -> None:
+        self.game, self.settings, self._device = game, settings, device
+        self.steps_an_update = settings.batch_size * settings.samples
+        width = game.messages.length * len(game.messages.numbers) + sum(game.attributes)
+        fix = "Use a smaller batch_size, or fewer runs at once."
+        checks.cells("One update", len(seeds) * self.steps_an_update * width, fix, 2**28)
+        self._temperature = self._tensor(temperature).float()[:, None, None]
+        self._first_weights, self._luck = Streams(seeds, purpose=0), Streams(seeds, purpose=1)
+        self.speakers = [self._new_speaker() for _ in range(settings.speakers)]
+        self.listeners = [self._new_listener() for _ in range(settings.listeners)]
+
+    @torch.enable_grad()
+    def update(self, steps: int) -> dict[str, Floats]:
+        """The update that follows `steps` steps. Returns its metrics, each [run]."""
+        self._reset_a_listener(steps)
+        speaker, listener = self._partners(steps)
+        log_policy, log_belief, cost = self._play(speaker.network, listener.network)
+        loss = sampled_loss(log_policy, log_belief - cost, self._temperature)
+        (loss + self._penalty(speaker.network, listener.network, steps)).sum().backward()
+        for optimiser in (speaker.optimiser, listener.optimiser):
+            optimiser.step()
+            optimiser.zero_grad()
+        with torch.no_grad():
+            means = torch.stack([-log_belief, -log_policy, log_belief.exp()]).mean((2, 3))
+            metrics = torch.cat([loss[None], means]).double().cpu().numpy()
+        if not np.isfinite(metrics).all():
+            raise FloatingPointError("The loss is no longer finite. Lower the learning_rate.")
+        return dict(zip(METRICS, metrics, strict=True))
+
+    def _play(self, speaker: Speaker, listener: Listener) -> tuple[Tensor, Tensor, Tensor]:
+        """log π(u|m), log L(m|heard) and cost(u), each [run, meaning, sample]."""
+        game, rules = self.game, self.game.messages
+        batch, samples = self.settings.batch_size, self.settings.samples
+        candidates = self._tensor(game.draw(self._uniform(batch, 1 + game.distractors)))
+        speaking, hearing = self._uniform(2, batch, samples, rules.length).swapaxes(0, 1)
+
+        choices, log_policy = speaker(candidates[..., 0], self._tensor(speaking))
+        messages = choices.cpu().numpy() + rules.numbers.start
+        heard = self._tensor(rules.hear(messages, hearing) - rules.numbers.start)
+        log_beliefs = listener(heard.flatten(1, 2), candidates.repeat_interleave(samples, dim=1))
+        if game.distractors:
+            log_beliefs = log_beliefs.log_softmax(-1)
+        cost = self._tensor(rules.cost(messages)).float()
+        return log_policy, log_beliefs[..., 0].view_as(log_policy), cost
+
+    def _penalty(self, speaker: Speaker, listener: Listener, steps: int) -> Tensor | float:
+        if not self.settings.sparsity:
+            return 0.0
+        links = [one for one in (speaker.links(), listener.links()) if one is not None]
+        return self.settings.sparsity * 0.5 ** (steps / HALF_LIFE) * sum(map(crosstalk, links))
+
+    def _partners(self, steps: int) -> tuple[Member[Speaker], Member[Listener]]:
+        """A speaker and a listener at random, the same in every run."""
+        sizes = [len(self.speakers), len(self.listeners)]
+        speaker, listener = np.random.default_rng(steps).integers(sizes)
+        return self.speakers[speaker], self.listeners[listener]
+
+    def _reset_a_listener(self, steps: int) -> None:
+        """Replace the oldest listener, if the last update passed a multiple of `reset_every`."""
+        every = self.settings.reset_every
+        if every and steps and steps // every > (steps - self.steps_an_update) // every:
+            self.listeners = [*self.listeners[1:], self._new_listener()]
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Everything that the rest of the run depends on."""
+        parts = {"first_weights": self._first_weights, "luck": self._luck}
+        for role, members in (("speaker", self.speakers), ("listener", self.listeners)):
+            for place, (network, optimiser) in enumerate(members):
+                parts |= {f"{role}{place}": network, f"{role}{place}_adam": optimiser}
+        return tensors_of(**parts)
+
+    def _new_speaker(self) -> Member[Speaker]:
+        network = new_speaker(self.game, self._first_weights, self.settings).to(self._device)
+        rate = self.settings.rate(self.settings.speaker_network)
+        return Member(network, adam(network, rate, betas=BETAS))
+
+    def _new_listener(self) -> Member[Listener]:
+        network = new_listener(self.game, self._first_weights, self.settings).to(self._device)
+        rate = self.settings.rate(self.settings.listener_network)
+        return Member(network, adam(network, rate, betas=BETAS))
+
+    def _uniform(self, *shape: int) -> Floats:
+        """[run, *shape], in float64, which a prior over a million meanings needs."""
+        return self._luck.integers(2**53, *shape).numpy() / 2**53
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self._device)

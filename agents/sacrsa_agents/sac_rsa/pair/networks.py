@@ -1,0 +1,176 @@
+"""The kinds of speaker and listener. Each has weights of its own for every run of `streams`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from sacrsa_agents.sac.networks import MLP, Linear, PerRun
+from sacrsa_agents.sac.streams import Streams
+from sacrsa_agents.sac_rsa.pair.settings import PairSettings
+from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
+from sacrsa_gym import checks
+from sacrsa_gym.signalling import SignallingGame
+
+EMBEDDING = 32
+"""The width of a symbol, as a GRU takes it in."""
+
+
+def new_speaker(game: SignallingGame, streams: Streams, settings: PairSettings) -> Speaker:
+    hidden = settings.net_arch or []
+    if settings.speaker_network:
+        return OwnSpeaker(game, PerRun(streams, partial(settings.speaker_network, game)))
+    if settings.network == "table":
+        return TableSpeaker(game, streams)
+    return (GRUSpeaker if settings.network == "gru" else MLPSpeaker)(game, streams, hidden)
+
+
+def new_listener(game: SignallingGame, streams: Streams, settings: PairSettings) -> Listener:
+    hidden = settings.net_arch or []
+    if settings.listener_network:
+        return OwnListener(game, PerRun(streams, partial(settings.listener_network, game)))
+    if settings.network == "table":
+        return TableListener(game, streams)
+    return (GRUListener if settings.network == "gru" else MLPListener)(game, streams, hidden)
+
+
+class WholeMessageSpeaker(Speaker):
+    """Fixes the logits of every position at the start. Its state is those not yet used."""
+
+    def logits(self, state: Tensor) -> Tensor:
+        return state[..., : self.choices]
+
+    def after(self, state: Tensor, choice: Tensor) -> Tensor:
+        return state[..., self.choices :]
+
+
+class TableSpeaker(WholeMessageSpeaker):
+    def __init__(self, game: SignallingGame, streams: Streams) -> None:
+        super().__init__(game)
+        self.table = _zeros(streams, len(game.meanings), self.length * self.choices)
+
+    def begin(self, meanings: Tensor) -> Tensor:
+        return self.table.take_along_dim(meanings[..., None], dim=1)
+
+
+class TableListener(Listener):
+    def __init__(self, game: SignallingGame, streams: Streams) -> None:
+        super().__init__(game, whole_meanings=True)
+        self.table = _zeros(streams, self.choices**self.length, len(game.meanings))
+
+    def logits(self, messages: Tensor) -> Tensor:
+        places = self.choices ** torch.arange(self.length, device=messages.device)
+        return self.table.take_along_dim((messages * places).sum(-1, keepdim=True), dim=1)
+
+
+class MLPSpeaker(WholeMessageSpeaker):
+    """With no hidden layer, it is the linear speaker."""
+
+    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+        super().__init__(game)
+        self.network = MLP(streams, [self.values, *hidden, self.length * self.choices])
+
+    def begin(self, meanings: Tensor) -> Tensor:
+        return self.network(self.features(meanings))
+
+    def links(self) -> Tensor:
+        return _block_norms(self.network.last.weight.mT, self.length, self.sizes)
+
+
+class MLPListener(Listener):
+    """With no hidden layer, it is the linear listener."""
+
+    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+        super().__init__(game)
+        self.network = MLP(streams, [self.length * self.choices, *hidden, self.values])
+
+    def logits(self, messages: Tensor) -> Tensor:
+        return self.network(self.one_hot(messages).flatten(2))
+
+    def links(self) -> Tensor:
+        return _block_norms(self.network.last.weight, self.length, self.sizes)
+
+
+class GRUSpeaker(Speaker):
+    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+        super().__init__(game)
+        self.first = Linear(streams, self.values, hidden[0])
+        self.embed = PerRun(streams, partial(nn.Embedding, self.choices, EMBEDDING))
+        self.cell = PerRun(streams, partial(nn.GRUCell, EMBEDDING, hidden[0]))
+        self.last = Linear(streams, hidden[0], self.choices, zero=True)
+
+    def begin(self, meanings: Tensor) -> Tensor:
+        return self.first(self.features(meanings)).tanh()
+
+    def logits(self, state: Tensor) -> Tensor:
+        return self.last(state)
+
+    def after(self, state: Tensor, choice: Tensor) -> Tensor:
+        return self.cell(self.embed(choice), state)
+
+
+class GRUListener(Listener):
+    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+        super().__init__(game)
+        self.hidden = hidden[0]
+        self.embed = PerRun(streams, partial(nn.Embedding, self.choices, EMBEDDING))
+        self.cell = PerRun(streams, partial(nn.GRUCell, EMBEDDING, self.hidden))
+        self.last = Linear(streams, self.hidden, self.values, zero=True)
+
+    def logits(self, messages: Tensor) -> Tensor:
+        state = torch.zeros(*messages.shape[:2], self.hidden, device=messages.device)
+        for choice in messages.unbind(-1):
+            state = self.cell(self.embed(choice), state)
+        return self.last(state)
+
+
+class OwnSpeaker(Speaker):
+    """The user's module. The state is the one-hot meaning, and then the one-hot choices so far."""
+
+    def __init__(self, game: SignallingGame, network: Callable[..., Tensor]) -> None:
+        super().__init__(game)
+        self.network = network
+
+    def begin(self, meanings: Tensor) -> Tensor:
+        return self.features(meanings)
+
+    def logits(self, state: Tensor) -> Tensor:
+        unsaid = self.values + self.length * self.choices - state.shape[-1]
+        said = nn.functional.pad(state[..., self.values :], (0, unsaid))
+        logits = self.network(state[..., : self.values], said.unflatten(-1, (self.length, -1)))
+        return _with_width("speaker_network", logits, self.choices)
+
+    def after(self, state: Tensor, choice: Tensor) -> Tensor:
+        return torch.cat([state, self.one_hot(choice)], -1)
+
+
+class OwnListener(Listener):
+    """The user's module."""
+
+    def __init__(self, game: SignallingGame, network: Callable[..., Tensor]) -> None:
+        super().__init__(game)
+        self.network = network
+
+    def logits(self, messages: Tensor) -> Tensor:
+        return _with_width("listener_network", self.network(self.one_hot(messages)), self.values)
+
+
+def _zeros(streams: Streams, rows: int, columns: int) -> nn.Parameter:
+    runs = len(streams.counts)
+    checks.cells("The tables", runs * rows * columns, "Use network='linear', or fewer runs.")
+    return nn.Parameter(torch.zeros(runs, rows, columns))
+
+
+def _block_norms(weights: Tensor, length: int, sizes: Sequence[int]) -> Tensor:
+    """[run, position, attribute]: the norms of the blocks of [run, position × choice, value]."""
+    blocks = weights.unflatten(1, (length, -1)).split(list(sizes), -1)
+    return torch.stack([torch.linalg.vector_norm(block, dim=(2, 3)) for block in blocks], -1)
+
+
+def _with_width(name: str, logits: Tensor, width: int) -> Tensor:
+    if logits.shape[2:] != (width,):
+        raise ValueError(
+            f"{name}'s module must return logits [sample, {width}], not {list(logits.shape[1:])}."
+        )
+    return logits

@@ -1,0 +1,146 @@
+"""One trained speaker or listener of one run, frozen, with NumPy arrays in and out."""
+
+from copy import deepcopy
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from sacrsa_agents.sac.networks import PerRun
+from sacrsa_agents.sac.streams import Streams
+from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
+from sacrsa_gym import checks
+from sacrsa_gym.games import Game
+from sacrsa_gym.probability import Floats, Ints, normalise, soft_maximum
+from sacrsa_gym.signalling import SignallingGame
+from sacrsa_gym.signalling.batch import whole_numbers
+from sacrsa_gym.signalling.players import is_small
+
+ROWS_AT_ONCE = 200_000
+
+Network = TypeVar("Network", Speaker, Listener)
+
+
+class TrainedSpeaker:
+    """A speaker as it was when `pair.speaker()` returned it.
+
+    >>> from sacrsa_agents import SACRSA
+    >>> speaker = SACRSA(SignallingGame(attributes=(2, 2), symbols=3)).learn(5000).speaker()
+    >>> speaker.table().shape, speaker.speak([0, 3]).shape
+    ((4, 9), (2, 2))
+    """
+
+    def __init__(self, game: SignallingGame, network: Speaker, run: int) -> None:
+        self._game, self._network = game, _one_run(network, run)
+
+    def speak(self, meanings: ArrayLike, rng: np.random.Generator | None = None) -> Ints:
+        """A message for each meaning, `[meaning, position]`.
+
+        Args:
+            meanings: Indices into the game's `meanings`.
+            rng: A NumPy generator, which draws the messages. With the default, None, each symbol is
+                the likeliest after those before it.
+        """
+        rules, last = self._game.messages, len(self._game.meanings) - 1
+        indices = torch.tensor(whole_numbers("meanings", meanings, (np.size(meanings),), 0, last))
+        said = []
+        for piece in indices.split(ROWS_AT_ONCE // 10):
+            uniform = rng and torch.tensor(rng.random((1, len(piece), 1, rules.length)))
+            said.append(self._network(piece[None], uniform)[0][0, :, 0])
+        return torch.cat(said).numpy() + rules.numbers.start
+
+    def language(self) -> Ints:
+        """Each meaning's likeliest message; in a game too large for exact scores, `speak`'s."""
+        if is_small(self._game):
+            return self._game.messages.all[self.table().argmax(axis=1)]
+        return self.speak(np.arange(len(self._game.meanings)))
+
+    def table(self) -> Floats:
+        """The chance of every message, `[meaning, message]`."""
+        _check_table(self._game)
+        meanings = torch.arange(len(self._game.meanings))
+        pieces = meanings.split(1 + ROWS_AT_ONCE // self._game.messages.count)
+        return normalise(torch.cat([self._log_table(piece) for piece in pieces]).exp().numpy())
+
+    def _log_table(self, meanings: Tensor) -> Tensor:
+        """Walk the tree of messages, so that the network sees each prefix once for each meaning."""
+        speaker, rules = self._network, self._game.messages
+        choices = torch.tensor(rules.all - rules.numbers.start)
+        chosen = torch.tensor(rules.is_symbol(rules.all)).roll(1, dims=1)  # Padding is no choice.
+        chosen[:, 0] = True
+        total = torch.zeros(len(meanings), rules.count, dtype=torch.float64)
+        state, prefix = speaker.begin(meanings[None]), torch.zeros(rules.count, dtype=torch.int64)
+        for position, choice in enumerate(choices.T):
+            log_policy = speaker.log_policy(state, meanings[None]).reshape(len(meanings), -1)
+            branch = prefix * speaker.choices + choice
+            total += log_policy[:, branch] * chosen[:, position]
+            if position + 1 < rules.length:
+                branches, prefix = branch.unique(return_inverse=True)
+                parents = state[0].unflatten(0, (len(meanings), -1))[:, branches // speaker.choices]
+                last = (branches % speaker.choices).repeat(1, len(meanings))
+                state = speaker.after(parents.flatten(0, 1)[None], last)
+        return total
+
+
+class TrainedListener:
+    """A listener as it was when `pair.listener()` returned it.
+
+    Pass it as `listener=` to a single-agent environment, for a new speaker to learn its language.
+
+    >>> import gymnasium as gym
+    >>> from sacrsa_agents import SACRSA
+    >>> game = SignallingGame(attributes=(2, 2), symbols=3)
+    >>> listener = SACRSA(game).learn(5000).listener()
+    >>> gym.make("RSAReferential-v0", game=game.as_game(), listener=listener).action_space
+    Discrete(9)
+    """
+
+    def __init__(self, game: SignallingGame, network: Listener, run: int) -> None:
+        self._game, self._network = game, _one_run(network, run)
+
+    def listen(self, messages: ArrayLike) -> Floats:
+        """The belief in each meaning, `[message, meaning]`, on hearing `[message, position]`."""
+        rules, meanings = self._game.messages, torch.arange(len(self._game.meanings))[None, None]
+        shape = (*np.shape(messages)[:1], rules.length)
+        heard = whole_numbers("messages", messages, shape, rules.numbers[0], rules.numbers[-1])
+        choices = torch.tensor(heard * rules.is_symbol(heard) - rules.numbers.start)
+        pieces = choices.split(1 + 10 * ROWS_AT_ONCE // meanings.numel())
+        logs = torch.cat([self._network(piece[None], meanings)[0] for piece in pieces])
+        return soft_maximum(logs.double().numpy(), 1.0)[0]
+
+    def table(self) -> Floats:
+        """The belief in every meaning, `[message, meaning]`."""
+        _check_table(self._game)
+        return self.listen(self._game.messages.all)
+
+    def __call__(self, game: Game) -> Floats:
+        """Its table for a `Game` whose labels are among those of `SignallingGame.as_game`."""
+        rules, where = self._game.messages, "this listener's game (use its as_game())"
+        rows = checks.positions("utterance", game.utterances, map(rules.spell, rules.all), where)
+        columns = checks.positions("meaning", game.meanings, self._game.meaning_labels(), where)
+        return normalise(self.listen(rules.all[rows])[:, columns])
+
+
+def _check_table(game: SignallingGame) -> None:
+    cells = len(game.meanings) * game.messages.count
+    checks.cells("The table", cells, "Use speak(meanings) and listen(messages).")
+
+
+def _one_run(network: Network, run: int) -> Network:
+    """A frozen copy of one run's network, on the processor."""
+    copies: dict[int, Any] = {}  # What `deepcopy` takes in place of each part that has runs.
+
+    def choose(module: nn.Module) -> None:
+        if isinstance(module, PerRun):
+            copies[id(module)] = PerRun(Streams([0]), partial(deepcopy, module[run]))
+            return
+        for weights in module.parameters(recurse=False):
+            copies[id(weights)] = nn.Parameter(weights[run : run + 1].detach().clone())
+        for child in module.children():
+            choose(child)
+
+    choose(network)
+    return deepcopy(network, copies).cpu().eval().requires_grad_(False)

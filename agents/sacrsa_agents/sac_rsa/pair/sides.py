@@ -1,0 +1,121 @@
+"""What every speaker and every listener does, whatever its network. Axes are [run, sample, ...].
+
+Networks count what may stand at a position from 0, and call that a choice.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from sacrsa_gym.probability import log
+from sacrsa_gym.rsa import solve
+from sacrsa_gym.signalling import SignallingGame
+
+FALSE = -20.0
+"""The first logit of a false word. It is finite, so that a misheard word has a finite reward."""
+
+
+class Side(nn.Module, ABC):
+    """A speaker or a listener. `sizes` and `values` are the attributes that it sees in meanings."""
+
+    columns: Tensor
+    """[meaning, attribute]: where each of a meaning's values stands among all the values."""
+    literal: Tensor | None
+    """The literal speaker's or listener's log table, to which the network's logits are added."""
+
+    def __init__(self, game: SignallingGame, role: str, whole_meanings: bool = False) -> None:
+        super().__init__()
+        self.length, self.choices = game.messages.length, len(game.messages.numbers)
+        self.variable_length = game.messages.variable_length
+        self.sizes = (len(game.meanings),) if whole_meanings else game.attributes
+        self.values = sum(self.sizes)
+        columns = np.argwhere(np.ones(self.sizes)) + np.cumsum([0, *self.sizes[:-1]])
+        self.register_buffer("columns", torch.tensor(columns), persistent=False)
+        literal = None
+        if game.lexicon is not None:
+            table = getattr(solve(game.lexicon, depth=0), role)
+            literal = torch.tensor(log(table).clip(min=FALSE), dtype=torch.float32)
+        self.register_buffer("literal", literal, persistent=False)
+
+    def features(self, meanings: Tensor) -> Tensor:
+        """The one-hot attributes of these meanings, [run, sample, value]."""
+        blank = torch.zeros(*meanings.shape, self.values, device=meanings.device)
+        return blank.scatter_(-1, self.columns[meanings], 1.0)
+
+    def one_hot(self, choices: Tensor) -> Tensor:
+        blank = torch.zeros(*choices.shape, self.choices, device=choices.device)
+        return blank.scatter_(-1, choices[..., None], 1.0)
+
+    def links(self) -> Tensor | None:
+        """How strongly each position is tied to each attribute, if the network is linear."""
+        return None
+
+
+class Speaker(Side):
+    """π(u|m), one symbol at a time. Its state is one row of numbers for each sample."""
+
+    def __init__(self, game: SignallingGame) -> None:
+        super().__init__(game, "speaker")
+
+    @abstractmethod
+    def begin(self, meanings: Tensor) -> Tensor:
+        """The state before the first symbol."""
+
+    @abstractmethod
+    def logits(self, state: Tensor) -> Tensor:
+        """The logits of the next choice."""
+
+    @abstractmethod
+    def after(self, state: Tensor, choice: Tensor) -> Tensor:
+        """The state after this choice."""
+
+    def log_policy(self, state: Tensor, meanings: Tensor) -> Tensor:
+        """log π(next choice | meaning, choices so far)."""
+        logits = self.logits(state)
+        return (logits if self.literal is None else logits + self.literal[meanings]).log_softmax(-1)
+
+    def forward(self, meanings: Tensor, uniform: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Messages [run, meaning, sample, position] for `meanings` [run, meaning], and their log π.
+
+        `uniform` has a number in [0, 1) for each choice. With None, each choice is the likeliest.
+        """
+        samples = 1 if uniform is None else uniform.shape[2]
+        state = self.begin(meanings).repeat_interleave(samples, dim=1)
+        meanings = meanings.repeat_interleave(samples, dim=1)
+        said: list[Tensor] = []
+        total, going = state.new_zeros(meanings.shape), torch.ones_like(meanings)
+        for position in range(self.length):
+            state = self.after(state, said[-1]) if said else state
+            log_policy = self.log_policy(state, meanings)
+            if uniform is None:
+                choice = log_policy.argmax(-1)
+            else:
+                ends = log_policy.detach().exp().cumsum(-1)
+                choice = (ends < uniform[..., position].flatten(1)[..., None] * ends[..., -1:]).sum(
+                    -1
+                )
+            total = total + going * log_policy.gather(-1, choice[..., None])[..., 0]
+            said.append(going * choice)
+            going = going * (choice > 0) if self.variable_length else going
+        return torch.stack(said, -1).unflatten(1, (-1, samples)), total.unflatten(1, (-1, samples))
+
+
+class Listener(Side):
+    """L(m|u), as a product of one distribution for each attribute."""
+
+    def __init__(self, game: SignallingGame, whole_meanings: bool = False) -> None:
+        super().__init__(game, "listener", whole_meanings)
+
+    @abstractmethod
+    def logits(self, messages: Tensor) -> Tensor:
+        """[run, sample, value], for the choices `messages` [run, sample, position]."""
+
+    def forward(self, messages: Tensor, meanings: Tensor) -> Tensor:
+        """log L(m|u) of each of `meanings` [run, sample or 1, candidate]."""
+        logits = self.logits(messages)
+        logits = logits if self.literal is None else logits + self.literal[messages[..., 0]]
+        of_values = torch.cat([one.log_softmax(-1) for one in logits.split(self.sizes, -1)], -1)
+        columns = self.columns[meanings].flatten(2).expand(*logits.shape[:2], -1)
+        return of_values.gather(-1, columns).unflatten(-1, (-1, len(self.sizes))).sum(-1)
