@@ -13,7 +13,10 @@ from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.envs.scenes import draw_scenes, generated_objects
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
-from sacrsa_gym.probability import Floats, normalise
+from sacrsa_gym.probability import Floats, Ints, normalise
+from sacrsa_gym.sampling import Sampler
+
+CHUNK_CELLS = 500_000
 
 
 class Context(FiniteDynamics):
@@ -47,10 +50,13 @@ class Context(FiniteDynamics):
         train, held_out = draw_scenes(
             self.prior, distractors, checks.integer("scene_seed", scene_seed)
         )
-        self.held_out_states = len(held_out) > 0
+        self.held_out_states = len(held_out.objects) > 0
         self.has_held_out |= self.held_out_states
-        self.scenes = held_out if self.held_out and len(held_out) else train
+        self.scenes, self._chances = held_out if self.held_out and self.held_out_states else train
         """`[state, object]`: meanings, the target first."""
+        self._starts = Sampler(self._chances)
+        self._partners = self.audience.partners
+        self._reasons = np.array([partner.in_scenes is not None for partner in self._partners])
         self._features = self.game.truth.T.astype(np.float32)
         self._masks = word_masks(self.game.truth, truthful)
         # Presence in the scene has used up the prior, so only the word's evidence is left.
@@ -59,7 +65,7 @@ class Context(FiniteDynamics):
         self.action_space = spaces.Discrete(len(self.game.utterances))
 
     def start(self, uniform: Floats) -> Any:
-        return (uniform[0] * len(self.scenes)).astype(np.int64)
+        return self._starts.draw(uniform[0])
 
     def observe(self, state: Any) -> Any:
         return self._features.take(self.scenes[state], axis=0).reshape(*np.shape(state), -1)
@@ -69,44 +75,67 @@ class Context(FiniteDynamics):
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         partner, heard = self.meet(uniform[1:], action)
-        scene = self.scenes[state].T
-        belief = _target_share(self._evidence[partner, heard, scene])
-        cost, allowed = self.game.costs[action], self._masks[scene[0], action]
+        scene = self.scenes[state]
+        belief = self._belief_in_target(partner, heard, scene)
+        cost, allowed = self.game.costs[action], self._masks[scene[..., 0], action]
         reward, understood = self.payoff.settle(belief, uniform[0], cost, allowed)
         return state, reward, True, understood
 
+    def _belief_in_target(self, partner: Any, heard: Any, scene: Ints) -> Any:
+        if not self._reasons.any():  # Then only the row that was heard matters.
+            evidence = self._evidence[partner, heard, scene.T]
+            total = evidence.sum(axis=0)
+            return evidence[0] / (total + (total == 0))
+        partner, belief = np.broadcast_to(partner, np.shape(heard)), np.empty(np.shape(heard))
+        for one in np.unique(partner):
+            own = partner == one
+            beliefs = self._target_beliefs(one, scene[own])
+            belief[own] = beliefs[np.arange(len(beliefs)), np.asarray(heard)[own]]
+        return belief[()]
+
+    def _beliefs(self, partner: int, scenes: Ints) -> Floats:
+        """`[scene, heard, object]`: what one partner believes."""
+        if reason := self._partners[partner].in_scenes:
+            return reason(scenes, self.prior)
+        return normalise(self._evidence[partner].T[scenes].mT)
+
+    def _target_beliefs(self, partner: int, scenes: Ints) -> Floats:
+        """`[scene, heard]`, worked out a few scenes at a time."""
+        chunks = np.array_split(scenes, -(-scenes.size * len(self.game.utterances) // CHUNK_CELLS))
+        return np.concatenate([self._beliefs(partner, one)[..., 0].copy() for one in chunks])
+
     def _mean(self, measure: Any) -> Floats:
         """`[scene, utterance]`: the mean of `measure(belief in the target)`."""
+        cells = len(self.scenes) * len(self.game.utterances)
+        checks.cells("Scoring every scene", cells, "Score split='held_out'.")
+        self.check_work(cells * self.scenes.shape[1])
         total: Any = 0.0
-        for weight, partner, evidence in zip(
-            self.audience.weights, self.audience.partners, self._evidence, strict=True
-        ):
-            share = _target_share(evidence[:, objects] for objects in self.scenes.T)
-            total += weight * partner.through_channel(measure(share))
+        for index, partner in enumerate(self._partners):
+            by_heard = measure(self._target_beliefs(index, self.scenes).T)
+            total += self.audience.weights[index] * partner.through_channel(by_heard)
         return total.T
 
     def build_model(self) -> Model:
-        count, utterances = len(self.scenes), self.game.utterances
-        checks.cells("Scoring every scene", count * len(utterances), "Score split='held_out'.")
-        allowed = self._masks[self.scenes[:, 0]] > 0
-        rewards = self.payoff.pay(self._mean(self.payoff.score), self.game.costs, allowed)
-        return Model(np.full(count, 1 / count), rewards, allowed)
+        scores, allowed = self._mean(self.payoff.score), self._masks[self.scenes[:, 0]] > 0
+        return Model(self._chances, self.payoff.pay(scores, self.game.costs, allowed), allowed)
 
     def build_successes(self) -> Floats:
         return self._mean(np.asarray)
+
+    def least_value(self) -> float:
+        # The worst scene for a word sets the target among the objects that the word fits best.
+        objects = self.scenes.shape[1]
+        rivals = (objects - 1) * self._evidence.max(axis=-1, keepdims=True)
+        least = self.least_value_with(self._evidence / np.maximum(self._evidence + rivals, 1e-300))
+        return min(least, self.least_value_with_bayes(1 / objects) if self._reasons.any() else 0)
 
     def view(self, state: Any, action: Any | None) -> View:
         scene = self.scenes[state]
         labels = [self.game.meanings[one] for one in scene]
         if action is None:
             return View(labels, 0, normalise(np.ones(len(scene))))
-        belief = self.audience.mean(lambda table: normalise(table[:, scene] / self.prior[scene]))
-        return View(labels, 0, belief[action], self.game.utterances[action])
-
-
-def _target_share(evidence_by_object: Any) -> Any:
-    """The first object's share of the evidence, or 0 where there is none."""
-    objects = iter(evidence_by_object)
-    target = next(objects)
-    total = sum(objects, start=target)
-    return target / (total + (total == 0))
+        beliefs = [
+            partner.through_channel(self._beliefs(index, scene[None])[0])[action]
+            for index, partner in enumerate(self._partners)
+        ]
+        return View(labels, 0, self.audience.weights @ beliefs, self.game.utterances[action])

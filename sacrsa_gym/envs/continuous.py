@@ -8,8 +8,9 @@ from gymnasium import spaces
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics, Optimum, one_hot, one_temperature, unit_box
-from sacrsa_gym.envs.landscape import NODES, Landscape
-from sacrsa_gym.envs.quadrature import grid
+from sacrsa_gym.envs.grids import NODES
+from sacrsa_gym.envs.landscape import Landscape
+from sacrsa_gym.envs.quadrature import combinations
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
@@ -57,7 +58,7 @@ class Continuous(Dynamics):
         else:
             angles = np.linspace(0, 2 * np.pi, utterances, endpoint=False)
             self.prototypes = RADIUS * np.stack([np.sin(angles), np.cos(angles)], axis=-1)
-        self._tables = self.audience.guesses()
+        self._tables, self.cells_per_step = self.audience.guesses(), utterances
         self.observation_space = unit_box(self._meanings)
         self.action_space = spaces.Box(-1, 1, (self.dimensions,), np.float32)
 
@@ -94,7 +95,8 @@ class Continuous(Dynamics):
         axis = np.arange(-reach, reach + spacing, spacing)
         cells = max(len(axis), NODES[-1]) ** self.dimensions * max(self.game.truth.shape)
         checks.cells("The quadrature grid", cells, "Raise width and noise, or use a smaller game.")
-        categories = self._categories(grid(axis, self.dimensions))
+        self.check_work(cells)
+        categories = self._categories(combinations([axis] * self.dimensions))
         total: Any = 0.0
         for weight, table in zip(self.audience.weights, self._tables, strict=True):
             belief = (categories @ table).T

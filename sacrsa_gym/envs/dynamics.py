@@ -22,6 +22,7 @@ from sacrsa_gym.probability import Floats, log
 from sacrsa_gym.sampling import Sampler
 
 HIGHEST_DEFAULT_FLOOR = -20.0
+MOST_WORK = 2_000_000_000  # Cells, summed over the partners: a minute or two.
 TRAITS = (
     "observes_features",
     "one_word",
@@ -69,6 +70,8 @@ class Dynamics(ABC):
     step_draws: int
     horizon = 1
     """The most steps in an episode."""
+    cells_per_step = 0
+    """How many numbers a step works with, if they are many, beside its observation and mask."""
     masks_vary = True
     """False when every state has the same mask."""
     scores_runs_together = False
@@ -184,6 +187,11 @@ class Dynamics(ABC):
         dearest = (self.game.costs[:, None] * (self.game.truth > 0)).max(axis=0)
         values = log(np.asarray(prior) / len(self.game.utterances)) - dearest
         return float(values.min(where=self.prior > 0, initial=0))
+
+    def check_work(self, cells: float) -> None:
+        """Refuse to score a population if that many cells for each partner would take too long."""
+        total = cells * len(self.audience.weights)
+        checks.cells("Scoring every partner", total, "Use a smaller population.", MOST_WORK)
 
     def is_same_problem(self, other: "Dynamics") -> bool:
         """Whether `other` has the same rules, game and listener."""

@@ -15,7 +15,7 @@ from sacrsa_gym.policies import Policy, checked_answer
 from sacrsa_gym.probability import Floats
 
 CHUNK = 4096  # States shown to a policy at a time, so that one-hot observations stay small.
-MOST_SCORED_CELLS = 200_000_000
+MOST_SCORED_CELLS = 100_000_000
 
 
 class FiniteDynamics(Dynamics):

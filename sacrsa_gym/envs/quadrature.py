@@ -16,11 +16,9 @@ def gauss_legendre(count: int) -> tuple[Floats, Floats]:
     return roots_legendre(count)
 
 
-def grid(axis: Floats, dimensions: int) -> Floats:
-    """`[point, dimension]`: every combination of the values in `axis`."""
-    return np.stack(np.meshgrid(*[axis] * dimensions, indexing="ij"), axis=-1).reshape(
-        -1, dimensions
-    )
+def combinations(axes: Sequence[Floats]) -> Floats:
+    """`[point, dimension]`: every combination of one value from each axis."""
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
 def gaussian_weights(centres: Floats, axis: Floats, deviation: float) -> Floats:

@@ -32,6 +32,7 @@ DIALECTS = {
 }
 SCORED_EPISODES = 4_096
 SCORED_CELLS = 4_000_000  # Fewer episodes are played at a time where histories are large.
+MOST_SCORED_CELLS = 20_000_000_000
 
 PARTNER, MEANING, ROUND, COUNTS = 0, 1, 2, slice(3, None)  # The parts of a state.
 
@@ -70,6 +71,7 @@ class Repeated(Dynamics):
         utterances, self._width = self.game.truth.shape
         self._cells = utterances * (self._width + 1)
         checks.cells("A batch of histories", 1_000.0 * self._cells, "Use a smaller game.")
+        self.cells_per_step = self._cells
         high = np.repeat(np.array([1, self.rounds], np.float32), [self._width + 1, self._cells])
         self.observation_space = spaces.Box(np.zeros_like(high), high)
         self.action_space = spaces.Discrete(utterances)
@@ -158,6 +160,8 @@ class Repeated(Dynamics):
 
     def _rounds(self, policy: Policy) -> Iterator[tuple[Any, Floats]]:
         """Batches of states of one round, and the policy in them, from seeded episodes."""
+        work, fix = SCORED_EPISODES * self.rounds * self._cells, "Use fewer rounds."
+        checks.cells("The histories to score", work, fix, MOST_SCORED_CELLS)
         rng = np.random.default_rng(0)
         # Evenly spaced numbers give each partner its exact share of the episodes.
         spaced = (np.arange(SCORED_EPISODES) + 0.5) / SCORED_EPISODES

@@ -1,5 +1,6 @@
 """The optimum of an environment, and how far a speaker falls short of it."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +14,8 @@ from sacrsa_gym.envs.dynamics import Dynamics, Optimum
 from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
 from sacrsa_gym.policies import Policy, own_objective, table_or_function
 from sacrsa_gym.probability import Floats
+
+MOST_RUNS_IN_TURN = 4_096
 
 
 def optimum(
@@ -145,6 +148,11 @@ def _of_each_run(
         return score(policy, temperature)
     runs = _runs(dynamics, policy) if callable(policy) else ()
     shape = checks.paired_runs(runs, temperature.shape)
+    if math.prod(shape) > MOST_RUNS_IN_TURN:
+        raise ValueError(
+            f"This environment scores runs in turn, and at most {MOST_RUNS_IN_TURN:,} in a call. "
+            "Pass fewer temperatures or policies at a time."
+        )
     scores = np.empty(shape)
     for run in np.ndindex(shape):
         one = partial(_one_run, policy, run) if runs else policy
@@ -156,7 +164,7 @@ def _runs(dynamics: Dynamics, policy: Callable[..., Any]) -> tuple[int, ...]:
     """The leading axes of a policy function's answers."""
     states = dynamics.start(np.zeros((dynamics.start_draws, 2)))
     if signal_shape := dynamics.action_space.shape:
-        answer = policy(dynamics.observe(states), np.zeros((2, *signal_shape)))
+        answer = policy(dynamics.observe(states), np.zeros((2, *signal_shape), np.float32))
         return np.shape(answer)[:-1]
     answer = policy(dynamics.observe(states), dynamics.mask(states))
     return checks.numbers("The probabilities from policy", answer).shape[:-2]

@@ -76,7 +76,7 @@ class Sequence(FiniteDynamics):
             else spaces.Discrete(self._unfinished * self._width)
         )
         self.action_space = spaces.Discrete(self.stop + 1)
-        self.step_draws = 2 + self.slots
+        self.step_draws, self.cells_per_step = 2 + self.slots, (2 + self.slots) * self._width
 
     def observe(self, state: Any) -> Any:
         if not self._one_hot:
@@ -128,6 +128,7 @@ class Sequence(FiniteDynamics):
 
     def _mean(self, measure: Any) -> Floats:
         """`[message, meaning]`: the mean of `measure(final belief)` over partners and noise."""
+        self.check_work((self.stop + 1.0) ** self.slots * self._width)
         total = np.zeros((len(self._words), self._width))
         for weight, partner, evidence in zip(
             self.audience.weights, self.audience.partners, self._evidence, strict=True

@@ -1,5 +1,6 @@
 """Any `Dynamics` as a native Gymnasium vector environment."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from sacrsa_gym.envs.rendering import render
 from sacrsa_gym.probability import Bools
 
 MOST_COPIES = 10_000_000
+MOST_STEP_BYTES = 2_000_000_000
 
 
 class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
@@ -35,6 +37,7 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
         self.num_envs = checks.integer("num_envs", num_envs, 1, MOST_COPIES)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         super().__init__(dynamics, render_mode, settings)
+        self._check_memory()
         self.metadata["autoreset_mode"] = self.autoreset_mode
         self.single_observation_space = self.dynamics.observation_space
         self.single_action_space = self.dynamics.action_space
@@ -114,6 +117,17 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
         self._require_reset("render")
         moves = zip(*self._last_move or (self._state, [None] * self.num_envs), strict=True)
         return tuple(render(self.dynamics.view(*move), self.render_mode) for move in moves)
+
+    def _check_memory(self) -> None:
+        dynamics = self.dynamics
+        # Gymnasium's batched Box has bounds of its own, which take more than the observations.
+        observation = 18 * math.prod(dynamics.observation_space.shape or ())
+        each = observation + self._n_actions + 8 * (dynamics.step_draws + dynamics.cells_per_step)
+        if self.num_envs > (most := max(1, MOST_STEP_BYTES // each)):
+            raise ValueError(
+                f"A step of {self.num_envs:,} copies would need {self.num_envs * each / 1e9:,.1f} "
+                f"GB, and the limit is {MOST_STEP_BYTES / 1e9:g} GB. Use num_envs={most} or fewer."
+            )
 
     def _step_running(self, fresh: Any, actions: Any, luck: Any) -> tuple[Any, Any, Any, Any]:
         """Step the copies whose episodes go on, and start the others anew."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,12 +10,13 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.exchange import noisy_channel
 from sacrsa_gym.games import Game
-from sacrsa_gym.listeners.listener import Listener, Partner, distinct_channels, in_series
+from sacrsa_gym.listeners.listener import Listener, Partner, SceneRule, distinct_channels, in_series
 from sacrsa_gym.listeners.reasoning import Literal, Unknown
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
-from sacrsa_gym.probability import Floats, Ints, normalise
+from sacrsa_gym.probability import Bools, Floats, Ints, normalise
 
 MOST_MEMBERS = 10_000
+MOST_PARTNERS = 50_000
 MOST_POPULATION_CELLS = 100_000_000
 
 
@@ -27,10 +29,19 @@ class Mirror(Listener):
 
 
 @dataclass(frozen=True)
-class Noisy(Listener):
-    """Mishears: a noise level or a confusion matrix over any base listener."""
+class Modified(Listener):
+    """A listener who is `base` in all but one respect."""
 
     base: ListenerLike = "literal"
+
+    def count_partners(self) -> int:
+        return as_listener(self.base).count_partners()
+
+
+@dataclass(frozen=True)
+class Noisy(Modified):
+    """Mishears: a noise level or a confusion matrix over any base listener."""
+
     noise: float | ArrayLike = 0.1
     aware: bool = True
 
@@ -54,10 +65,9 @@ class Noisy(Listener):
 
 
 @dataclass(frozen=True)
-class Limited(Listener):
+class Limited(Modified):
     """Knows only part of the vocabulary, or hears through a narrow channel."""
 
-    base: ListenerLike = "literal"
     vocabulary: int | Sequence[str] | None = None
     capacity: int | None = None
     seed: int = 0
@@ -77,8 +87,14 @@ class Limited(Listener):
         # The base reasons without the unknown words, so they give rise to no implicature.
         heard = in_series(expected, channel)
         partners = _partners_of(self.base, game.replace(truth=game.truth * known), heard)
-        guessing = game.described_prior
-        partners = [replace(one, table=np.where(known, one.table, guessing)) for one in partners]
+        partners = [
+            replace(
+                one,
+                table=np.where(known, one.table, game.described_prior),
+                in_scenes=one.in_scenes and partial(_guess_unless_known, known, one.in_scenes),
+            )
+            for one in partners
+        ]
         return _behind(channel, partners)
 
     def _known_words(self, game: Game, order: Ints) -> Ints | list[int]:
@@ -96,10 +112,9 @@ class Limited(Listener):
 
 
 @dataclass(frozen=True)
-class Learning(Listener):
+class Learning(Modified):
     """Updates from what it hears, so that conventions form."""
 
-    base: ListenerLike = "literal"
     strength: float = 100.0
     forgetting: float = 0.0
 
@@ -129,6 +144,7 @@ class Population(Listener):
     seed: int = 0
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        cells = self.count_partners() * game.truth.size
         members = self._members()
         met = len(members) - checks.integer("held_out", self.held_out, 0, len(members) - 1)
         weights = np.ones(len(members))
@@ -140,11 +156,13 @@ class Population(Listener):
                 )
         shares = np.concatenate([normalise(weights[:met]), normalise(weights[met:])])
         together = checks.flag("together", self.together)
-        everyone, cells = [], len(members) * game.truth.size
+        everyone = []
         for place, member in enumerate(members):
             checks.cells("The population", cells, "Use fewer members.", MOST_POPULATION_CELLS)
             partners = _partners_of(member, game, expected)
-            cells += _cells(partners) - game.truth.size  # It may have members or noise of its own.
+            cells += sum(
+                one.size for one in distinct_channels(partners).values() if one is not None
+            )
             everyone += [
                 replace(
                     partner,
@@ -155,6 +173,17 @@ class Population(Listener):
                 for partner in partners
             ]
         return everyone
+
+    def count_partners(self) -> int:
+        count = 0
+        for member in self._members():
+            count += as_listener(member).count_partners()
+            if count > MOST_PARTNERS:
+                raise ValueError(
+                    f"A population may have {MOST_PARTNERS:,} listeners, counting those of "
+                    "populations within it. Use fewer members."
+                )
+        return count
 
     def _members(self) -> Sequence[ListenerLike]:
         if self.members is not None:
@@ -183,9 +212,8 @@ def _behind(channel: Floats | None, partners: list[Partner]) -> list[Partner]:
     return [replace(one, channel=joined[id(one.channel)]) for one in partners]
 
 
-def _cells(partners: list[Partner]) -> int:
-    tables = [*distinct_channels(partners).values(), *(one.table for one in partners)]
-    return sum(table.size for table in tables if table is not None)
+def _guess_unless_known(known: Bools, rule: SceneRule, scenes: Ints, prior: Floats) -> Floats:
+    return np.where(known, rule(scenes, prior), 1 / scenes.shape[-1])
 
 
 def _check_channel(size: int) -> None:

@@ -8,10 +8,12 @@ from typing import TypeAlias
 import numpy as np
 
 from sacrsa_gym.games import Game
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, Ints
 
 LearningRule: TypeAlias = Callable[[Floats, Floats], Floats]
 """(weights, counts) -> new weights, each `[utterance just heard, meaning]`."""
+SceneRule: TypeAlias = Callable[[Ints, Floats], Floats]
+"""(meanings `[scene, object]`, the prior that drew them) -> beliefs `[scene, heard, object]`."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Partner:
     channel: Floats | None = None
     """`[intended, heard]`, or None for perfect hearing."""
     learn: LearningRule | None = None
+    in_scenes: SceneRule | None = None
+    """How it reasons among the objects present. With None, it only rules out those absent."""
     held_out: bool = False
     together: bool = False
     open_seat: bool = False
@@ -40,6 +44,10 @@ class Listener(ABC):
     @abstractmethod
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         """Who listens in `game`, when they expect the channel `expected[intended, heard]`."""
+
+    def count_partners(self) -> int:
+        """How long that list is, which is known before any table is built."""
+        return 1
 
     def __call__(self, game: Game) -> Floats:
         """The chance of each guess, `[utterance, meaning]`, averaged over noise and partners."""
