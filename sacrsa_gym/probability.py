@@ -1,15 +1,28 @@
 """Distributions as rows of an array. Leading axes are batches, and nothing returns NaN."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
-def normalise(weights: Floats) -> Floats:
-    """Rows scaled to sum to 1. A row of zeros stays zero."""
+def normalise(weights: ArrayLike) -> Floats:
+    """Rows scaled to sum to 1. A row of zeros stays zero.
+
+    Args:
+        weights: Numbers of at least 0, with any leading axes.
+
+    Returns:
+        A new array of the same shape.
+
+    Example:
+        >>> normalise([[1, 3], [0, 0]])
+        array([[0.25, 0.75],
+               [0.  , 0.  ]])
+    """
+    weights = np.asanyarray(weights)
     totals = weights.sum(axis=-1, keepdims=True)
     return weights / np.where(totals > 0, totals, 1.0)
 

@@ -10,7 +10,19 @@ ENVIRONMENTS: dict[str, str] = {}
 
 
 def register_environment(name: str, env_id: str, dynamics: str) -> None:
-    """Register the single and vector forms of a `Dynamics` subclass, given as "module:Class"."""
+    """Register the single and the vector form of a `Dynamics` subclass.
+
+    Args:
+        name: The short name that sweeps and commands use.
+        env_id: The id for `gym.make` and `gym.make_vec`.
+        dynamics: The class, as "module:Class".
+
+    Example:
+        >>> register_environment("word", "Word-v0", "sacrsa_gym.envs.referential:Referential")
+        >>> gym.make("Word-v0").action_space
+        Discrete(5)
+        >>> del ENVIRONMENTS["word"], gym.registry["Word-v0"]
+    """
     ENVIRONMENTS[name] = env_id
     gym.register(
         env_id,

@@ -17,6 +17,17 @@ class BayesianSpeaker:
     """Knows the population, infers the partner from its guesses, and speaks best for that belief.
 
     It looks one round ahead: it never says something only to learn from it.
+
+    Args:
+        env: RSARepeated-v0, single or vector.
+        temperature: That of its softmax over utterances, at least 0. By default, 1.
+        seed: Seeds `predict`. By default, 0.
+
+    Example:
+        >>> import gymnasium as gym, sacrsa_gym
+        >>> env = gym.make("RSARepeated-v0")
+        >>> print(sacrsa_gym.success(env, BayesianSpeaker(env)).round(2))
+        0.66
     """
 
     def __init__(self, env: AnyEnv, temperature: float = 1.0, seed: int = 0) -> None:

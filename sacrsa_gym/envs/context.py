@@ -22,10 +22,25 @@ CHUNK_CELLS = 500_000
 class Context(FiniteDynamics):
     """The speaker sees a target among distractors, and says one utterance.
 
-    Observation: each object's column of the truth table, target first. Action: the utterance.
-    Reward: as in RSAReferential-v0, from a listener who chooses among the scene's objects.
-    Start: a scene of objects drawn from the prior, repeats allowed; `split="held_out"` has
-    scenes that the default split never shows. End: after one step.
+    Observation: Each object's column of the truth table, target first.
+    Action: The utterance.
+    Reward: By default, the log of the listener's belief in the target, less the cost. The
+        listener chooses among the scene's objects, and reasons about them alone.
+    Episode: One step, in a scene of objects drawn from the prior, repeats allowed.
+
+    Args:
+        game: Its meanings are the objects. By default, 81 combinations of four attributes.
+        listener: Anything that `as_listener` takes. By default, "literal".
+        distractors: How many objects there are beside the target. By default, 3.
+        truthful: Whether the mask allows only true utterances. By default, False.
+        scene_seed: Draws the scenes, and those that `split="held_out"` has. By default, 0.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> env = gym.make("RSAContext-v0", distractors=1)
+        >>> scene, info = env.reset(seed=0)
+        >>> scene.reshape(2, -1).sum(axis=1)  # Four words are true of each object.
+        array([4., 4.], dtype=float32)
     """
 
     step_draws = 3

@@ -24,10 +24,26 @@ RADIUS = 0.7
 class Continuous(Dynamics):
     """Each utterance of the game has a prototype in [-1, 1]^d, and its category overlaps the next.
 
-    Observation: the meaning, one-hot. Action: a signal in [-1, 1]^d. The listener hears it with
-    Gaussian `noise`, and weighs its beliefs for each utterance by nearness to the prototype.
-    Reward: as in RSAReferential-v0, less `effort` · |signal|² and the cost of what was heard.
-    Start: a meaning drawn from the prior. End: after one step.
+    Observation: The meaning, one-hot.
+    Action: A signal in [-1, 1]^d. The listener hears it with Gaussian noise, and weighs its
+        beliefs for each utterance by nearness to the prototype.
+    Reward: By default, the log of the listener's belief in the meaning, less
+        `effort` · |signal|² and the cost of what was heard.
+    Episode: One step, with a meaning drawn from the prior.
+
+    Args:
+        game: A `Game`, a catalogue name, a file, a dict or a data frame. By default, five vowels.
+        listener: Anything that `as_listener` takes. By default, "literal".
+        dimensions: d, which is 1 or 2. By default, 2.
+        width: The deviation of each category, from 0.1 to 10. By default, 0.3.
+        noise: The deviation of the noise, from 0.01 to 2. By default, 0.1.
+        effort: The price of a signal's squared length. By default, 1.
+
+    Example:
+        >>> import gymnasium as gym, sacrsa_gym
+        >>> best = sacrsa_gym.optimum(gym.make("RSAContinuous-v0", dimensions=1))
+        >>> best.q(np.eye(5)[[0, 0]], [[-0.7], [0.0]]).round(1)  # At its prototype, and at rest.
+        array([-1.1, -3.5])
     """
 
     step_draws = 4

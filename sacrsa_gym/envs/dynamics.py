@@ -61,7 +61,15 @@ class Dynamics(ABC):
     """An environment as functions of a state and of uniform numbers in [0, 1).
 
     Each method takes one state or an array of them. `uniform[i]` is the i-th number, with the
-    same batch axes. A state is an integer, or a row of integers.
+    same batch axes. A state is an integer, or a row of integers. For a whole example, see
+    `Referential`; `register_environment` gives a subclass its Gymnasium forms.
+
+    Args:
+        game: Anything that `as_game` takes.
+        listener: Anything that `as_listener` takes. It fills the listener's seat as `audience`.
+        reward: "log", "probability" or "success". With `reward_floor`, it makes the `payoff`.
+        reward_floor: At most 0, or None for the `harmless_floor` at temperature 1.
+        split: "train" or "held_out".
     """
 
     observation_space: spaces.Space[Any]

@@ -24,9 +24,11 @@ NEGLIGIBLE = 1e-10
 class Grid:
     """Every combination of the nodes on each axis, and the volume of the cell around each."""
 
-    def __init__(self, axes: Sequence[Floats], widths: Sequence[Floats]) -> None:
+    def __init__(self, axes: Sequence[Floats], widths: Sequence[Floats], dtype: type) -> None:
         self.axes, self.shape = axes, tuple(map(len, axes))
         self.points = combinations(axes)
+        self.actions = self.points.astype(dtype, copy=False)
+        """The points as a policy is shown them."""
         self.volumes = combinations(widths).prod(axis=-1)
 
 
@@ -51,9 +53,9 @@ LogDensity: TypeAlias = Callable[[Grid], Floats]
 
 @lru_cache(2 * len(NODES))
 def even_grid(count: int, dimensions: int) -> Grid:
-    """The Gauss-Legendre grid. Its points are float32, as actions are."""
+    """The Gauss-Legendre grid. Its actions are float32, like the environment's."""
     nodes, weights = gauss_legendre(count)
-    return Grid([nodes.astype(np.float32)] * dimensions, [weights] * dimensions)
+    return Grid([nodes] * dimensions, [weights] * dimensions, np.float32)
 
 
 def finer_samples(log_density: LogDensity, dimensions: int) -> Iterator[tuple[Sample, float]]:
@@ -91,10 +93,10 @@ def _zoom(log_density: LogDensity, dimensions: int) -> tuple[Floats, Sample]:
 
 
 def _window_grid(window: Floats, count: int) -> Grid:
-    """The midpoint rule in artanh(signal)."""
+    """The midpoint rule in artanh(signal). It needs float64 to come close to the bounds."""
     step = np.diff(window) / count
     signals = np.tanh(window[:, :1] + step * (np.arange(count) + 0.5))
-    return Grid(list(signals), list(step * (1 - signals) * (1 + signals)))
+    return Grid(list(signals), list(step * (1 - signals) * (1 + signals)), np.float64)
 
 
 def _sample(log_density: LogDensity, grid: Grid) -> Sample:

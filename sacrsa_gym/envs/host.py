@@ -9,6 +9,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
 from sacrsa_gym.envs.dynamics import Dynamics, build_dynamics
+from sacrsa_gym.envs.help import environment_help
 from sacrsa_gym.envs.rendering import checked_mode
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats
@@ -28,6 +29,7 @@ class Host:
             build_dynamics(dynamics, settings) if isinstance(dynamics, str) else dynamics
         )
         self.metadata = self.dynamics.metadata()
+        self.__doc__ = environment_help(self.dynamics)
         self.interactions = 0
         """Resets and steps so far: an agent can tell whether someone else used its environment."""
         space = self.dynamics.action_space

@@ -126,7 +126,7 @@ class Landscape:
     def _log_density(self, policy: Any, meaning: int, grid: Grid) -> Floats:
         seen = np.tile(one_hot(meaning, self._meanings), (len(grid.points), 1))
         with np.errstate(all="ignore"):
-            answer = np.asarray(policy(seen, grid.points), dtype=np.float64)
+            answer = np.asarray(policy(seen, grid.actions), dtype=np.float64)
         # Next to a bound, a float32 density may overflow. Any mass lost there is noticed.
         broken = ~(answer < np.inf)
         if answer.shape != (len(seen),) or (np.abs(grid.points[broken]).max(axis=-1) < 0.999).any():

@@ -17,11 +17,23 @@ from sacrsa_gym.probability import Floats, normalise
 class Referential(FiniteDynamics):
     """The speaker sees a meaning, says one utterance, and is paid for being understood.
 
-    Observation: the meaning, as an index or one-hot. Action: the utterance.
-    Reward: the listener's log-probability of the meaning (at least `reward_floor`), that
-    probability, or whether its guess is right; less the utterance's cost. With `truthful`, the
-    mask allows only true utterances, and any other earns `reward_floor`.
-    Start: a meaning drawn from the prior. End: after one step.
+    Observation: The meaning, as an index or one-hot.
+    Action: The utterance.
+    Reward: By default, log L(meaning | utterance) − cost(utterance).
+    Episode: One step, with a meaning drawn from the prior.
+
+    Args:
+        game: A `Game`, a catalogue name, a file, a dict or a data frame. By default, "example".
+        listener: Anything that `as_listener` takes. By default, "literal".
+        truthful: Whether the mask allows only true utterances. By default, False.
+        observation: "index" (the default) or "one_hot".
+
+    Example:
+        >>> import gymnasium as gym
+        >>> env = gym.make("RSAReferential-v0", game="scalar")
+        >>> meaning, info = env.reset(seed=0)
+        >>> env.game.meanings[meaning], round(env.step(1)[1], 2)  # "Some" leaves three meanings.
+        ('2', -1.1)
     """
 
     one_word = True

@@ -40,10 +40,25 @@ PARTNER, MEANING, ROUND, COUNTS = 0, 1, 2, slice(3, None)  # The parts of a stat
 class Repeated(Dynamics):
     """The speaker plays `rounds` rounds with one partner, and sees each guess.
 
-    Observation: the meaning, one-hot; the share of the rounds played; and how often each
-    utterance has drawn each guess, `[utterance, guess]` flattened, where the last guess is "none".
-    Action: the utterance. Reward: as in RSAReferential-v0, each round.
-    Start: a partner drawn from the population. End: after the last round.
+    Observation: The meaning, one-hot; the share of the rounds played; and how often each
+        utterance has drawn each guess, `[utterance, guess]` flattened. The last guess is "none".
+    Action: The utterance.
+    Reward: In each round, by default, log L(meaning | utterance) − cost(utterance).
+    Episode: All the rounds, with one partner drawn from the population.
+
+    Args:
+        game: A `Game`, a catalogue name, a file, a dict or a data frame. By default, four nonce
+            words for four things.
+        listener: Anything that `as_listener` takes. By default, four partners who pair words
+            with things in their own ways, and mishear 5% of the time.
+        rounds: From 1 to 1,000. By default, 10.
+
+    Example:
+        >>> import gymnasium as gym
+        >>> env = gym.make("RSARepeated-v0", rounds=2)
+        >>> observation, info = env.reset(seed=0)
+        >>> [env.step(0)[2] for _ in range(2)]  # Whether the episode has ended.
+        [False, True]
     """
 
     start_draws, step_draws = 2, 3

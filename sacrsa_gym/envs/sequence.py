@@ -19,12 +19,27 @@ from sacrsa_gym.probability import Floats, log, soft_maximum
 class Sequence(FiniteDynamics):
     """The speaker says up to `max_utterances` utterances, and each updates the listener's belief.
 
-    Observation: message so far · meanings + meaning, where the empty message is 0 and saying u
-    turns message i into i · utterances + u + 1; or the meaning and each slot, one-hot.
-    Action: an utterance, or the last action, which stops.
-    Reward: minus `word_cost` and the game's cost for each utterance; at the end, also what
-    RSAReferential-v0 pays for the final belief. A masked action earns `reward_floor`.
-    Start: a meaning drawn from the prior. End: on stopping, or when the slots are full.
+    Observation: message · meanings + meaning, where the empty message is 0 and saying u turns
+        message i into i · utterances + u + 1. Or the meaning and each slot, one-hot.
+    Action: An utterance, or the last action, which stops.
+    Reward: Minus `word_cost` and the game's cost for each utterance. At the end, by default,
+        also the log of the listener's final belief in the meaning.
+    Episode: From a meaning drawn from the prior, until the speaker stops or the slots are full.
+
+    Args:
+        game: A `Game`, a catalogue name, a file, a dict or a data frame. By default, "example".
+        listener: Anything that `as_listener` takes. By default, "literal".
+        max_utterances: The number of slots, from 1 to 16. By default, 3.
+        word_cost: What each utterance costs, beside the game's cost. By default, 0.5.
+        truthful: Whether the mask allows only true utterances. By default, False.
+        observation: "index" (the default) or "one_hot".
+
+    Example:
+        >>> import gymnasium as gym
+        >>> env = gym.make("RSASequence-v0", game="scalar")
+        >>> state, info = env.reset(seed=0)
+        >>> [round(env.step(action)[1], 2) for action in (1, 3)]  # Say "some", then stop.
+        [-0.5, -1.1]
     """
 
     several_steps = True

@@ -3,7 +3,7 @@
 from sacrsa_gym.listeners.audience import Audience
 from sacrsa_gym.listeners.composite import Learning, Limited, Mirror, Noisy, Population
 from sacrsa_gym.listeners.listener import Listener, Partner
-from sacrsa_gym.listeners.reasoning import LexicalUncertainty, Literal, Pragmatic, Unknown
+from sacrsa_gym.listeners.reasoning import Latent, LexicalUncertainty, Literal, Pragmatic, Unknown
 from sacrsa_gym.listeners.registry import LISTENERS, ListenerLike, as_listener, register_listener
 
 register_listener("literal", Literal)
@@ -14,6 +14,7 @@ register_listener("unknown", Unknown)
 register_listener("population", Population)
 register_listener("limited", Limited)
 register_listener("lexical_uncertainty", LexicalUncertainty)
+register_listener("latent", Latent)
 register_listener("learning", Learning)
 
 __all__ = [

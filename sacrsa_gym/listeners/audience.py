@@ -22,6 +22,17 @@ class Audience:
 
     The audience owns its tables, so a listener object can be shared among environments.
     Methods that take utterances take one or an array of them.
+
+    Args:
+        listener: Anything that `as_listener` takes.
+        game: The game that is played.
+        held_out: Whether to seat the held-out partners, if there are any. By default, False.
+
+    Example:
+        >>> audience = Audience("literal", Game([[1, 1], [0, 1]]))
+        >>> partner, heard = audience.address(0, uniform=[])
+        >>> print(audience.belief(partner, heard, meaning=1))
+        0.5
     """
 
     def __init__(self, listener: ListenerLike, game: Game, held_out: bool = False) -> None:

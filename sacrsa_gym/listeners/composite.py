@@ -1,5 +1,6 @@
 """Listeners built on other listeners."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,7 +23,15 @@ MOST_POPULATION_CELLS = 100_000_000
 
 @dataclass(frozen=True)
 class Mirror(Listener):
-    """SAC-RSA's own critic; literal until an agent takes the seat."""
+    """SAC-RSA's own critic. Its seat is open, and it is literal until an agent takes the seat.
+
+    Example:
+        >>> import gymnasium as gym, sacrsa_gym
+        >>> env = gym.make("RSAReferential-v0", game=Game([[1, 1], [0, 1]]), listener="mirror")
+        >>> env.unwrapped.seat(np.eye(2))
+        >>> print(sacrsa_gym.success(env, np.eye(2)))
+        1.0
+    """
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         return [replace(one, open_seat=True) for one in Literal().partners(game, expected)]
@@ -40,7 +49,19 @@ class Modified(Listener):
 
 @dataclass(frozen=True)
 class Noisy(Modified):
-    """Mishears: a noise level or a confusion matrix over any base listener."""
+    """Mishears: a noise level or a confusion matrix over any base listener.
+
+    Args:
+        base: Who interprets what is heard. By default, "literal".
+        noise: The chance of hearing an utterance at random, or a matrix `[intended, heard]`.
+            By default, 0.1.
+        aware: Whether it allows for the noise. By default, True.
+
+    Example:
+        >>> Noisy(noise=0.2, aware=False)(Game(np.eye(2)))
+        array([[0.9, 0.1],
+               [0.1, 0.9]])
+    """
 
     noise: float | ArrayLike = 0.1
     aware: bool = True
@@ -66,7 +87,21 @@ class Noisy(Modified):
 
 @dataclass(frozen=True)
 class Limited(Modified):
-    """Knows only part of the vocabulary, or hears through a narrow channel."""
+    """Knows only part of the vocabulary, or hears through a narrow channel.
+
+    Args:
+        base: Who interprets the words that it knows. By default, "literal".
+        vocabulary: Those words, or how many to draw. On any other it guesses by the prior.
+            By default it knows half of them, or all if `capacity` is given.
+        capacity: The words fall into this many groups, within which they sound alike.
+            By default, it tells all apart.
+        seed: Draws the known words and the groups. By default, 0.
+
+    Example:
+        >>> Limited(vocabulary=["u1"])(Game(np.eye(2)))
+        array([[1. , 0. ],
+               [0.5, 0.5]])
+    """
 
     vocabulary: int | Sequence[str] | None = None
     capacity: int | None = None
@@ -113,7 +148,17 @@ class Limited(Modified):
 
 @dataclass(frozen=True)
 class Learning(Modified):
-    """Updates from what it hears, so that conventions form."""
+    """Is shown the meaning after each exchange and updates, so that conventions form.
+
+    Args:
+        base: Who it is at first. By default, "literal".
+        strength: How many exchanges a word the base's table is worth. By default, 100.
+        forgetting: The share of a word's evidence lost each time that it is heard. By default, 0.
+
+    Example:
+        >>> Learning(strength=2).learn(np.array([[0.5, 0.5]]), counts=np.array([[1.0, 0.0]]))
+        array([[1. , 0.5]])
+    """
 
     strength: float = 100.0
     forgetting: float = 0.0
@@ -134,7 +179,22 @@ class Learning(Modified):
 
 @dataclass(frozen=True)
 class Population(Listener):
-    """Several listeners: one drawn for each episode, or all addressed together."""
+    """Several listeners: one drawn for each episode, or all addressed together.
+
+    Args:
+        members: A list of listeners. By default, `size` listeners of the kind "unknown".
+        size: How many of those training meets, if there are no `members`. By default, 8.
+        held_out: How many only `split="held_out"` meets: the last of `members`, or that many
+            beyond `size`. By default, 0.
+        weights: How often each member is met. By default, equally often.
+        together: Whether RSAReferential-v0 addresses all and pays their mean. By default, False.
+        seed: Draws the unknown listeners. By default, 0.
+
+    Example:
+        >>> Population([np.eye(2), np.eye(2)[::-1]], weights=[3, 1])(Game(np.ones((2, 2))))
+        array([[0.75, 0.25],
+               [0.25, 0.75]])
+    """
 
     members: Sequence[ListenerLike] | None = None
     size: int | None = None
@@ -175,9 +235,10 @@ class Population(Listener):
         return everyone
 
     def count_partners(self) -> int:
-        count = 0
-        for member in self._members():
-            count += as_listener(member).count_partners()
+        count, members = 0, self._members()
+        repeats = Counter(map(id, members))  # Each is counted once, or nesting takes for ever.
+        for key, member in {id(member): member for member in members}.items():
+            count += repeats[key] * as_listener(member).count_partners()
             if count > MOST_PARTNERS:
                 raise ValueError(
                     f"A population may have {MOST_PARTNERS:,} listeners, counting those of "

@@ -23,13 +23,17 @@ class Partner:
     table: Floats
     """`[heard, meaning]`. A row of zeros is an utterance that means nothing to this partner."""
     weight: float = 1.0
+    """How often it is met, relative to the others."""
     channel: Floats | None = None
     """`[intended, heard]`, or None for perfect hearing."""
     learn: LearningRule | None = None
+    """How it learns from being shown the meaning, or None if it does not."""
     in_scenes: SceneRule | None = None
     """How it reasons among the objects present. With None, it only rules out those absent."""
     held_out: bool = False
+    """True if only the held-out split meets it."""
     together: bool = False
+    """True if it listens at the same time as the others."""
     open_seat: bool = False
     """True for a stand-in, whose table an agent may replace with that of its own listener."""
 
@@ -39,7 +43,15 @@ class Partner:
 
 
 class Listener(ABC):
-    """The base of the built-in listeners. A user's listener is any callable like `__call__`."""
+    """The base of the built-in listeners. A user's listener is any callable like `__call__`.
+
+    Example:
+        >>> class Deaf(Listener):
+        ...     def partners(self, game, expected):
+        ...         return [Partner(np.tile(game.prior, (len(game.utterances), 1)))]
+        >>> Deaf()(Game([[1, 0]], prior=[3, 1]))
+        array([[0.75, 0.25]])
+    """
 
     @abstractmethod
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:

@@ -1,7 +1,8 @@
 """RSA's listener as a partner: its table for a whole game, and its reasoning within a scene."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +10,12 @@ from sacrsa_gym.games import Game
 from sacrsa_gym.listeners.listener import Partner
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.rsa import Latents, solve
+from sacrsa_gym.rsa.latent_steps import LatentArrays
+from sacrsa_gym.rsa.latents import AXES
 from sacrsa_gym.rsa.recursion import Recursion
 
 MOST_ERROR_GROWTH = 1e8  # Rounding error that grows less than this stays below 1e-6.
+CHUNK_CELLS = 500_000
 MOST_KEPT_CELLS = 10_000_000
 
 
@@ -51,20 +55,40 @@ class Reasoner:
 
     def __call__(self, scenes: Ints, prior: Floats) -> Floats:
         """`[scene, heard, object]`, for scenes `[scene, object]` that were drawn from `prior`."""
+        distinct, places = np.unique(scenes, axis=0, return_inverse=True)
+        return self._tables(distinct, prior)[places]
+
+    def _tables(self, scenes: Ints, prior: Floats) -> Floats:
         # Presence has used up the prior, unless this listener's own differs from it.
         salience = self.game.prior[scenes] / prior[scenes]
-        growth = (self.depth or math.inf) * math.log(2 * max(self.rationality, 1))
-        if self.depth is None or self.latents is not None or growth > math.log(MOST_ERROR_GROWTH):
+        depth, growth = self.depth, math.log(2 * max(self.rationality, 1))
+        if depth is None or depth * growth > math.log(MOST_ERROR_GROWTH):
             return np.array([self._solve(*pair) for pair in zip(scenes, salience, strict=True)])
-        truth = self.game.truth.T[scenes].mT
-        rsa = Recursion(truth, salience, self.game.costs, self.rationality, channel=self.channel)
-        return np.exp(rsa.log_tables(self.depth)[1])
+
+        # With many latent values, even a few scenes make large arrays.
+        shape = len(self.game.utterances), scenes.shape[1]
+        cells = math.prod(shape) if self.latents is None else self.latents.cells(*shape)
+        size = max(1, CHUNK_CELLS // cells)
+        chunks = [slice(start, start + size) for start in range(0, len(scenes), size)]
+        return np.concatenate([self._recurse(scenes[i], salience[i], depth) for i in chunks])
+
+    def _recurse(self, scenes: Ints, salience: Floats, depth: int) -> Floats:
+        rsa = Recursion(
+            self.game.truth.T[scenes].mT,
+            salience,
+            self.game.costs,
+            self.rationality,
+            channel=self.channel,
+            latents=self.latents and LatentArrays(**_among(self.latents, scenes)),
+        )
+        return np.exp(rsa.log_tables(depth).listener)
 
     def _solve(self, scene: Ints, salience: Floats) -> Floats:
         """One scene's table, with the guarantees of `solve`, which are slow to give."""
         if (key := scene.tobytes()) in self._solved:
             return self._solved[key]
-        truth, latents = self.game.truth[:, scene], self._latents_in(scene)
+        truth = self.game.truth[:, scene]
+        latents = self.latents and Latents(**_among(self.latents, scene))
         lexica = truth if latents is None or latents.truth is None else latents.truth
         table = np.zeros(truth.shape)
         if lexica.any():  # Or it knows no word for anything here.
@@ -74,14 +98,15 @@ class Reasoner:
             self._solved[key] = table
         return table
 
-    def _latents_in(self, scene: Ints) -> Latents | None:
-        if (whole := self.latents) is None:
-            return None
-        axis_of_meanings = {"truth": -1, "questions": -1, "values": -1, "observation": -2}
-        parts = {
-            name: array.take(scene, axis)
-            for name, axis in axis_of_meanings.items()
-            if (array := getattr(whole, name)) is not None
-        }
-        goals = {"informativeness": whole.informativeness, "social": whole.social}
-        return Latents(whole.weights, belief=whole.belief, **(parts | goals))
+
+def _among(latents: Latents, scenes: Ints) -> dict[str, Any]:
+    """The latents' arrays for the objects `[..., object]`, with the same leading axes."""
+    arrays = {one.name: getattr(latents, one.name) for one in fields(LatentArrays)}
+    for name, axes in AXES.items():
+        if "meaning" in axes and arrays[name] is not None:
+            axis = axes.index("meaning")
+            by_object = np.moveaxis(arrays[name], axis, 0)[scenes]
+            arrays[name] = np.moveaxis(by_object, scenes.ndim - 1, axis - len(axes))
+    if (answers := arrays["questions"]) is not None:  # Each is numbered by its first object.
+        arrays["questions"] = (answers[..., :, None] == answers[..., None, :]).argmax(axis=-1)
+    return arrays

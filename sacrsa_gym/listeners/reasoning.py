@@ -10,26 +10,10 @@ from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.listeners.listener import Listener, Partner
 from sacrsa_gym.listeners.narrowing import narrowings
+from sacrsa_gym.listeners.reasoner import rsa_partner
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.rsa import Latents, solve
+from sacrsa_gym.rsa import Latents
 from sacrsa_gym.rsa.latents import MODELS, LatentsLike, as_latents, models_for
-
-
-def rsa_listener(
-    game: Game,
-    rationality: float,
-    depth: int | None,
-    channel: Floats | None,
-    latents: Latents | None = None,
-) -> Floats:
-    """RSA's listener, with zeros for an utterance that it never expects to hear."""
-    expected = game.truth @ game.prior
-    if latents is not None and latents.truth is not None:
-        expected = latents.weights @ (latents.truth @ game.prior)
-    if channel is not None:
-        expected = expected @ channel
-    rsa = solve(game, rationality, depth, channel=channel, latents=latents)
-    return rsa.listener * (expected > 0)[:, None]
 
 
 @dataclass(frozen=True)
@@ -45,7 +29,7 @@ class Literal(Listener):
     """
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
-        return [Partner(rsa_listener(game, 1.0, 0, expected))]
+        return [rsa_partner(game, 1.0, 0, expected)]
 
 
 @dataclass(frozen=True)
@@ -68,7 +52,7 @@ class Pragmatic(Listener):
         checks.number("rationality", self.rationality, low=0)
 
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
-        return [Partner(rsa_listener(game, self.rationality, self.depth, expected))]
+        return [rsa_partner(game, self.rationality, self.depth, expected)]
 
 
 @dataclass(frozen=True)
@@ -107,7 +91,7 @@ class Unknown(Listener):
             truth = rng.permutation(truth)
         prior = game.prior * rng.gamma(shape=4, size=len(game.prior))
         hidden = game.replace(truth=truth, prior=prior)
-        return [Partner(rsa_listener(hidden, 1.0, int(rng.integers(3)), expected))]
+        return [rsa_partner(hidden, 1.0, int(rng.integers(3)), expected)]
 
 
 @dataclass(frozen=True)
@@ -143,7 +127,7 @@ class Latent(Listener):
                 f"has its own: {', '.join(MODELS)}."
             )
         latents = as_latents(given, game)
-        return [Partner(rsa_listener(game, self.rationality, self.depth, expected, latents))]
+        return [rsa_partner(game, self.rationality, self.depth, expected, latents)]
 
 
 @dataclass(frozen=True)

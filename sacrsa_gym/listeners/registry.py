@@ -23,8 +23,16 @@ LISTENERS: dict[str, Callable[..., Any]] = {}
 def register_listener(name: str, listener: Callable[..., Any]) -> None:
     """Let `listener=name` and `{"kind": name, ...}` stand for `listener`.
 
-    `listener` is a function `(game, **settings) -> table`, or a class that takes the settings
-    and whose instances are called with the game.
+    Args:
+        name: Any name but that of a built-in listener.
+        listener: A function `(game, **settings) -> table[utterance, meaning]`, or a class that
+            takes the settings and whose instances are called with the game.
+
+    Example:
+        >>> register_listener("credulous", lambda game: game.truth / game.truth.sum(1)[:, None])
+        >>> as_listener("credulous")(Game([[1, 1]], prior=[9, 1]))
+        array([[0.5, 0.5]])
+        >>> del LISTENERS["credulous"]
     """
     if not (isinstance(name, str) and name and callable(listener)):
         raise ValueError("register_listener takes a name, then a function or a class.")
@@ -35,7 +43,20 @@ def register_listener(name: str, listener: Callable[..., Any]) -> None:
 
 
 def as_listener(listener: ListenerLike) -> Listener:
-    """The listener that a name, a dict with `kind`, a file, a table or a callable stands for."""
+    """The listener that a `listener=` argument stands for.
+
+    Args:
+        listener: A name in `LISTENERS`; a dict of `kind`, such a name, and its settings; a table
+            `[utterance, meaning]`, as an array, a data frame or a file; or a function from a game
+            to a table. `help(LISTENERS[name])` gives the settings of each kind.
+
+    Returns:
+        A `Listener`. Called with a game, it gives the chance of each guess, `[utterance, meaning]`.
+
+    Example:
+        >>> as_listener({"kind": "pragmatic", "depth": 1})(Game([[1, 1], [0, 1]]))[0].round(2)
+        array([0.75, 0.25])
+    """
     if isinstance(listener, Listener):
         return listener
     if isinstance(listener, str) and (listener in LISTENERS or not Path(listener).suffix):

@@ -10,6 +10,7 @@ GAME = Game(
     prior=[4, 3, 2, 1],
     costs=[0, 0.3, 0.1, 0.5, 0],
 )
+QUESTIONS = [[0, 1, 2, 3], [0, 0, 1, 1]]
 
 
 def vague(game):
@@ -37,6 +38,7 @@ FIXED_LISTENERS = {
     "vocabulary": {"kind": "limited", "vocabulary": ["u1", "u3"], "base": "pragmatic"},
     "narrow": {"kind": "limited", "capacity": 2},
     "lexical_uncertainty": "lexical_uncertainty",
+    "latent": {"kind": "latent", "latents": {"weights": [2, 1], "questions": QUESTIONS}},
     "function": vague,
     "table": vague(GAME).tolist(),
 }

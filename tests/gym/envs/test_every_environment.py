@@ -1,6 +1,8 @@
 """What Gymnasium and its neighbours require of each environment."""
 
+import inspect
 import pickle
+import pydoc
 import subprocess
 import sys
 
@@ -155,3 +157,20 @@ def test_a_new_process_finds_the_environment_without_torch():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"torch", "pandas", "scipy", "matplotlib"} & set(loaded)
+
+
+@pytest.mark.parametrize("env_id", ENVIRONMENTS.values())
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+def test_help_gives_the_spaces_every_argument_and_an_example(env_id, make):
+    env = make(env_id).unwrapped
+    text = pydoc.render_doc(env)
+    arguments = [f"{name}:" for name in inspect.signature(type(env.dynamics)).parameters]
+    for part in (
+        "Observation",
+        "Action",
+        "Reward",
+        str(env.dynamics.action_space),
+        ">>>",
+        *arguments,
+    ):
+        assert part in text

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from sacrsa_gym import BayesianSpeaker, Game, optimum, regret, success
+from sacrsa_gym import BayesianSpeaker, Game, as_listener, optimum, regret, success
 from sacrsa_gym.envs import ENVIRONMENTS
 
 
@@ -60,3 +60,36 @@ def test_long_states_are_not_drawn_far_ahead():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6
+
+
+def nested(depth):
+    listener = "literal"
+    for _ in range(depth):
+        listener = {"kind": "noisy", "base": {"kind": "population", "members": [listener] * 2}}
+    return listener
+
+
+LARGE, CROWD = Game.random(200, 200), {"kind": "population", "size": 10_000}
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: gym.make_vec("RSARepeated-v0", 10**6, game=LARGE), "Use num_envs="),
+        (lambda: gym.make_vec("RSASequence-v0", 10**7, game=LARGE, max_utterances=2), "num_envs="),
+        (lambda: gym.make_vec("RSAContext-v0", 10**7), "Use num_envs="),
+        (lambda: optimum(make(game=LARGE), np.ones(10**5)), "fewer temperatures"),
+        (lambda: regret(make(game=LARGE), np.eye(200), np.ones(10**5)), "fewer temperatures"),
+        (lambda: regret(make("repeated"), np.eye(4), np.ones(10**5)), "fewer temperatures"),
+        (lambda: regret(make("repeated", game=LARGE, rounds=1000), np.eye(200)), "fewer rounds"),
+        (lambda: make(listener={"kind": "population", "members": [CROWD] * 100}), "fewer members"),
+        (lambda: as_listener(nested(40))(LARGE), "fewer members"),
+        (
+            lambda: optimum(make("sequence", max_utterances=8, listener=CROWD | {"size": 400})),
+            "smaller population",
+        ),
+    ],
+)
+def test_sizes_past_a_limit_are_refused_before_the_work_begins(attempt, message):
+    with pytest.raises(ValueError, match=message):
+        attempt()

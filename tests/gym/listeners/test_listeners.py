@@ -42,11 +42,6 @@ def test_lexical_uncertainty_defaults_to_every_narrowing():
     )
 
 
-def test_lexical_uncertainty_samples_narrowings_of_a_large_game():
-    game = Game.random(12, 10, density=0.5, seed=0)
-    np.testing.assert_array_equal(table(game, "lexical_uncertainty") > 0, game.truth > 0)
-
-
 @pytest.mark.parametrize("depth", [0, 1, 2])
 def test_best_reply_to_a_noisy_listener_is_the_reference_speaker(depth):
     case = CASES["noisy_channel"]

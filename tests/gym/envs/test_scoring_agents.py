@@ -1,0 +1,101 @@
+"""`regret` and `success` take an agent of any kind, on its own objective."""
+
+from types import SimpleNamespace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import stable_baselines3 as sb3
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+
+from sacrsa_gym import BayesianSpeaker, normalise, optimum, regret, success
+
+ID = "RSAReferential-v0"
+
+
+class Perfect:
+    """An agent of a user's own, which has reached its optimum."""
+
+    def __init__(self, env, temperature=0.1, gamma=0.5, reference=None):
+        self.temperature, self.gamma, self.reference = temperature, gamma, reference
+        self.table = optimum(env, temperature, gamma, reference).policy
+
+    def action_probabilities(self, observations):
+        return self.table[..., observations, :]
+
+    def policy_table(self):
+        return self.table
+
+
+@pytest.mark.parametrize("reference", [None, [0.5, 0.1, 0.1, 0.1, 0, 0.2]])
+def test_an_agent_and_its_methods_are_scored_on_its_own_objective(reference):
+    env = gym.make("RSASequence-v0")
+    agent = Perfect(env, reference=reference)
+    tabled = SimpleNamespace(**vars(agent), policy_table=agent.policy_table)
+    for policy in (agent, agent.action_probabilities, agent.policy_table, tabled):
+        assert regret(env, policy) < 1e-12
+        assert success(env, policy) == success(env, agent.table)
+    assert regret(env, agent, 1, 1, False) == regret(env, agent.table) > 0.1
+    assert regret(env, agent, gamma=1) > 0.01
+
+
+def test_an_unknown_objective_is_refused_unless_given():
+    env = gym.make(ID)
+    agent = Perfect(env)
+    del agent.temperature
+    with pytest.raises(ValueError, match="pass temperature="):
+        regret(env, agent)
+    assert regret(env, agent, 0.1) < 1e-12
+
+
+@pytest.mark.parametrize("name", ["Referential", "Repeated", "Continuous"])
+def test_each_run_of_an_agent_has_its_own_temperature_and_score(name):
+    env, temperatures = gym.make(f"RSA{name}-v0"), np.array([0.3, 2.0])
+    if name == "Continuous":
+        method, runs = "log_density", [optimum(env, one / 2).policy for one in temperatures]
+    elif name == "Repeated":
+        method = "action_probabilities"
+        runs = [BayesianSpeaker(env, one).action_probabilities for one in temperatures]
+    else:
+        method, tables = "action_probabilities", normalise(np.arange(40.0).reshape(2, 4, 5))
+        runs = [lambda seen, _, table=table: table[seen] for table in tables]
+    together = {method: lambda *arguments: np.array([run(*arguments) for run in runs])}
+    agent = SimpleNamespace(temperature=temperatures, **together)
+    alone = [regret(env, *pair) for pair in zip(runs, temperatures, strict=True)]
+    np.testing.assert_allclose(regret(env, agent), alone)
+    np.testing.assert_allclose(success(env, agent), [success(env, run) for run in runs])
+
+
+@pytest.mark.parametrize("algorithm", [sb3.A2C, sb3.PPO, MaskablePPO, sb3.DQN, sb3.SAC])
+def test_a_stable_baselines_model_is_scored_as_it_acts(algorithm, make_vec, assert_mean):
+    name = "Continuous" if algorithm is sb3.SAC else "Referential"
+    settings = {} if algorithm is sb3.SAC else {"truthful": True}
+    envs = make_vec(name, 20_000, **settings)
+    model = algorithm("MlpPolicy", gym.make(f"RSA{name}-v0", **settings), seed=0, device="cpu")
+    for weights in model.policy.parameters():
+        weights.data.normal_(0, 0.1)
+    seen, infos = envs.reset(seed=0)
+    masking = {"action_masks": infos["action_mask"] > 0} if algorithm is MaskablePPO else {}
+    actions = model.predict(seen, deterministic=algorithm is sb3.DQN, **masking)[0]
+    _, returns, _, _, infos = envs.step(actions)
+    temperature = 0
+    if algorithm is sb3.SAC:
+        temperature, model.log_ent_coef.data[:] = 0.5, np.log(0.5)
+        log_density = model.actor.action_log_prob(model.policy.obs_to_tensor(seen)[0])[1]
+        returns = returns - temperature * log_density.detach().numpy()
+    assert_mean(returns, optimum(envs, temperature).value - regret(envs, model))
+    assert_mean(infos["is_success"], success(envs, model))
+
+
+def test_a_model_whose_objective_or_policy_is_unknown_is_refused():
+    env, signals = gym.make(ID, observation="one_hot"), gym.make("RSAContinuous-v0")
+    model = sb3.PPO("MlpPolicy", env, ent_coef=0.5, gamma=0.9)
+    with pytest.raises(ValueError, match="normalize_advantage=False"):
+        regret(env, model)
+    model.normalize_advantage = False
+    assert regret(env, model) == regret(env, model, 0.5) != regret(env, model, 1)
+    with pytest.raises(ValueError, match="VecNormalize"):
+        regret(env, sb3.A2C("MlpPolicy", VecNormalize(DummyVecEnv([lambda: env]))))
+    with pytest.raises(ValueError, match="clipped"):
+        regret(signals, sb3.A2C("MlpPolicy", signals), 1)
