@@ -35,7 +35,7 @@ def register_environment(name: str, env_id: str, dynamics: str) -> None:
     )
 
 
-for _name in ("referential", "sequence", "continuous", "context", "repeated"):
+for _name in ("referential", "sequence", "sentence", "continuous", "context", "repeated"):
     register_environment(
         _name, f"RSA{_name.title()}-v0", f"sacrsa_gym.envs.{_name}:{_name.title()}"
     )

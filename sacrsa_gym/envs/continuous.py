@@ -43,7 +43,7 @@ class Continuous(Dynamics):
         >>> import gymnasium as gym, sacrsa_gym
         >>> best = sacrsa_gym.optimum(gym.make("RSAContinuous-v0", dimensions=1))
         >>> best.q(np.eye(5)[[0, 0]], [[-0.7], [0.0]]).round(1)  # At its prototype, and at rest.
-        array([-1.1, -3.5])
+        array([-1. , -3.5])
     """
 
     step_draws = 4

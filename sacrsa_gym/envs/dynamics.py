@@ -161,6 +161,20 @@ class Dynamics(ABC):
     def success(self, policy: Policy) -> Any:
         """As `sacrsa_gym.success`."""
 
+    def exchange(
+        self, meaning: Any, utterance: Any, uniform: Any, allowed: Any = True
+    ) -> tuple[Any, Any]:
+        """Send an utterance to the audience. Returns the reward, and whether the guess was right.
+
+        It takes 1 + `audience.draws` uniform numbers.
+        """
+        audience, payoff = self.audience, self.payoff
+        partner, heard = audience.address(utterance, uniform[1:])
+        belief = audience.belief(partner, heard, meaning)
+        audience.learn(partner, heard, meaning)
+        score, cost = audience.pooled(payoff.score(belief)), self.game.costs[utterance]
+        return payoff.settle(audience.pooled(belief), uniform[0], cost, allowed, score)
+
     def meet(self, uniform: Any, utterance: Any) -> tuple[Any, Any]:
         """A partner and what they hear, from the first two numbers of `uniform`."""
         partner = self.audience.draw_partner(uniform[0])
@@ -222,6 +236,7 @@ class Dynamics(ABC):
             "labels": {"utterances": [*self.game.utterances], "meanings": [*self.game.meanings]},
             "independent_copies": not self.audience.changes,
             "open_seat": self.audience.open_seat,
+            "together": self.audience.together,
             "has_held_out": self.has_held_out,
             **{trait: getattr(self, trait) for trait in TRAITS},
         }

@@ -67,19 +67,10 @@ class Referential(FiniteDynamics):
         return self._masks.take(state, axis=0) if self.truthful else super().mask(state)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
-        meaning, utterance, audience, payoff = state, action, self.audience, self.payoff
-        partner, heard = audience.address(utterance, uniform[1:])
-        belief = audience.belief(partner, heard, meaning)
-        score = audience.pooled(payoff.score(belief))
-        cost, allowed = self.game.costs[utterance], self._allows(meaning, utterance)
-        reward, understood = payoff.settle(
-            audience.pooled(belief), uniform[0], cost, allowed, score
-        )
-        audience.learn(partner, heard, meaning)
+        meaning, utterance = state, action
+        allowed = self._masks[meaning, utterance] if self.truthful else True
+        reward, understood = self.exchange(meaning, utterance, uniform, allowed)
         return meaning, reward, True, understood
-
-    def _allows(self, meaning: Any, utterance: Any) -> Any:
-        return self._masks[meaning, utterance] if self.truthful else True
 
     def optimum(
         self, temperature: Floats, gamma: float, reference: Policy | None = None
