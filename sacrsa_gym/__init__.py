@@ -1,24 +1,38 @@
 """Reference games, exact RSA, listeners, and Gymnasium environments with known optima."""
 
-from sacrsa_gym.envs import Optimum, optimum, regret, success
+from sacrsa_gym.envs import Optimum, harmless_floor, optimum, regret, success
 from sacrsa_gym.envs.bayesian import BayesianSpeaker
+from sacrsa_gym.envs.sentence import sentence_policy
 from sacrsa_gym.games import Game
+from sacrsa_gym.grammar import grammar_game
 from sacrsa_gym.listeners import as_listener, register_listener
 from sacrsa_gym.probability import normalise
-from sacrsa_gym.rsa import ConvergenceError, PrecisionError, Solution, solve
+from sacrsa_gym.rsa import (
+    ConvergenceError,
+    Latents,
+    LatentSolution,
+    PrecisionError,
+    Solution,
+    solve,
+)
 
 __all__ = [
     "BayesianSpeaker",
     "ConvergenceError",
     "Game",
+    "LatentSolution",
+    "Latents",
     "Optimum",
     "PrecisionError",
     "Solution",
     "as_listener",
+    "grammar_game",
+    "harmless_floor",
     "normalise",
     "optimum",
     "register_listener",
     "regret",
+    "sentence_policy",
     "solve",
     "success",
 ]

@@ -42,7 +42,9 @@ class SentenceStates:
         if self.observation == "index":
             return state
         prefix, meaning = divmod(state, self.meanings)
-        seen = one_hot(meaning, self.meanings) if self._features is None else self._features[meaning]
+        seen = (
+            one_hot(meaning, self.meanings) if self._features is None else self._features[meaning]
+        )
         said = one_hot(self._said[prefix], self.words - 1).reshape(*np.shape(state), -1)
         return np.concatenate([seen, said], axis=-1)
 
