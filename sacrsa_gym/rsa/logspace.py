@@ -5,7 +5,6 @@ An array holds float64, or python-flint's numbers as objects. Impossible events 
 
 import numpy as np
 
-from sacrsa_gym import probability
 from sacrsa_gym.probability import Floats
 
 # NumPy's exp is ten times slower where its result underflows.
@@ -16,9 +15,10 @@ SMALLEST_SUM = 1e-280
 _TERMS_AT_ONCE = 1 << 20
 
 
+@np.errstate(divide="ignore")
 def log(values: Floats) -> Floats:
     """The logarithm, with log 0 = -inf."""
-    return _precise_log(values) if values.dtype == object else probability.log(values)
+    return _precise_log(values) if values.dtype == object else np.log(values)
 
 
 def exp(logs: Floats) -> Floats:

@@ -21,7 +21,15 @@ _PATIENT_DEPTH = 8191  # Only rationalities near 1 go on from here.
 
 
 class ConvergenceError(ValueError):
-    """The tables were still moving at the greatest depth that was tried."""
+    """The tables were still moving at the greatest depth that was tried.
+
+    `solve` raises it only for `depth=None`. The message says how far the tables last moved, and
+    suggests a depth to ask for.
+
+    Example:
+        >>> issubclass(ConvergenceError, ValueError)
+        True
+    """
 
 
 def converge(batch: Batch, budget: int | None = None) -> tuple[Tables, int]:

@@ -16,7 +16,6 @@ import numpy as np
 from sacrsa_gym.probability import Bools, Floats, Ints
 from sacrsa_gym.rsa.accelerators import factored
 from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
-from sacrsa_gym.rsa.accelerators.kernel import FloatKernel
 from sacrsa_gym.rsa.latent_steps import LatentArrays
 
 TOLERANCE = 1e-6
@@ -24,11 +23,23 @@ EPSILON = 2.0**-52
 NUDGE = 2.0**-42
 MOST_STEPS = 20_000_000  # About a minute.
 _CELLS_AT_ONCE = 200_000
-_SHALLOW, _FEW_CELLS = 1, 1_000  # Up to here, the plain recursion is as quick as any.
+_FEW_CELLS = 400  # Up to here, at depth 1, the plain recursion is as quick as any.
 
 
 class PrecisionError(ValueError):
-    """Rounding spoils the tables past `trusted_depth`, and more digits would take too long."""
+    """Rounding spoils the tables past `trusted_depth`, and more digits would take too long.
+
+    Attributes:
+        trusted_depth: The greatest depth that `solve` can give for the same arguments.
+
+    Example:
+        >>> from sacrsa_gym import solve
+        >>> try:
+        ...     solve("example", rationality=50, depth=1_000_000)
+        ... except PrecisionError as error:
+        ...     print(solve("example", 50, depth=error.trusted_depth).speaker[0].round(2))
+        [0.  0.  0.  0.5 0.5]
+    """
 
     trusted_depth: int
 
@@ -39,7 +50,7 @@ def tables_at(batch: Batch, depth: int) -> tuple[Tables, Bools]:
     if depth == 0 and count > 1:  # The literal pair has no parameters.
         literal, _ = tables_at(batch.take([0]), 0)
         return literal.take(np.zeros(count, dtype=int)), np.zeros(count, dtype=bool)
-    is_small = depth <= _SHALLOW and count * batch.cells <= _FEW_CELLS
+    is_small = depth <= 1 and count * batch.cells <= _FEW_CELLS
     if is_small and float64_suffices(batch, depth):
         return Tables.from_logs(batch.log_tables(depth)), np.zeros(count, dtype=bool)
     tables, doubtful = _by_vectors(batch, depth)
@@ -63,6 +74,8 @@ def float64_suffices(batch: Batch, depth: int) -> bool:
 @np.errstate(over="ignore", invalid="ignore")  # Either makes the bound fail.
 def _by_vectors(batch: Batch, depth: int) -> tuple[Tables, Ints]:
     """The factored recursion, and the points of the batch that it cannot vouch for."""
+    # NumPy copies rows that fit its buffer, which costs long rows a sixth. `errstate` undoes this.
+    np.setbufsize(1024)
     growth = _growth(batch)
     can_pass = growth <= (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
     if not (batch.is_factored and can_pass.any()):
@@ -75,7 +88,7 @@ def _by_vectors(batch: Batch, depth: int) -> tuple[Tables, Ints]:
     # levels multiply that. A probability moves by at most half the error in its row's logarithms.
     inputs, error = (1 + batch.rationality) * _input_size(batch), np.zeros(len(growth))
     faintest = 0.0 if batch.is_boolean else _largest_log(batch.lexicon.max(axis=0))
-    kernel = FloatKernel(batch.lexicon, len(growth))
+    kernel = factored.FloatKernel(batch.lexicon, len(growth))
     speakers = factored.speakers(batch, kernel)
     speaker = next(speakers)
     for speaker in islice(speakers, depth):

@@ -199,3 +199,10 @@ def test_an_incremental_speaker_of_single_words_is_the_plain_one():
     plain = solve(PRICED, [1, 3])
     assert_same(words, plain.speaker, plain.listener)
     assert_allclose(words.objective, plain.objective)
+
+
+def test_the_callers_numpy_buffer_is_left_alone():
+    with np.errstate():
+        np.setbufsize(4096)
+        solve(EXAMPLE, depth=3)
+        assert np.getbufsize() == 4096
