@@ -15,6 +15,13 @@ from sacrsa_gym.rsa import (
     Solution,
     solve,
 )
+from sacrsa_gym.signalling import (
+    PairScores,
+    SignallingGame,
+    cross_play,
+    language_measures,
+    pair_scores,
+)
 
 __all__ = [
     "BayesianSpeaker",
@@ -23,13 +30,18 @@ __all__ = [
     "LatentSolution",
     "Latents",
     "Optimum",
+    "PairScores",
     "PrecisionError",
+    "SignallingGame",
     "Solution",
     "as_listener",
+    "cross_play",
     "grammar_game",
     "harmless_floor",
+    "language_measures",
     "normalise",
     "optimum",
+    "pair_scores",
     "register_listener",
     "regret",
     "sentence_policy",
