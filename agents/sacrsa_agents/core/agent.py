@@ -99,8 +99,8 @@ class Agent(Trainable):
         """The action for an observation, or actions for a batch, and `state` unchanged."""
         if not self.spaces.discrete:
             batch, single = self.spaces.as_batch(observation)
-            actions = self.spaces.decode(self._box_actions(batch, deterministic))
-            return (actions[0] if single else actions), state
+            actions = self._box_actions(batch, deterministic)
+            return self.spaces.decode(actions[..., 0, :] if single else actions), state
         rows = self.action_probabilities(observation, action_masks)
         if deterministic:
             chosen = rows.argmax(axis=-1)

@@ -45,9 +45,7 @@ class Spaces:
         self.copies: int = env.num_envs if isinstance(env, VectorEnv) else 1
         self.indexed = indexed and isinstance(self.observation, Discrete)
         self.discrete = isinstance(self.action, Discrete)
-        self.metadata = (
-            {"temperature": 1.0} | env.metadata if "costs" in env.metadata else env.metadata
-        )
+        self.metadata = env.metadata
         self.n_features = gym.spaces.flatdim(self.observation)  # For indices, how many there are.
         self.n_actions = gym.spaces.flatdim(self.action)  # For a Box, its dimension.
         self.first_state = int(self.observation.start) if self.indexed else 0  # type: ignore[attr-defined]
@@ -79,7 +77,9 @@ class Spaces:
         """A learner's batch of actions, as the environment takes them."""
         if self.discrete:
             return (actions + self.first_action).astype(self.action.dtype, copy=False)
-        return actions.astype(self.action.dtype).reshape(-1, *self.action.shape or ())
+        return actions.astype(self.action.dtype).reshape(
+            *actions.shape[:-1], *self.action.shape or ()
+        )
 
     def as_batch(self, observations: Any) -> tuple[Any, bool]:
         """A user's observation or batch of them as a checked batch, and whether it was one."""
