@@ -102,9 +102,9 @@ class Sentence(Dynamics):
         sentence = node - len(self.tree.prefixes)
         finished, strayed = sentence >= 0, node == OFF_THE_TREE
         reward, understood = self.exchange(meaning, sentence * finished, uniform)
-        reward = np.where(finished, reward, strayed * self.payoff.floor + 0.0)
+        reward = 0.0 + finished * reward + strayed * self.payoff.floor  # No -0.0 on the way.
         ended = finished | strayed
-        state = np.where(ended, state, node * self.states.meanings + meaning)[()]
+        state = state + ~ended * (node - prefix) * self.states.meanings
         return state, reward, ended, understood & finished
 
     def optimum(
