@@ -1,14 +1,16 @@
 """Soft Actor-Critic (Haarnoja et al., 2018), for discrete and for continuous actions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box, Discrete
 from numpy.typing import ArrayLike
 
 from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.loop import SoftAgent, build
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.traits import Traits, has_actions, table_cells
 from sacrsa_agents.sac.tables.learner import Tables
 from sacrsa_gym.probability import Bools, Floats
 
@@ -20,6 +22,17 @@ class DiscreteSAC(SoftAgent):
     `temperature` may be sequences: one independent run each. Other observations get networks, as
     do indices if `net_arch` is given. `SoftAgent` describes the other arguments.
     """
+
+    @classmethod
+    def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
+        """How a sweep trains this agent on `env`, or None if it cannot."""
+        if not has_actions(env, Discrete):
+            return None
+        copies, runs = 16, 1
+        if isinstance(env.single_observation_space, Discrete) and "net_arch" not in settings:
+            cells = table_cells(env)
+            copies, runs = max(16, min(cells // 8, 1024)), max(1, min(2_000_000 // cells, 1000))
+        return Traits("Discrete SAC", copies, runs, least_temperature=0.01)
 
     def q_values(self, observations: Any) -> Floats:
         """The critic's soft action values, [observation, action]. One observation gives one row."""
@@ -44,6 +57,11 @@ class DiscreteSAC(SoftAgent):
 
 class SAC(SoftAgent):
     """SAC with a tanh-squashed Gaussian policy, for Box actions. See `SoftAgent` for arguments."""
+
+    @classmethod
+    def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
+        """How a sweep trains this agent on `env`, or None if it cannot."""
+        return Traits("SAC", 8, least_temperature=0.01) if has_actions(env, Box) else None
 
     def log_density(self, observations: Any, actions: ArrayLike) -> Floats:
         """The policy's log-density at each action, in the environment's units."""
