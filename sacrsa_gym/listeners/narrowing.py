@@ -14,14 +14,16 @@ def narrowings(truth: Floats, samples: int | None, seed: int) -> Floats:
     All of them, unless there are more than `samples`.
     """
     widths = np.count_nonzero(truth, axis=1)
-    count = math.prod(2**width - 1 for width in widths.tolist() if width)
+    choices = [2**width - 1 for width in widths.tolist() if width]
+    digits = sum(map(math.log10, choices))
+    count = math.prod(choices) if digits < 100 else 10**100  # Any more is as far out of reach.
     most = checks.MOST_CELLS // truth.size
     if samples is not None and samples < count:
         checks.cells("The sampled lexica", samples * truth.size, f"Use at most samples={most}.")
         rng = np.random.default_rng(seed)
         return np.array([_random_narrowing(truth, rng) for _ in range(samples)])
     checks.cells(
-        f"The 10^{math.log10(count):,.0f} or so ways to narrow this game's utterances",
+        f"The 10^{digits:,.0f} or so ways to narrow this game's utterances",
         count * truth.size,
         "Give lexical_uncertainty the lexica that matter, or ask for an approximation with "
         f"samples={min(most, 1000)}.",

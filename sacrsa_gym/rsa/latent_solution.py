@@ -1,9 +1,8 @@
 """What `solve` returns when it is given latents: the listener's beliefs about them too."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from sacrsa_gym.rsa.logspace import exp, log, log_sum
 from sacrsa_gym.rsa.solution import Solution
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Index
 
 MOST_FACTOR = 1e6  # The second speaker is plain float64.
 
@@ -81,28 +80,24 @@ class LatentSolution(Solution):
         if "observation" in names and self.latents.observation is not None:
             joint = self._joint_with_observation(self.latents.observation)
             last_axis = {"observation": tuple(range(joint.shape[-1]))}
-        latents, width = joint.shape[-2:]
-        labels: dict[str, list[Hashable]] = {
-            **{
-                name: [v for v in one for _ in range(width)]
-                for name, one in self.latents.variables.items()
-            },
-            **{name: list(one) * latents for name, one in last_axis.items()},
-        }
+        labels = {**self.latents.variables, **last_axis}
         if not names:
             raise ValueError(f"Name at least one variable, from: {', '.join(labels)}.")
-        wanted = [labels[checks.one_of("variable", name, labels)] for name in names]
-        cells = pd.MultiIndex.from_arrays(wanted, names=names)
-        by_cell = pd.DataFrame(joint.reshape(-1, len(cells)).T, cells)
-        table = by_cell.groupby(level=list(range(len(names))), sort=False, dropna=False).sum().T
-        rows = pd.Index(self.game.utterances * len(self._batch), name="utterance")
-        if np.ndim(self.rationality):
-            points = {"rationality": self._batch.rationality}
-            if np.ptp(self._batch.cost_weight):
-                points["cost_weight"] = self._batch.cost_weight
-            levels = [values.repeat(len(self.game.utterances)) for values in points.values()]
-            rows = pd.MultiIndex.from_arrays([*levels, rows], names=[*points, "utterance"])
-        return table.set_axis(rows)
+        # Number each name's values in the order given, and sum the cells that share their numbers.
+        numbers, values = [], []
+        for name in names:
+            given = pd.Series(labels[checks.one_of("variable", name, labels)])
+            codes, distinct = given.factorize(use_na_sentinel=False)
+            along_axis = codes if name in last_axis else codes[:, None]
+            numbers.append(np.broadcast_to(along_axis, joint.shape[-2:]).ravel())
+            values.append(distinct)
+        table = pd.DataFrame(joint.reshape(-1, len(numbers[0])).T).groupby(numbers).sum().T
+        columns = [
+            distinct.take(table.columns.get_level_values(level)).rename(name)
+            for level, (name, distinct) in enumerate(zip(names, values, strict=True))
+        ]
+        table.columns = pd.MultiIndex.from_arrays(columns) if len(names) > 1 else columns[0]
+        return table.set_axis(self._row_labels())
 
     def second_speaker(
         self,
@@ -185,6 +180,20 @@ class LatentSolution(Solution):
         prior = self.latents.weights[:, None] * (self.game.prior @ observation)
         likelihood = self._batch.heard(self._log_speaker) + log(prior)[..., None]
         return _or_prior(exp(joint_listener(likelihood, np.ones(prior.shape[-1]))), prior)
+
+    def _row_labels(self) -> "Index[Any]":
+        import pandas as pd
+
+        batch, utterances = self._batch, self.game.utterances
+        if not np.ndim(self.rationality):
+            return pd.Index(utterances, name="utterance")
+        points = {"rationality": batch.rationality}
+        if np.ptp(batch.cost_weight):
+            points["cost_weight"] = batch.cost_weight
+        levels = [values.repeat(len(utterances)).tolist() for values in points.values()]
+        return pd.MultiIndex.from_arrays(
+            [*levels, utterances * len(batch)], names=[*points, "utterance"]
+        )
 
     def _shaped(self, array: Floats) -> Floats:
         return array.reshape(np.shape(self.rationality) + array.shape[1:])

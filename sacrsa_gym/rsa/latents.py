@@ -104,6 +104,9 @@ class Latents(LatentArrays):
             vars(self)["observation"] = checks.distributions(
                 "observation", self.observation, shape, axes
             )
+        for array in vars(self).values():
+            if isinstance(array, np.ndarray):  # A solution reads them again, long after `solve`.
+                array.setflags(write=False)
 
     @classmethod
     def cross(

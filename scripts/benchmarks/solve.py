@@ -15,6 +15,10 @@ DEPTH = 10
 
 
 def rows() -> Iterator[Row]:
+    for game, depth in ("example", 1), ("example", 10), ("overspecification", 1):
+        times = in_turns(partial(solve, Game.named(game), 2, depth), repeats=501)[0]
+        yield Row(f"`solve`, `{game}` at one rationality, depth {depth}", times)
+
     import jax
 
     jax.config.update("jax_enable_x64", True)

@@ -4,18 +4,18 @@ import gymnasium as gym
 import numpy as np
 
 from sacrsa_agents import DiscreteSAC
-from sacrsa_gym import Game, normalise, optimum, regret, solve
+from sacrsa_gym import optimum, regret, solve
 
 
 def test_an_agent_learns_to_exaggerate_when_it_is_upset():
-    game = Game.named("hyperbole").replace(prior=None)  # So that every meaning is practised.
+    game = "hyperbole"
     env = gym.make("RSAReferential-v0", game=game, listener="latent")
     second_speaker = solve(game, latents="hyperbole").second_speaker()[0]
     np.testing.assert_allclose(optimum(env).policy, second_speaker, atol=1e-6)
 
     agent = DiscreteSAC(env, seed=0).learn(10_000)
     assert regret(env, agent) < 0.01
-    says = normalise(agent.action_probabilities(np.arange(2)))
+    says = agent.action_probabilities(np.arange(2))
     calm, upset = says[:, 2:].sum(axis=1)  # 500 or more, of a price of 50.
-    assert upset > 0.3
-    assert upset > 2 * calm
+    assert upset > 0.5 > calm
+    np.testing.assert_allclose([calm, upset], second_speaker[:2, 2:].sum(axis=1), atol=0.02)

@@ -165,6 +165,7 @@ def test_crossed_variables_are_independent_and_asked_for_by_name():
     expected = np.array([4, 3, 1, 1]) / 9
     assert_close(rsa.posterior("strict", "question").loc["some"], expected)
     assert rsa.posterior("question").loc["some", "nothing"] == pytest.approx(4 / 9)
+    assert list(rsa.posterior("question", "strict"))[:2] == [("which", False), ("which", True)]
     assert list(rsa.posterior("meaning")) == ["z", "a"]
     assert_close(rsa.posterior("meaning"), rsa.listener)
     assert_close(rsa.posterior("kind"), 1)
@@ -217,3 +218,10 @@ def test_bad_latents_are_named(latents, message):
 def test_bad_crossings_are_named(variables, arguments, message):
     with pytest.raises(ValueError, match=message):
         Latents.cross(variables, **arguments)
+
+
+def test_values_may_be_of_any_kind():
+    values = [(0, 1), (1, 1), "both", 2.5]
+    posterior = solve("horn", latents=Latents.cross({"kind": values, "other": [0, 1]})).posterior
+    assert list(posterior("kind")) == values
+    assert_close(posterior("kind", "other"), 1 / 8)
