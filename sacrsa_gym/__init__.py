@@ -9,6 +9,7 @@ from sacrsa_gym.listeners import as_listener, register_listener
 from sacrsa_gym.probability import normalise
 from sacrsa_gym.rsa import (
     ConvergenceError,
+    IncrementalSolution,
     Latents,
     LatentSolution,
     PrecisionError,
@@ -27,6 +28,7 @@ __all__ = [
     "BayesianSpeaker",
     "ConvergenceError",
     "Game",
+    "IncrementalSolution",
     "LatentSolution",
     "Latents",
     "Optimum",
