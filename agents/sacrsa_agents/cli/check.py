@@ -31,7 +31,7 @@ def check(
     from rich.console import Console
 
     from sacrsa_agents.diagnostics import check_agent
-    from sacrsa_agents.experiments.sources import imported
+    from sacrsa_agents.registry import imported
 
     make = imported(factory)
     with Console(stderr=True).status("Training the agent"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -29,10 +29,13 @@ def compare(
             show_default="all that fit the environment",
         ),
     ] = None,
-    temperature: options.Temperature = 1.0,
+    temperature: options.Temperature = None,
+    gamma: options.Gamma = None,
+    reference: options.Reference = None,
     steps: options.Steps = None,
     seeds: Annotated[int, Option(help="Runs of each agent.")] = 5,
     target: options.Target = 0.01,
+    device: options.Device = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     retry_failed: options.RetryFailed = False,
@@ -47,9 +50,12 @@ def compare(
             listener=options.inline("--listener", listener),
             agents=[options.inline("--agent", one) for one in agent] if agent else None,
             temperature=temperature,
+            gamma=gamma,
+            reference=options.inline("--reference", reference),
             steps=steps,
             seeds=seeds,
             target=target,
+            device=device,
             out=out,
             workers=workers,
             scheduler=scheduler,
@@ -72,6 +78,7 @@ def sweep(
             help="Import this first, and let the file refer to MODULE:name. It can be repeated.",
         ),
     ] = None,
+    device: options.Device = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     retry_failed: options.RetryFailed = False,
@@ -80,6 +87,7 @@ def sweep(
     from sacrsa_agents import experiments
 
     out = out or Path(f"{file.stem}-results")
+    keys: dict[str, Any] = {"device": device} if device else {}
     with _resumable(out):
         results = experiments.sweep(
             file,
@@ -89,6 +97,7 @@ def sweep(
             imports=imports or (),
             retry_failed=retry_failed,
             progress_bar=True,
+            **keys,
         )
         _conclude(results, out)
 

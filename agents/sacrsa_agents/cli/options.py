@@ -21,8 +21,8 @@ Environment = Annotated[
     str,
     Option(
         "--env",
-        help="referential, sequence, continuous, context or repeated; or an inline table with "
-        "options, such as '{kind=\"sequence\", max_utterances=2}'.",
+        help="referential, sequence, sentence, continuous, context, repeated or signalling; or an "
+        "inline table with options, such as '{kind=\"sequence\", max_utterances=2}'.",
     ),
 ]
 Listener = Annotated[
@@ -32,7 +32,16 @@ Listener = Annotated[
         "'{kind=\"noisy\", noise=0.1}', a table file, or module:name.",
     ),
 ]
-Temperature = Annotated[float, Option(help="The weight of entropy: 1 / rationality.")]
+Temperature = Annotated[
+    float | None,
+    Option(help="The weight of entropy: 1 / rationality.", show_default="1; 0.5 for signalling"),
+]
+Gamma = Annotated[float | None, Option(help="The discount.", show_default="1")]
+Reference = Annotated[
+    str | None,
+    Option(help="A policy to stay near: inline rows of probabilities, or module:name."),
+]
+Device = Annotated[str | None, Option(help="Where networks live: cpu or cuda.", show_default="cpu")]
 Steps = Annotated[
     float | None,  # So that 1e5 will do.
     Option(metavar="N", help="Environment steps for each run. The default suits the environment."),

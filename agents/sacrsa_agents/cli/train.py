@@ -9,6 +9,8 @@ from typer import Option
 from sacrsa_agents.cli import options
 from sacrsa_agents.cli.terminal import say, show_table
 
+OURS = ("discrete-sac", "sac", "sac-rsa")
+
 
 def train(
     game: options.GameName = None,
@@ -19,42 +21,57 @@ def train(
         str | None,
         Option(help=options.AGENT_HELP, show_default="discrete-sac, or the one of ours that fits"),
     ] = None,
-    temperature: options.Temperature = 1.0,
+    temperature: options.Temperature = None,
+    gamma: options.Gamma = None,
+    reference: options.Reference = None,
     steps: options.Steps = None,
     seed: Annotated[int, Option(help="Seeds the agent and its episodes.")] = 0,
     target: options.Target = 0.01,
+    device: options.Device = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing --out.")] = False,
 ) -> None:
     """Train one agent, print its exact scores, and save it."""
-    from sacrsa_agents.experiments.grid import Grid, kind_and_settings
-    from sacrsa_agents.experiments.jobs import jobs_of
-    from sacrsa_agents.experiments.plan import make_plan
-    from sacrsa_agents.experiments.records import MEASURES
-    from sacrsa_agents.experiments.sources import Sources
-    from sacrsa_agents.experiments.training import perform, records_of
+    from sacrsa_agents.experiments.manifest import describe_sweep
+    from sacrsa_agents.experiments.running import jobs_of
+    from sacrsa_agents.experiments.settings import settings_of
+    from sacrsa_agents.experiments.specification import Sources, Specification
+    from sacrsa_agents.experiments.training import perform
+    from sacrsa_agents.measures import MEASURES
     from sacrsa_gym.tables import atomic_write
 
     if out.is_dir() or (out.exists() and not overwrite):
         fix = "Name a file" if out.is_dir() else "Give --overwrite, or another --out"
         raise ValueError(f"{out} exists. {fix}.")
-    place, partner = options.inline("--env", environment), options.inline("--listener", listener)
-    if agent is None:
-        agent = "sac-rsa" if partner in ("mirror", {"kind": "mirror"}) else "discrete-sac"
-        agent = "sac" if kind_and_settings("--env", place)[0] == "continuous" else agent
-    problem = [options.inline("GAME", game)], [place], [partner]
-    grid = Grid(*problem, [options.inline("--agent", agent)], temperature, steps, [seed], target)
-    plan = make_plan(grid, Sources())
-    speaker = plan.settings[0].speaker
-    if len(plan.settings) > 1:
+    specification = Specification(
+        games=[options.inline("GAME", game)],
+        environments=[options.inline("--env", environment)],
+        listeners=[options.inline("--listener", listener)],
+        agents=agent and [options.inline("--agent", agent)],
+        temperatures=temperature,
+        gamma=gamma,
+        reference=options.inline("--reference", reference),
+        steps=steps,
+        seeds=[seed],
+        target=target,
+        device=device,
+    )
+    settings = settings_of(specification, Sources(), default_agents=OURS)
+    if agent is None:  # SAC-RSA is for listeners who learn with it; otherwise it is second choice.
+        chosen = settings[-1 if settings[0].problem.metadata.get("open_seat") else 0].speaker
+        settings = [setting for setting in settings if setting.speaker is chosen]
+    if len(settings) > 1:
         raise ValueError("train takes one value of everything. For each of several, use compare.")
-    if speaker.is_exact:
-        raise ValueError(f"{speaker.name} is computed, not trained. Use solve or compare.")
-    (job,) = jobs_of(plan, {})
+    manifest = describe_sweep(specification, settings)
+    (row,), (job,) = manifest["settings"], jobs_of(settings, manifest)
+    if row["exact"]:
+        raise ValueError(f"{row['agent']} is computed, not trained. Use solve or compare.")
     with atomic_write(out) as temporary:  # Entered first, so that a bad path costs no training.
-        outcome = perform(job, progress_bar=True)
-        outcome.agent.save(temporary)
+        (record,), trained = perform(job, progress_bar=True)
+        if not hasattr(trained, "save"):
+            raise ValueError(f"{row['agent']} has no method save(path). To score it, use compare.")
+        trained.save(temporary)
 
-    found = {name: value[0] for name, value in records_of(job, outcome)[0].values.items()}
+    found = {name: value for name, (value,) in record.values.items() if not math.isnan(value)}
     steps_taken, needed = f"{found['steps']:,.0f}", found["steps_to_target"]
     rows = [(title, f"{found[name]:.4f}") for name, title in MEASURES.items() if name in found]
     rows += [
@@ -62,5 +79,9 @@ def train(
         (f"Steps to {target:g}", f"{needed:,.0f}" if math.isfinite(needed) else f"> {steps_taken}"),
         ("Seconds", f"{found['seconds']:.3g}"),
     ]
-    show_table(plan.manifest["settings"][0]["problem"], ["Measure", speaker.title], rows)
-    say(f"Wrote {out}. {type(outcome.agent).__name__}.load(path, env) opens it.")
+    show_table(row["problem"], ["Measure", row["speaker"]], rows)
+    if found.get("babbles"):
+        say("The pair is babbling: the listener does little better than chance.")
+    if found["sampled"]:
+        say("These are estimated from samples.")
+    say(f"Wrote {out}. {type(trained).__name__}.load(path, env) opens it.")

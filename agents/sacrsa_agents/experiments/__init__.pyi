@@ -1,4 +1,4 @@
-from .loading import load_results as load_results
 from .results import Results as Results
-from .runner import compare as compare
-from .runner import sweep as sweep
+from .results import load_results as load_results
+from .running import compare as compare
+from .running import sweep as sweep

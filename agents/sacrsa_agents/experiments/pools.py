@@ -1,4 +1,4 @@
-"""Where jobs run: local processes, a Dask cluster, or this process.
+"""Where jobs run: in local processes, on a Dask cluster, or in this process.
 
 Workers import this module as they start, so it imports little.
 """
@@ -9,13 +9,15 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib.util import find_spec
 from multiprocessing import resource_tracker
-from typing import Any, Protocol
+from typing import Any
 
 import loky
+import psutil
 
 _WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -26,132 +28,105 @@ _WORKER_ENVIRONMENT = {
 }
 
 
-class Pool(Protocol):
-    """A future raises one of `deaths` if its job's worker died."""
+@dataclass(frozen=True)
+class Pool:
+    """An executor, how many jobs to hand it at once, and what a job that kills workers raises."""
 
-    deaths: tuple[type[BaseException], ...]
-
-    def capacity(self) -> int:
-        """How many jobs to have under way at once."""
-
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        """Start a job."""
-
-    def close(self) -> None:
-        """Abandon the jobs under way."""
+    executor: Executor
+    capacity: Callable[[], int]
+    deaths: tuple[type[BaseException], ...] = ()
 
 
 @contextmanager
 def open_pool(workers: int | None, scheduler: str | None) -> Iterator[Pool]:
-    """The pool that a sweep's arguments ask for."""
-    pool: Pool
+    """The pool that a sweep's arguments ask for. Leaving it abandons the jobs under way."""
     if scheduler is not None:
-        pool = _Cluster(scheduler)
+        if find_spec("distributed") is None:
+            raise ValueError("A scheduler needs Dask: pip install 'sacrsa[cluster]'.")
+        from distributed import Client, KilledWorker
+
+        try:
+            client = Client(scheduler, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise ValueError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
+        with client:  # Workers come and go, so they are counted each time.
+            executor = client.get_executor(pure=False)
+            yield Pool(executor, lambda: 4 * len(client.nthreads()) + 1, (KilledWorker,))
+    elif workers == 0:
+        yield Pool(_Here(), lambda: 1)
     else:
-        pool = _Here() if workers == 0 else _Processes(workers or loky.cpu_count())
-    try:
-        yield pool
-    finally:
-        pool.close()
+        count = workers or loky.cpu_count()
+        with _Processes(count) as processes:
+            yield Pool(processes, lambda: 16 * count, (loky.BrokenProcessPool,))
 
 
-class _Processes:
-    """One executor for each worker: a worker's death then breaks no job but its own."""
+class _Here(Executor):
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(function(*arguments, **named))
+        return future
 
-    deaths: tuple[type[BaseException], ...] = (loky.BrokenProcessPool,)
+
+class _Processes(ThreadPoolExecutor):
+    """Each thread drives one process. In a shared pool, one death would break everyone's job."""
 
     def __init__(self, workers: int) -> None:
-        self._workers = workers
-        self._latest: dict[Any, Future[Any]] = {}
+        super().__init__(workers)
+        self._by_thread: dict[int, Any] = {}
+        self._lock = threading.Lock()
+        self._closed = False
 
-    def capacity(self) -> int:
-        return self._workers
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future[Any]:
+        def run() -> Any:
+            with suppress(loky.BrokenProcessPool):  # The job need not be to blame.
+                return self._in_process(function, *arguments, **named)
+            return self._in_process(function, *arguments, **named)
 
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        for executor in [one for one, future in self._latest.items() if future.done()]:
-            try:
-                self._latest[executor] = executor.submit(function, *arguments)
-                return self._latest[executor]
-            except loky.BrokenProcessPool:
-                del self._latest[executor]
-                executor.shutdown()
-        executor = loky.ProcessPoolExecutor(
-            1, initializer=_follow, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
-        )
-        with _holding_ctrl_c():
-            self._latest[executor] = executor.submit(function, *arguments)
-        return self._latest[executor]
+        return super().submit(run)
 
-    def close(self) -> None:
-        for executor in self._latest:
-            executor.shutdown(kill_workers=True)
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
+        super().shutdown(wait=False, cancel_futures=cancel_futures)
+        with self._lock:
+            self._closed = True
+            for process in self._by_thread.values():
+                process.shutdown(kill_workers=True)
+
+    def _in_process(self, *call: Any, **named: Any) -> Any:
+        thread = threading.get_ident()
+        with self._lock:
+            if self._closed:
+                return None
+            if thread not in self._by_thread:
+                self._by_thread[thread] = _new_process()
+            process = self._by_thread[thread]
+        try:
+            return process.submit(*call, **named).result()
+        except loky.BrokenProcessPool:
+            with self._lock:
+                self._by_thread.pop(thread).shutdown()
+            raise
 
 
-@contextmanager
-def _holding_ctrl_c() -> Iterator[None]:
-    """Put off Ctrl-C while a worker starts. It inherits the mask, which guards its imports too."""
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    pressed = []
-    handler = signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
-    try:
+def _new_process() -> Any:
+    process = loky.ProcessPoolExecutor(
+        1, initializer=_follow, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+    )
+    if sys.platform != "win32":
+        # The worker inherits this thread's mask, which keeps Ctrl-C out of its imports too.
         resource_tracker.ensure_running()  # Its first start would lift the mask.
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-    if pressed:
-        signal.raise_signal(signal.SIGINT)
+    return process
 
 
 def _follow(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even by kill -9."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-
-
-class _Cluster:
-    def __init__(self, address: str) -> None:
-        if find_spec("distributed") is None:
-            raise ValueError("A scheduler needs Dask: pip install 'sacrsa[cluster]'.")
-        from distributed import Client, KilledWorker
-
-        self.deaths: tuple[type[BaseException], ...] = (KilledWorker,)
-        try:
-            self._client = Client(address, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise ValueError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
-        self._executor = self._client.get_executor(pure=False)
-
-    def capacity(self) -> int:
-        # Asked each time, since workers come and go. The spare half hides the network's delay.
-        return 2 * max(len(self._client.nthreads()), 1)
-
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        return self._executor.submit(function, *arguments)
-
-    def close(self) -> None:
-        self._client.close()
-
-
-class _Here:
-    deaths: tuple[type[BaseException], ...] = ()
-
-    def capacity(self) -> int:
-        return 1
-
-    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        future.set_result(function(*arguments))
-        return future
-
-    def close(self) -> None:
-        pass

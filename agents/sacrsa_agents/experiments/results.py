@@ -1,15 +1,31 @@
-"""The results of a sweep as tidy frames, and their summary over seeds."""
+"""The results of a sweep: tidy frames from its store, their summary over seeds, and their files."""
 
-from dataclasses import dataclass, field
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
-from sacrsa_agents.experiments.records import MEASURES, TIMES
+from sacrsa_agents.experiments.store import VERSION, Record, Store, visit
+from sacrsa_agents.intervals import interquartile_means, margin, pooled
+from sacrsa_agents.measures import MEASURES
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.tables import atomic_write, write_csv
+
+TIMES = ("steps", "seconds", "processor_seconds", "steps_to_target", "seconds_to_target")
+COLUMNS = (*list(MEASURES)[:6], *TIMES, "batch", "sampled")
+"""Those that `Results.runs` always has. It has the others where they apply."""
+TABULATED = (
+    *("regret", "held_out_regret", "distance", "success"),
+    *("accuracy", "held_out_accuracy", "topsim", "final_temperature"),
+)
+PIECE = 200_000  # Runs joined to their settings at a time.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,40 +34,56 @@ class Results:
 
     Attributes:
         settings: One row a setting, indexed by `setting` (0, 1, ...). `problem` describes all
-            but the agent, and `speaker` the agent with its options ("PPO", "SAC-RSA method=sgd"):
-            the pair is unique. `exact` marks speakers that are computed, not trained; they have
-            no curve. Then `agent`, `game` (a key of `games`), `environment`, `listener`,
-            `temperature`, `budget` (steps), and one column for each option, as `listener.noise`.
-        runs: One row a finished run: `setting`, `seed`, the `MEASURES` (NaN where one does not
-            apply), the `TIMES` (`*_to_target` is inf if never reached), `batch` (how many runs
-            shared those seconds) and `error` ("" if none).
+            but the agent, and `speaker` is the agent's label: the pair is unique. `exact` marks
+            speakers that are computed, not trained; they have no curve. Then `agent`, `game` (a
+            key of `games`), `environment`, `listener`, `temperature`, `budget` (steps), and one
+            column for each option, as `listener.noise`.
+        runs: One row a finished run: `setting`, `seed`, the measures (NaN where one does not
+            apply), the times (`*_to_target` is inf if never reached), `batch` (how many runs
+            trained together), `sampled` (1 if the measures are estimates) and `error` ("" if none).
         curves: Means over seeds with 95% intervals: `setting`, `metric`, `steps`, `mean`, `low`,
-            `high`. Metrics are "regret", "held_out_regret" and, for SAC-RSA, "actor_loss",
-            "critic_loss" and "entropy". With one seed `low` and `high` are NaN.
+            `high`. The metrics are the measures taken in training, and the agent's own. With one
+            seed, `low` and `high` are NaN.
         games: The games, by name.
-        speakers: The first seed's table [meaning, utterance], by setting. Only settings on the
-            referential environment have one, and of a large sweep only the first few hundred.
-        listeners: Likewise [utterance, meaning]: SAC-RSA's critic, and the listener RSA addresses.
+        tables: By setting, the first seed's "speaker" and "listener", or its "language" with the
+            "cross_play" between seeds. Of a large sweep, only the first few hundred have them.
         seeds: The seeds asked for. An unfinished sweep has fewer runs than settings × seeds.
         target: The regret that `steps_to_target` and `seconds_to_target` refer to.
         packages: The version of each package that the runs used.
         notes: Sentences that a reader needs in order to read the numbers rightly.
+
+    >>> from sacrsa_agents import compare
+    >>> results = compare(agents="discrete-sac", seeds=3, steps=200, workers=0)
+    >>> results
+    Results(1 settings, 3 runs, 0 failed)
+    >>> bool(results.summary().loc[0, "regret_iqm"] < 0.01)
+    True
     """
 
     settings: pd.DataFrame
     runs: pd.DataFrame
     curves: pd.DataFrame
     games: dict[str, Game]
-    speakers: dict[int, Floats] = field(default_factory=dict)
-    listeners: dict[int, Floats] = field(default_factory=dict)
+    tables: dict[int, Mapping[str, Floats]] = field(default_factory=dict)
     seeds: tuple[int, ...] = ()
     target: float = 0.01
     packages: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    _records: Sequence[Record] = ()
 
     def __repr__(self) -> str:
         failed = (self.runs["error"] != "").sum()
         return f"Results({len(self.settings):,} settings, {len(self.runs):,} runs, {failed} failed)"
+
+    @property
+    def speakers(self) -> dict[int, Floats]:
+        """The first seed's table [meaning, utterance], by setting, where it says one word."""
+        return {number: one["speaker"] for number, one in self.tables.items() if "speaker" in one}
+
+    @property
+    def listeners(self) -> dict[int, Floats]:
+        """Likewise [utterance, meaning]: SAC-RSA's critic, and the listener whom RSA addresses."""
+        return {number: one["listener"] for number, one in self.tables.items() if "listener" in one}
 
     def frame(self) -> pd.DataFrame:
         """One row a run, with its settings: the contents of `results.csv`."""
@@ -59,47 +91,171 @@ class Results:
         settings = self.settings.astype(dict.fromkeys(words, "category"))
         return settings.reset_index().merge(self.runs, on="setting")
 
+    def seed_curves(self) -> pd.DataFrame:
+        """One row each time a run was scored: `setting`, `seed`, `steps`, and each metric.
+
+        A sweep of over 100,000 runs keeps only the means in `curves`.
+        """
+        frames = [pd.DataFrame({"setting": [], "seed": [], "steps": []}, dtype=int)]
+        for record in self._records:
+            metrics = {
+                name: pd.DataFrame(rows, record.curves[name][0].astype(int), record.seeds).unstack()
+                for name, rows in sorted(record.seed_curves.items())
+            }
+            if metrics:
+                frame = pd.DataFrame(metrics).rename_axis(["seed", "steps"]).reset_index()
+                frames.append(frame.assign(setting=record.setting))
+        return pd.concat(frames, ignore_index=True)
+
     def summary(self) -> pd.DataFrame:
         """`settings`, with counts of `seeds` that finished, `failed` and `reached` the target.
 
-        Each measure gives its mean and a 95% interval, `NAME_low` to `NAME_high`. Each time
-        gives its median, which is inf when at least half of the seeds missed the target.
+        Each measure gives its mean with Student's 95% interval, `NAME_low` to `NAME_high`, and its
+        interquartile mean `NAME_iqm` with a bootstrap interval, `NAME_iqm_low` to `NAME_iqm_high`.
+        Each time gives its median, which is inf when at least half of the seeds missed the target.
         """
         failed = self.runs["error"] != ""
         good = self.runs[~failed]
         groups = good.groupby("setting")
-        counts = pd.DataFrame(
-            {
-                "seeds": groups.size(),
-                "failed": failed.groupby(self.runs["setting"]).sum(),
-                "reached": np.isfinite(good["steps_to_target"]).groupby(good["setting"]).sum(),
-            },
-            index=self.settings.index,
-        )
-        columns = {name: counts[name].fillna(0).astype(int) for name in counts.columns}
-        for name in MEASURES:
+        counts = {
+            "seeds": groups.size(),
+            "failed": failed.groupby(self.runs["setting"]).sum(),
+            "reached": np.isfinite(good["steps_to_target"]).groupby(good["setting"]).sum(),
+            **{name: groups[name].sum() for name in ("sampled", "babbles") if name in good},
+        }
+        parts = [self.settings, pd.DataFrame(counts, self.settings.index).fillna(0).astype(int)]
+        for name in (name for name in MEASURES if name in good):
             mean, error = groups[name].mean(), margin(groups[name].std(), groups[name].count())
-            columns[name] = mean
-            columns[f"{name}_low"] = (mean - error).clip(lower=0)
-            columns[f"{name}_high"] = mean + error
-        return self.settings.assign(**columns).join(groups[list(TIMES)].median())
+            low = (mean - error).clip(lower=-1 if name == "topsim" else 0)
+            estimates = {"": mean, "_low": low, "_high": mean + error}
+            iqms = interquartile_means(good[name], good["setting"]).add_prefix(f"{name}_")
+            parts += [pd.DataFrame(estimates).add_prefix(name), iqms]
+        return pd.concat([*parts, groups[list(TIMES)].median()], axis=1)
 
     def table(self, limit: int | None = None) -> pd.DataFrame:
-        """The first `limit` rows of the summary as text, without the columns that are empty."""
+        """The first `limit` rows of the summary (all by default) as text, less empty columns."""
         summary = self.summary().iloc[:limit]
         rows = summary.to_dict("records")
         table = {"Problem": list(summary["problem"]), "Speaker": list(summary["speaker"])}
-        for name in ("regret", "held_out_regret", "distance", "success"):
+        for name in (name for name in TABULATED if name in summary):
             table[MEASURES[name]] = [_estimate(row, name) for row in rows]
         table[f"Steps to {self.target:g}"] = [_time(row, "steps", ",.0f") for row in rows]
         table[f"Seconds to {self.target:g}"] = [_time(row, "seconds", ".3f") for row in rows]
+        table["Remark"] = [_remark(row) for row in rows]
         table["Failed"] = [str(row["failed"] or "") for row in rows]
         return pd.DataFrame({k: v for k, v in table.items() if any(v)}, index=summary.index)
 
 
-def margin(deviation: Any, count: Any) -> Any:
-    """Half the width of Student's 95% interval for a mean. NaN for fewer than two values."""
-    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(np.maximum(count, 1))
+def load_results(folder: str | os.PathLike[str]) -> Results:
+    """Open the results that a sweep or a comparison has stored so far.
+
+    Args:
+        folder: What the sweep was given as `out`.
+
+    Returns:
+        The `Results`.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> from sacrsa_agents import compare
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = compare(agents="rsa", out=folder, workers=0)
+    ...     load_results(folder)
+    Results(1 settings, 5 runs, 0 failed)
+    """
+    with visit(folder) as store:
+        return read_results(store)
+
+
+def read_results(store: Store) -> Results:
+    """The contents of a store."""
+    manifest = store.manifest()
+    if manifest is None:
+        raise ValueError(f"{store.place} is empty: its sweep did not begin. Run the sweep again.")
+    records = store.records()
+    with store.reading():
+        settings = pd.DataFrame(manifest["settings"]).rename_axis("setting")
+        if any(record.setting not in settings.index for record in records):
+            raise ValueError("a record belongs to no setting")
+        runs, asked = _runs(records, manifest["seeds"]), len(settings) * len(manifest["seeds"])
+        unfinished = f"The sweep is unfinished: {len(runs):,} of {asked:,} runs are stored."
+        return Results(
+            settings,
+            runs,
+            _curves(records),
+            store.games(),
+            {one.setting: one.tables for one in records if one.tables},
+            tuple(manifest["seeds"]),
+            float(manifest["target"]),
+            store.packages(),
+            (*[unfinished] * (len(runs) < asked), *manifest["notes"]),
+            records,
+        )
+
+
+def export(
+    results: Results, manifest: Mapping[str, Any], out: str | os.PathLike[str] | None
+) -> Results:
+    """Write the CSV and JSON files, if there is a folder. They hold only what the store holds."""
+    if out is None or not len(results.runs):
+        return results
+    folder = Path(out).expanduser()
+    pieces = (
+        replace(results, runs=results.runs[start : start + PIECE]).frame().assign(version=VERSION)
+        for start in range(0, len(results.runs), PIECE)
+    )
+    write_csv(folder / "results.csv", _rows(pieces))
+    write_csv(folder / "summary.csv", _rows([results.summary().reset_index()]))
+    write_csv(folder / "curves.csv", _rows([results.curves]))
+    described = {"version": VERSION, "packages": results.packages, **manifest}
+    with atomic_write(folder / "sweep.json") as temporary:
+        temporary.write_text(json.dumps(described, indent=1), encoding="utf-8")
+    return results
+
+
+def _rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
+    for number, frame in enumerate(frames):
+        if number == 0:
+            yield frame.columns
+        yield from frame.itertuples(index=False, name=None)
+
+
+def _runs(records: list[Record], seeds: list[int]) -> pd.DataFrame:
+    sizes = [len(record.seeds) for record in records]
+    others = sorted({name for record in records for name in record.values} - set(COLUMNS))
+    values = {name: np.full(sum(sizes), np.nan) for name in [*COLUMNS, *others]}
+    for record, end in zip(records, np.cumsum(sizes), strict=True):
+        for name, column in record.values.items():
+            values[name][end - len(record.seeds) : end] = column
+    errors = [str(record.error) for record in records]
+    runs = pd.DataFrame(
+        {
+            "setting": np.repeat(np.array([record.setting for record in records], np.int64), sizes),
+            "seed": np.concatenate([np.empty(0, np.int64), *(record.seeds for record in records)]),
+            **values,
+            "error": pd.Categorical(errors, sorted({"", *errors})).repeat(sizes),
+        },
+        copy=False,
+    )
+    order = np.lexsort((pd.Index(seeds).get_indexer(pd.Index(runs["seed"])), runs["setting"]))
+    return runs.take(order).reset_index(drop=True)
+
+
+def _curves(records: list[Record]) -> pd.DataFrame:
+    metrics = sorted({name for record in records for name in record.curves})
+    pieces = [np.empty((5, 0))]
+    for setting, group in groupby(records, lambda record: record.setting):
+        parts = list(group)
+        for metric in sorted({name for part in parts for name in part.curves}):
+            curve = pooled([(len(p.seeds), p.curves[metric]) for p in parts if metric in p.curves])
+            pieces.append(np.stack(np.broadcast_arrays(setting, metrics.index(metric), *curve)))
+    table = np.concatenate(pieces, axis=1)
+    numbers, codes, steps, mean, error = table[:, ~np.isnan(table[3])]
+    is_measure = np.array([name in MEASURES for name in metrics], bool)[codes.astype(int)]
+    with np.errstate(invalid="ignore"):  # A regret can be infinite.
+        low, high = np.maximum(mean - error, np.where(is_measure, 0, -np.inf)), mean + error
+    names = pd.Categorical.from_codes(codes.astype(int), pd.Index(metrics))
+    columns = {"setting": numbers.astype(int), "metric": names, "steps": steps.astype(int)}
+    return pd.DataFrame(columns | {"mean": mean, "low": low, "high": high})
 
 
 def _estimate(row: dict[Any, Any], name: str) -> str:
@@ -119,3 +275,11 @@ def _time(row: dict[Any, Any], name: str, style: str) -> str:
     median = format(needed, style) if np.isfinite(needed) else f"> {row[name]:{style}}"
     some_missed = 0 < row["reached"] < row["seeds"]
     return f"{median} ({row['reached']}/{row['seeds']})" if some_missed else median
+
+
+def _remark(row: dict[Any, Any]) -> str:
+    remarks = {
+        "estimated from samples": row["sampled"],
+        f"babbling ({row.get('babbles')}/{row['seeds']})": row.get("babbles"),
+    }
+    return ", ".join(remark for remark, applies in remarks.items() if applies)

@@ -6,20 +6,23 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from filelock import FileLock, Timeout
+from numpy.typing import NDArray
 from safetensors import SafetensorError
+from safetensors import numpy as safetensors
 
-from sacrsa_agents.experiments.records import Record, Row, inflate, pack, unpack
 from sacrsa_gym import Game
-from sacrsa_gym.probability import Ints
+from sacrsa_gym.probability import Floats, Ints
 
-VERSION = 1
+VERSION = 2
 DATABASE = "runs.sqlite"
 DERIVED = ("results.csv", "summary.csv", "curves.csv", "sweep.json", "report.html")
+MAX_BYTES = 1_000_000_000  # SQLite's own limit on one value.
 _TABLES = {
     "manifest": "(content BLOB)",
     "games": "(name BLOB, labels BLOB, arrays BLOB)",
@@ -27,7 +30,47 @@ _TABLES = {
     "records": "(setting INT, first_seed INT, error TEXT, arrays BLOB, "
     "PRIMARY KEY (setting, first_seed))",
 }
+_PARTS = ("values", "curves", "seed_curves", "tables")
 _PATIENCE = 600  # Seconds that a writer and a reader of the same sweep wait for each other.
+
+Row: TypeAlias = tuple[int, int, str, bytes]
+"""The setting, the first seed, the error and the arrays."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """The runs of one setting that trained together.
+
+    Attributes:
+        values: One number a seed, for each measure and time that applies.
+        curves: For each metric, three rows: the steps, the mean over these seeds and the sum of
+            squares about it. Intervals need no more, and the size does not grow with the seeds.
+        seed_curves: For each metric, [step, seed], where they are kept.
+        tables: What the report shows of the first seed, where it is kept.
+    """
+
+    setting: int
+    seeds: Ints
+    values: Mapping[str, Floats] = field(default_factory=dict)
+    curves: Mapping[str, Floats] = field(default_factory=dict)
+    seed_curves: Mapping[str, Floats] = field(default_factory=dict)
+    tables: Mapping[str, Floats] = field(default_factory=dict)
+    error: str = ""
+
+    def to_row(self) -> Row:
+        arrays = {f"{part}.{k}": v for part in _PARTS for k, v in getattr(self, part).items()}
+        return self.setting, int(self.seeds[0]), self.error, _pack({"seeds": self.seeds, **arrays})
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        setting, _, error, content = row
+        arrays = _unpack(content)
+        seeds = arrays.pop("seeds")
+        parts: dict[str, Any] = {part: {} for part in _PARTS}
+        for key, array in arrays.items():
+            part, _, name = key.partition(".")
+            parts[part][name] = array
+        return cls(setting, seeds, error=error, **parts)
 
 
 class Store:
@@ -38,7 +81,7 @@ class Store:
         self.place = place
 
     def manifest(self) -> dict[str, Any] | None:
-        """What `begin` was given, or None if nothing has begun."""
+        """What `prepare` was last given, or None if nothing has begun."""
         with self.reading():
             ((version,),) = self._database.execute("PRAGMA user_version")
             kinds = dict(self._database.execute("SELECT name, type FROM sqlite_master"))
@@ -53,47 +96,49 @@ class Store:
             if any(kinds.get(name) != "table" for name in _TABLES):
                 raise ValueError("it has other tables")
             ((content,),) = self._database.execute("SELECT content FROM manifest")
-            return dict(_from_json(content))
+            manifest = dict(_from_json(content))
+            return _from_version_1(manifest) if version == 1 else manifest
 
-    def begin(self, manifest: Mapping[str, Any], games: Mapping[str, Game]) -> None:
-        """Lay out an empty store."""
+    def prepare(
+        self, manifest: Mapping[str, Any], games: Mapping[str, Game], numbers: list[int]
+    ) -> None:
+        """Lay the store out for a sweep. The records of setting i pass to setting `numbers[i]`."""
         with self._transaction() as database:
             for name, columns in _TABLES.items():
-                database.execute(f"CREATE TABLE {name} {columns}")
+                database.execute(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
             database.execute(f"PRAGMA user_version = {VERSION}")
+            database.execute("DELETE FROM manifest")
             database.execute("INSERT INTO manifest VALUES (?)", [_to_json(manifest)])
+            database.execute("DELETE FROM games")
             database.executemany(
-                "INSERT INTO games VALUES (?, ?, ?)", (_game_row(*item) for item in games.items())
+                "INSERT INTO games VALUES (?, ?, ?)", map(_game_row, games.items())
             )
+            # By way of negative numbers, so that no two settings ever share one.
+            moves = [(-1 - new, old) for old, new in enumerate(numbers) if new != old]
+            database.executemany("UPDATE records SET setting = ? WHERE setting = ?", moves)
+            database.execute("UPDATE records SET setting = -1 - setting WHERE setting < 0")
 
-    def add(self, rows: Iterable[Row], packages: Iterable[tuple[str, str]]) -> None:
+    def add(self, rows: Iterable[Row], packages: Mapping[str, str]) -> None:
         """Store all of these records or none, with the versions of the packages that made them."""
         with self._transaction() as database:
-            database.executemany("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)", rows)
-            database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", packages)
+            database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
+            database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", packages.items())
 
     def forget_failures(self) -> None:
         """Make failed runs count as not yet run."""
         with self._transaction() as database:
             database.execute("DELETE FROM records WHERE error != ''")
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> list[Record]:
         """Every record, in an order that does not depend on when it ended."""
-        query = "SELECT * FROM records ORDER BY setting, first_seed"
-        return (Record.from_row(row) for row in self._database.execute(query))
-
-    def finished(self) -> dict[int, Ints]:
-        """The seeds that each setting has a record for."""
-        seeds: dict[int, list[Ints]] = {}
         with self.reading():
-            for record in self.records():
-                seeds.setdefault(record.setting, []).append(record.seeds)
-        return {setting: np.concatenate(parts) for setting, parts in seeds.items()}
+            rows = self._database.execute("SELECT * FROM records ORDER BY setting, first_seed")
+            return [Record.from_row(row) for row in rows]
 
     def games(self) -> dict[str, Game]:
-        """The games as they were when the sweep began."""
+        """The games as they were when their runs were done."""
         return {
-            _from_json(name): Game(**_from_json(labels), **unpack(arrays))
+            _from_json(name): Game(**_from_json(labels), **_unpack(arrays))
             for name, labels, arrays in self._database.execute("SELECT * FROM games")
         }
 
@@ -142,39 +187,38 @@ def claim(folder: str | os.PathLike[str] | None) -> Iterator[Store]:
             folder.mkdir(parents=True, exist_ok=True)
             _check_nothing_in_the_way(folder)
             stack.enter_context(FileLock(folder / ".lock", blocking=False))
-            store = stack.enter_context(_open(folder, "rwc"))
         except Timeout:
+            # Where the file system has no locks, the file is the lock, and it outlives a kill.
             raise ValueError(
-                f"Another sweep is running in {folder}. Let it end, or choose another folder."
+                f"Another sweep is running in {folder}. Let it end, or choose another folder. If "
+                f"that sweep was killed, delete {folder / '.lock'}, and the same command resumes."
             ) from None
         except OSError as error:
             reason = "it is a file" if folder.is_file() else error.strerror
             raise ValueError(
                 f"Cannot write results in {folder}: {reason}. Choose another folder."
             ) from None
-        yield store
+        yield stack.enter_context(_open(folder / DATABASE))
 
 
 @contextmanager
 def visit(folder: str | os.PathLike[str]) -> Iterator[Store]:
     """The store in `folder`, for reading. Its sweep may still be running."""
-    folder = Path(folder).expanduser()
-    if not (folder / DATABASE).is_file():
+    path = Path(folder).expanduser() / DATABASE
+    if not path.is_file():
         raise ValueError(
-            f"{folder} is not a folder with {DATABASE} in it. Give the folder that a sweep or "
+            f"{path.parent} is not a folder with {DATABASE} in it. Give the folder that a sweep or "
             "a comparison wrote."
         )
-    # Opened for writing where that is allowed, so that SQLite can undo a half-written record.
-    with _open(folder, "rw") as store:
+    with _open(path) as store:
         yield store
 
 
 @contextmanager
-def _open(folder: Path, mode: str) -> Iterator[Store]:
-    path = folder / DATABASE
+def _open(path: Path) -> Iterator[Store]:
     try:
-        address = f"{path.resolve().as_uri()}?mode={mode}"
-        database = sqlite3.connect(address, uri=True, timeout=_PATIENCE)
+        # A path and not a URI, which has no form for a Windows network share.
+        database = sqlite3.connect(path.absolute(), timeout=_PATIENCE)
     except sqlite3.Error as error:
         raise ValueError(f"Cannot open {path}: {error}. Check its permissions.") from None
     with closing(database):
@@ -192,10 +236,29 @@ def _check_nothing_in_the_way(folder: Path) -> None:
         )
 
 
-def _game_row(name: str, game: Game) -> tuple[bytes, bytes, bytes]:
+def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had digests of listeners alone, and one default floor. Its records are the same."""
+    manifest["digests"] = [{"listener": one} for one in manifest.pop("listener_digests")]
+    for row in manifest["settings"]:
+        row["reward_floor"] = row.get("environment.reward_floor", -20.0)
+    return manifest
+
+
+def _game_row(item: tuple[str, Game]) -> tuple[bytes, bytes, bytes]:
+    name, game = item
     labels = {"utterances": game.utterances, "meanings": game.meanings}
     arrays = {"truth": game.truth, "prior": game.prior, "costs": game.costs}
-    return _to_json(name), _to_json(labels), pack(arrays)
+    return _to_json(name), _to_json(labels), _pack(arrays)
+
+
+def _pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    """Named arrays as bytes, with no pickle. Compression brings a checksum with it."""
+    plain = safetensors.save({name: np.ascontiguousarray(one) for name, one in arrays.items()})
+    return zlib.compress(plain, level=1)
+
+
+def _unpack(content: bytes) -> dict[str, NDArray[Any]]:
+    return safetensors.load(_inflate(content))
 
 
 def _to_json(value: object) -> bytes:
@@ -203,4 +266,12 @@ def _to_json(value: object) -> bytes:
 
 
 def _from_json(content: bytes) -> Any:
-    return json.loads(inflate(content))
+    return json.loads(_inflate(content))
+
+
+def _inflate(content: bytes) -> bytes:
+    stream = zlib.decompressobj()
+    plain = stream.decompress(content, MAX_BYTES)
+    if not stream.eof:
+        raise zlib.error("a record is cut short or too large")
+    return plain

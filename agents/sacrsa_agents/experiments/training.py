@@ -3,40 +3,55 @@
 import platform
 import threading
 import time
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from sacrsa_agents.experiments.jobs import Job
-from sacrsa_agents.experiments.records import LOSSES, Record, Row, moments
-from sacrsa_agents.experiments.scoring import Judge
+from sacrsa_agents.experiments.settings import Setting
+from sacrsa_agents.experiments.store import Record, Row
+from sacrsa_agents.intervals import moments
+from sacrsa_agents.measures import PairJudge, SpeakerJudge, is_pair
+from sacrsa_agents.plugin import calls_back, learn_more
 from sacrsa_gym.probability import Floats
 
 PACKAGES = ("sacrsa", "numpy", "scipy", "gymnasium", "torch", "stable-baselines3")
-LONGEST_ERROR = 500
+FIRST_SCORE = 32  # Steps. Against the mirror a step can be a whole update, so it is 1 there.
+MIRROR_ROUND = 100  # Steps after which the mirror adapts to an agent that reports no rounds.
 
 # A Dask worker may have several threads, and SB3 draws from the process's one generator.
 _ONE_AT_A_TIME = threading.Lock()
 
 
-@dataclass
-class Outcome:
-    """A job's results. Each value has one entry a run, and each curve is [step, run]."""
+class Run(NamedTuple):
+    """One seed of the setting with this number. An exact speaker's run stands for all its seeds."""
 
-    values: dict[str, Any]
-    curves: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
-    tables: dict[str, Floats] = field(default_factory=dict)
-    agent: Any = None
+    number: int
+    setting: Setting
+    seeds: list[int]
+    keeps_tables: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs that differ only in seed and temperature, and go to one worker together."""
+
+    runs: list[Run]
+    target: float
+    evaluations: int
+    keeps_seed_curves: bool
 
 
 def attempt(job: Job) -> tuple[list[Row], dict[str, str]] | str:
     """The job's records and the versions that made them, or else what went wrong."""
     try:
         with _ONE_AT_A_TIME:
-            return [record.to_row() for record in records_of(job, perform(job))], _versions()
+            return [record.to_row() for record in perform(job)[0]], _versions()
     except (Exception, SystemExit) as error:
         return describe(error)
 
@@ -44,113 +59,118 @@ def attempt(job: Job) -> tuple[list[Row], dict[str, str]] | str:
 def describe(error: BaseException) -> str:
     """An error as the results record it."""
     text = f"{type(error).__name__}: {error}".removesuffix(": ")
-    return text[:LONGEST_ERROR].encode(errors="replace").decode()
+    return text[:500].encode(errors="replace").decode()
 
 
-def perform(job: Job, progress_bar: bool = False) -> Outcome:
-    """Do a job's runs."""
-    setting = job.parts[0].setting
-    speaker = setting.speaker
-    seeds = np.concatenate([part.seeds[: part.size] for part in job.parts])
-    temperatures = np.concatenate([np.full(p.size, p.setting.temperature) for p in job.parts])
+def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
+    """Do a job's runs. Returns one record for each of its settings, and the trained agent."""
+    setting, count = job.runs[0].setting, len(job.runs)
+    each = [(run.seeds[0], run.setting.problem.objective["temperature"]) for run in job.runs]
     # A run on its own takes plain numbers, as every kind of agent does.
-    seed, temperature = (x.item() if len(x) == 1 else x for x in (seeds, temperatures))
-    env = setting.problem.make(1 if speaker.is_exact else setting.copies * len(seeds))
-    judge = Judge(setting, env, temperature)
-    wants_tables = any(part.keep is not None for part in job.parts)
-    if speaker.is_exact:
-        policy, values = judge.exact(speaker.name)
-        tables = {"speaker": policy, "listener": judge.listener()} if wants_tables else {}
-        return Outcome(values, tables=tables)
+    seed, temperature = each[0] if count == 1 else map(np.array, zip(*each, strict=True))
+    copies, make = setting.traits.copies, setting.problem.environment.make
+    env = make(copies and copies * count)
+    given = {k: v for k, v in setting.speaker.settings.items() if k in ("gamma", "reference")}
+    objective = setting.problem.objective | given | {"temperature": temperature}
+    judge: Any = PairJudge(env) if is_pair(env.metadata) else SpeakerJudge(env, make, objective)
+    curves: dict[str, Any] = {}
+    if setting.speaker.is_exact:
+        agent, values = None, judge.exact(setting.speaker.maker)
+    else:
+        if copies is None and not is_pair(env.metadata):
+            env.reset(seed=seed)  # A user's agent may never seed its environment.
+        agent = setting.build(env, temperature, seed)
+        values, curves = _Training(judge, agent, job).run(progress_bar)
 
-    agent = speaker.build(env, temperature, seed)
-    log = _Log(judge, agent, setting.steps, job.evaluations, setting.traits.mirror)
-    options = {"progress_bar": True} if progress_bar else {}  # A user's agent need not take it.
-    agent.learn(setting.steps, callback=log.after_round, **options)
-    log.finish()
-    policy = judge.policy(agent)
-    values = judge.measures(policy) | log.times(job.target) | {"batch": len(seeds)}
-    tables = {"speaker": policy} if wants_tables else {}
-    if wants_tables and log.has_listener:
-        tables["listener"] = agent.listener_table()
-    return Outcome(values, log.curves(), tables, agent)
-
-
-def records_of(job: Job, outcome: Outcome) -> list[Record]:
-    """One record for each part of the job."""
-    count = sum(part.size for part in job.parts)
-    values = {k: np.broadcast_to(np.asarray(v, float), count) for k, v in outcome.values.items()}
     records, start = [], 0
-    for part in job.parts:
-        own = slice(start, start + part.size)
-        keeps = part.seeds[0] == part.keep
-        records.append(
-            Record(
-                part.setting.index,
-                part.seeds,
-                {k: v[own].repeat(len(part.seeds) // part.size) for k, v in values.items()},
-                {k: moments(steps, rows[:, own]) for k, (steps, rows) in outcome.curves.items()},
-                {k: v[start] if v.ndim == 3 else v for k, v in outcome.tables.items() if keeps},
-            )
+    for number, group in groupby(job.runs, lambda run: run.number):
+        runs = list(group)
+        own, repeats = slice(start, start + len(runs)), len(runs[0].seeds)
+        by_seed = {name: rows[:, own] for name, (_, rows) in curves.items()}
+        record = Record(
+            number,
+            np.concatenate([run.seeds for run in runs]),
+            {name: np.full(count, v, float)[own].repeat(repeats) for name, v in values.items()},
+            {name: moments(curves[name][0], rows) for name, rows in by_seed.items()},
+            by_seed if job.keeps_seed_curves else {},
+            judge.tables(agent, own) if runs[0].keeps_tables else {},
         )
+        records.append(record)
         start = own.stop
-    return records
+    return records, agent
 
 
-class _Log:
-    """Scores an agent at steps that grow geometrically. Its clock stands still meanwhile."""
+class _Training:
+    """Trains an agent, and scores it at steps that grow geometrically, with the clocks stopped."""
 
-    def __init__(self, judge: Judge, agent: Any, budget: int, count: int, mirror: bool) -> None:
-        self._judge, self._agent = judge, agent
-        self.has_listener = hasattr(agent, "listener_table")
-        self._reflects = mirror and not self.has_listener
-        self._due = np.geomspace(budget, 1 if mirror else min(32, budget), count).round()[::-1]
+    def __init__(self, judge: SpeakerJudge | PairJudge, agent: Any, job: Job) -> None:
+        self._judge, self._agent, self._job = judge, agent, job
+        setting = job.runs[0].setting
+        self._budget, self._is_mirror = setting.steps, setting.problem.metadata.get("open_seat")
+        first = 1 if self._is_mirror else min(FIRST_SCORE, self._budget)
+        later = np.geomspace(self._budget, first, job.evaluations).round()[:0:-1]
+        self._due = np.r_[0, later] if len(later) else later
+        self._steps = 0
         self._points: dict[str, dict[int, Floats]] = {}
-        self._seconds: dict[int, float] = {}
-        self._trained = 0.0
-        self._score()
-        self._resumed = time.perf_counter()
+        self._times: dict[int, Floats] = {}
+        self._trained, self._resumed = np.zeros(2), _clocks()
 
-    def after_round(self, _: object = None) -> None:
-        self._trained += time.perf_counter() - self._resumed
-        if self._reflects:
-            self._judge.reflect(self._judge.policy(self._agent))
-        if len(self._due) and self._agent.num_timesteps >= self._due[0]:
-            self._score()
-        self._resumed = time.perf_counter()
+    def run(self, progress_bar: bool) -> tuple[dict[str, Any], dict[str, tuple[Any, Floats]]]:
+        """The final measures and the times; and for each metric, the steps and [step, run]."""
+        agent, judge, runs = self._agent, self._judge, len(self._job.runs)
+        self._after_round()
+        if calls_back(agent):
+            options = {"progress_bar": True} if progress_bar else {}  # A user's need not take it.
+            agent.learn(self._budget, callback=self._after_round, **options)
+        while not calls_back(agent) and self._steps < self._budget:
+            mirrored = [self._steps + MIRROR_ROUND] if self._is_mirror else []
+            goal = int(min([self._budget, *self._due[:1], *mirrored]))
+            learn_more(agent, goal - self._steps)
+            self._steps = goal
+            self._after_round()
+        self._pause()
+        final = judge.measures(agent, final=True)
+        self._note({name: final[name] for name in judge.followed})
 
-    def finish(self) -> None:
-        self._trained += time.perf_counter() - self._resumed
-        self._score()  # Also after the last round's own score: the agent may have gone on.
-
-    def curves(self) -> dict[str, tuple[Floats, Floats]]:
-        return {
-            name: (np.array(list(points), dtype=np.float64), np.stack(list(points.values())))
-            for name, points in self._points.items()
-        }
-
-    def times(self, target: float) -> dict[str, Any]:
-        steps, regrets = self.curves()[self._judge.followed[0]]
-        seconds = np.array(list(self._seconds.values()))
-        reached = regrets <= target
+        curves = {k: (list(v), np.stack(list(v.values()))) for k, v in self._points.items()}
+        steps, (wall, processor) = list(self._times), np.transpose(list(self._times.values()))
+        reached = judge.shortfall({k: curves[k][1] for k in judge.followed}) <= self._job.target
         first = np.where(reached.any(axis=0), reached.argmax(axis=0), len(steps))
-        return {
+        times = {
             "steps": steps[-1],
-            "seconds": seconds[-1],
+            "seconds": wall[-1],
+            "processor_seconds": processor[-1] / runs,
             "steps_to_target": np.append(steps, np.inf)[first],
-            "seconds_to_target": np.append(seconds, np.inf)[first],
+            "seconds_to_target": np.append(wall, np.inf)[first],
         }
+        return final | times | {"batch": runs}, curves
 
-    def _score(self) -> None:
-        steps = int(self._agent.num_timesteps)
-        found = self._judge.regrets(self._judge.policy(self._agent), self._judge.followed)
-        if self.has_listener:
-            history = self._agent.history
-            found |= {name: history[name][-1] for name in LOSSES if history.get(name)}
-        for name, value in found.items():
-            self._points.setdefault(name, {})[steps] = np.array(value, np.float64, ndmin=1)
-        self._seconds[steps] = self._trained
-        self._due = self._due[self._due > steps]
+    def _after_round(self, _: object = None) -> None:
+        self._pause()
+        self._judge.after_round(self._agent)
+        if len(self._due) and self._due[0] <= self._steps < self._budget:
+            self._note(self._judge.measures(self._agent, final=False))
+        self._resumed = _clocks()
+
+    def _pause(self) -> None:
+        self._trained = self._trained + (_clocks() - self._resumed)
+        self._steps = max(self._steps, int(getattr(self._agent, "num_timesteps", 0)))
+
+    def _note(self, measures: Mapping[str, Any]) -> None:
+        """Keep the measures, and the latest entry of each list in the agent's own `history`."""
+        history = getattr(self._agent, "history", None)
+        lists = history.items() if isinstance(history, Mapping) else ()
+        own = {k: v[-1] for k, v in lists if isinstance(v, list) and v and k != "steps"}
+        for name, value in {**own, **measures}.items():
+            with suppress(TypeError, ValueError):  # An agent may log what is not one number a run.
+                row = np.full(len(self._job.runs), value, float)
+                self._points.setdefault(str(name), {})[self._steps] = row
+        self._times[self._steps] = self._trained
+        self._due = self._due[self._due > self._steps]
+
+
+def _clocks() -> Floats:
+    return np.array([time.perf_counter(), time.process_time()])
 
 
 @cache

@@ -1,6 +1,7 @@
 """One problem in pictures: learning curves, tables beside RSA's, and SAC-RSA's losses."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import gymnasium as gym
@@ -8,8 +9,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from sacrsa_agents.experiments.records import LOSSES, MEASURES
 from sacrsa_agents.experiments.results import Results
+from sacrsa_agents.measures import MEASURES
 from sacrsa_agents.reports.pictures import NARROW, WIDE, Gallery, Picture, picture
 from sacrsa_agents.reports.plots import plot_learning_curves, plot_table
 from sacrsa_agents.reports.plots.curves import Curves, regret_axis, title_of
@@ -19,6 +20,7 @@ from sacrsa_agents.reports.plots.table import figure_size
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints
 
+LOSSES = ("actor_loss", "critic_loss", "entropy")
 MOST_SPEAKERS, MOST_SEEDS = 24, 100  # That get dots.
 MOST_TABLES = 8  # Of each kind.
 DESCENT_UPDATES, MOST_DESCENT_CELLS = 300, 40_000
@@ -26,25 +28,37 @@ DESCENT_UPDATES, MOST_DESCENT_CELLS = 300, 40_000
 
 def details(results: Results, alone: bool) -> Iterator[Gallery]:
     """The galleries of results that hold one problem. It gets more room if it is `alone`."""
-    present = set(results.curves["metric"].unique())
-    curves = _curves(results, [name for name in MEASURES if name in present], WIDE)
-    if curves:
+    curves = _curves(results, _changing(results.curves, MEASURES), WIDE)
+    if len(results.curves) and results.runs["regret"].notna().any():
         curves.append(picture("Final regret of each seed", partial(_draw_seeds, results), WIDE))
-    text = "Means over seeds, with 95% intervals. Grey levels are speakers that need no training."
+    text = "Means over seeds, with 95% intervals."
+    if results.settings["exact"].any():
+        text += " Grey levels are speakers that need no training."
     yield Gallery("Learning", text, "wide", curves)
     yield from _tables(results, most_labels=50 if alone else 20)
-    if not present.issuperset(LOSSES):
+
+    ours = results.settings.index[results.settings["agent"] == "sac-rsa"]
+    losses = results.curves[results.curves["setting"].isin(ours)]
+    if not len(losses):
         return
     problem = results.settings.iloc[0]
-    game, mirror = results.games[problem["game"]], problem["listener"] == "mirror"
+    both_learn = problem["listener"] == "mirror" or "accuracy" in set(losses["metric"])
     text = "The actor is the speaker and the critic is the listener. " + (
-        "Against the mirror they share one loss."
-        if mirror
-        else "The critic's loss is its squared error, which stays at 0 if rewards are certain."
+        "They descend one loss." if both_learn else "The critic's loss is its squared error."
     )
-    yield Gallery("SAC-RSA in training", text, "narrow", _curves(results, LOSSES, NARROW))
-    if alone and not mirror and game.truth.size <= MOST_DESCENT_CELLS:
-        yield _descent(game, problem["temperature"])
+    pictures = _curves(replace(results, curves=losses), _changing(losses, LOSSES), NARROW)
+    yield Gallery("SAC-RSA in training", text, "narrow", pictures)
+    if alone and not both_learn and problem["temperature"] > 0:
+        game = results.games[problem["game"]]
+        if game.truth.size <= MOST_DESCENT_CELLS:
+            yield _descent(game, problem["temperature"])
+
+
+def _changing(curves: pd.DataFrame, metrics: Iterable[str]) -> list[str]:
+    """Those of `metrics` that have a curve which is not flat."""
+    means = curves.groupby(["metric", "setting"], observed=True)["mean"]
+    ranges = (means.max() - means.min()).groupby("metric", observed=True).max()
+    return [name for name in metrics if ranges.get(name, 0) > 1e-9]
 
 
 def _curves(curves: Curves, metrics: Iterable[str], size: tuple[float, float]) -> list[Picture]:

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from sacrsa_agents.experiments.records import MEASURES
 from sacrsa_agents.experiments.results import Results
+from sacrsa_agents.measures import MEASURES
 from sacrsa_agents.reports.pictures import NARROW, Gallery, picture
 from sacrsa_agents.reports.plots.labels import name_places, shorten
 from sacrsa_agents.reports.plots.lines import (
@@ -21,12 +21,17 @@ from sacrsa_agents.reports.plots.lines import (
 )
 
 MOST_SWEPT = 6
-PLOTTED = ("regret", "held_out_regret", "success", "vocabulary")
+PLOTTED = ("regret", "held_out_regret", "success", "vocabulary", "accuracy", "held_out_accuracy")
 
 
 def swept(settings: pd.DataFrame) -> pd.DataFrame:
     """The columns that vary for one agent, without those that merely follow from the others."""
-    grid = settings.drop(columns=["problem", "speaker", "exact", "agent"])
+    followers = ["problem", "speaker", "exact", "agent", "agent.label", "reward_floor"]
+    grid = settings.drop(columns=followers, errors="ignore")
+    if "name" in grid and grid["name"].notna().all():  # Named problems differ in many ways at once.
+        grid = grid.loc[
+            :, (grid.groupby("name").nunique() > 1).any().reindex(grid.columns, fill_value=True)
+        ]
     grid = grid.apply(
         lambda column: (
             column if _is_numeric(column) and column.nunique() > 1 else column.map(str, "ignore")
@@ -46,7 +51,7 @@ def effects(results: Results) -> Iterator[Gallery]:
     """A gallery for each swept setting."""
     grid = swept(results.settings)
     runs = results.runs[results.runs["error"] == ""]
-    measures = [name for name in PLOTTED if runs[name].notna().any()]
+    measures = [name for name in PLOTTED if name in runs and runs[name].notna().any()]
     speakers, agents = results.settings["speaker"], results.settings["agent"]
     agents = speakers.where(speakers.groupby(agents).transform("nunique") == 1, agents)
     for name in grid.columns[:MOST_SWEPT]:

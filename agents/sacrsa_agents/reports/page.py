@@ -20,7 +20,20 @@ MOST_VALUES = 12
 
 
 def write_report(results: Results, path: str | os.PathLike[str]) -> None:
-    """Write the page for a comparison or a sweep. Its size is bounded, however large the sweep."""
+    """Write the page for a comparison or a sweep. Its size is bounded, however large the sweep.
+
+    Args:
+        results: What `compare`, `sweep` or `load_results` returned.
+        path: The HTML file to write. One that exists is replaced.
+
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from sacrsa_agents import compare
+    >>> with TemporaryDirectory() as folder:
+    ...     write_report(compare(agents="rsa", workers=0), Path(folder, "report.html"))
+    ...     "Speakers compared" in Path(folder, "report.html").read_text("utf-8")
+    True
+    """
     settings, runs = results.settings, results.runs
     finished = settings[settings.index.isin(runs.loc[runs["error"] == "", "setting"].unique())]
     problems = list(finished["problem"].unique())
@@ -54,7 +67,8 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
 def _only(results: Results, chosen: Any) -> Results:
     settings = results.settings[chosen]
     runs, curves = (f[f["setting"].isin(settings.index)] for f in (results.runs, results.curves))
-    return replace(results, settings=settings, runs=runs, curves=curves)
+    tables = {number: one for number, one in results.tables.items() if number in settings.index}
+    return replace(results, settings=settings, runs=runs, curves=curves, tables=tables)
 
 
 def _failures(results: Results) -> list[dict[Any, Any]]:

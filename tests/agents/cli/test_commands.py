@@ -192,7 +192,10 @@ def test_compare_writes_results_and_a_report_that_can_be_drawn_again(sacrsa):
 
 
 def test_a_sweep_with_failed_runs_says_so_and_exits_with_1(sacrsa):
-    Path("broken_agent.py").write_text("def make(env, temperature, seed):\n    return None\n")
+    Path("broken_agent.py").write_text(
+        "class make:\n    def __init__(self, env, temperature, seed): ...\n"
+        "    def policy_table(self): return self.missing\n    learn = print\n"
+    )
     Path("grid.toml").write_text("agents = 'broken_agent:make'\nseeds = 2\n")
     errors = sacrsa("sweep grid.toml --import broken_agent --workers 0", 1)
     assert "2 of 2 runs failed" in errors

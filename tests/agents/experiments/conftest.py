@@ -75,7 +75,7 @@ def scripted(tmp_path, monkeypatch):
 @pytest.fixture
 def assert_same_numbers():
     def check(one, other):
-        clocks = ["seconds", "seconds_to_target"]
+        clocks = ["seconds", "processor_seconds", "seconds_to_target"]
         runs = (results.runs.drop(columns=clocks) for results in (one, other))
         pd.testing.assert_frame_equal(*runs, check_exact=True)
         pd.testing.assert_frame_equal(one.curves, other.curves, check_exact=True)

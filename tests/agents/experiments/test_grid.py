@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 
 from sacrsa_agents import compare, sweep
-from sacrsa_agents.experiments.grid import Grid
-from sacrsa_agents.experiments.jobs import jobs_of
-from sacrsa_agents.experiments.plan import make_plan
-from sacrsa_agents.experiments.sources import Sources
-from sacrsa_agents.experiments.speakers import Speaker
+from sacrsa_agents.experiments.manifest import describe_sweep
+from sacrsa_agents.experiments.running import jobs_of
+from sacrsa_agents.experiments.settings import Setting, settings_of
+from sacrsa_agents.experiments.specification import Sources, Specification
+from sacrsa_gym import Game
 
 
 def plan(**keys):
-    return make_plan(Grid(**{"agents": "rsa", **keys}), Sources())
+    specification = Specification(**{"agents": "rsa", **keys})
+    settings = settings_of(specification, Sources())
+    return settings, describe_sweep(specification, settings)
 
 
 def test_each_makes_one_table_for_each_combination_at_any_depth():
@@ -21,7 +23,7 @@ def test_each_makes_one_table_for_each_combination_at_any_depth():
         "noise": {"each": [0.1, 0.2]},
         "base": {"kind": "population", "size": {"each": range(1, 4)}},
     }
-    rows = plan(listeners=["literal", listener], temperatures=np.array([1, 2])).manifest["settings"]
+    rows = plan(listeners=["literal", listener], temperatures=np.array([1, 2]))[1]["settings"]
     found = [(r.get("listener.noise"), r.get("listener.base.size"), r["temperature"]) for r in rows]
     expected = [(noise, size, t) for noise in (0.1, 0.2) for size in (1, 2, 3) for t in (1, 2)]
     assert found == [(None, None, 1), (None, None, 2), *expected]
@@ -29,7 +31,7 @@ def test_each_makes_one_table_for_each_combination_at_any_depth():
 
 
 def test_a_list_inside_a_table_is_one_value():
-    grid = Grid(agents={"kind": "ppo", "net_arch": [8, 8], "n_epochs": {"each": [1, 2]}})
+    grid = Specification(agents={"kind": "ppo", "net_arch": [8, 8], "n_epochs": {"each": [1, 2]}})
     assert [agent["net_arch"] for agent in grid.axis("agents")] == [[8, 8], [8, 8]]
 
 
@@ -58,7 +60,12 @@ def test_a_list_inside_a_table_is_one_value():
         ({"agents": {"tau": 1}}, "needs a 'kind'"),
         ({"agents": ["rsa", "sb3-sac"]}, "sb3-sac does not fit the referential"),
         ({"agents": []}, "agents is empty"),
-        ({"temperatures": [1, 0]}, "above 0"),
+        ({"temperatures": [1, -1]}, "at least 0"),
+        ({"gamma": 2}, "from 0 to 1"),
+        ({"reference": [0.5, 0.5]}, "In reference="),
+        ({"problems": [{"gam": "scalar"}]}, "Did you mean 'game'"),
+        ({"problems": ["scalar"]}, "must be a table"),
+        ({"agents": [{"kind": k, "label": "A"} for k in ("rsa", "ppo")]}, "label of its own"),
         ({"temperatures": [1, 1.0]}, "repeats"),
         ({"seeds": [1, 1]}, "repeats"),
         ({"steps": 0.5}, "whole number"),
@@ -81,24 +88,50 @@ def test_compare_points_to_sweep_for_several_problems():
 
 def test_agents_are_tried_for_each_value_and_not_for_each_combination(monkeypatch):
     built = []
-    monkeypatch.setattr(Speaker, "build", lambda self, *_: built.append(self.settings))
+    monkeypatch.setattr(Setting, "build", lambda self, *_: built.append(self))
     axes = {name: {"each": range(1, 11)} for name in ("train_freq", "gradient_steps", "tau")}
-    assert len(plan(agents={"kind": "discrete-sac", **axes}).settings) == 1000
+    assert len(plan(agents={"kind": "discrete-sac", **axes})[0]) == 1000
     assert len(built) == 1 + 3 * 9
 
 
 @pytest.mark.parametrize(
     ("keys", "sizes"),
     [
-        ({"seeds": 500, "temperatures": [1, 2, 3]}, [1000, 500]),
-        ({"seeds": 2500}, [834, 833, 833]),
+        ({"seeds": 500, "temperatures": [0.25, 0.5, 1]}, [1000, 500]),
+        ({"seeds": 2, "temperatures": [1, 2, 3, 4]}, [2, 2, 4]),  # Each job has one floor.
+        ({"seeds": 2, "gamma": [0.5, 1]}, [2, 2]),
         ({"seeds": 3, "listeners": "learning"}, [1, 1, 1]),
-        ({"seeds": 2, "agents": {"kind": "discrete-sac", "net_arch": [4]}}, [1, 1]),
-        ({"seeds": 5000, "temperatures": [1, 2], "agents": "rsa"}, [10_000]),
+        ({"seeds": 2, "agents": "ppo"}, [1, 1]),
+        ({"seeds": 5000, "temperatures": [0.5, 1], "agents": "rsa"}, [10_000]),
     ],
 )
-def test_runs_share_a_job_only_when_they_are_independent_tables(keys, sizes):
-    assert [job.runs for job in jobs_of(plan(**{"agents": "discrete-sac", **keys}), {})] == sizes
+def test_runs_share_a_job_only_when_the_agent_can_train_them_apart(keys, sizes):
+    jobs = jobs_of(*plan(**{"agents": "discrete-sac", **keys}))
+    assert [sum(len(run.seeds) for run in job.runs) for job in jobs] == sizes
+
+
+def test_problems_need_not_be_a_cross_product():
+    problems = [
+        {"name": "small", "game": Game.random(3, 2), "steps": 50, "gamma": 0.5},
+        {"name": "large", "game": Game.random(5, 4), "listener": "noisy", "temperature": 0.1},
+        {"environment": "sequence", "temperature": {"each": [2, 3]}},
+    ]
+    keys = {"agents": "discrete-sac", "steps": 70, "temperatures": [0.5, 1]}
+    settings, manifest = plan(problems=problems, **keys)
+    assert [(row["problem"], row["game"], row["budget"]) for row in manifest["settings"]] == [
+        ("small, temperature=0.5", "game", 50),
+        ("small, temperature=1", "game", 50),
+        ("large", "game #2", 70),
+        ("temperature=2", "example", 70),
+        ("temperature=3", "example", 70),
+    ]
+    assert [setting.problem.objective["gamma"] for setting in settings] == [0.5, 0.5, 1, 1, 1]
+
+
+def test_a_device_goes_to_the_agents_that_take_one(monkeypatch):
+    monkeypatch.setattr(Setting, "build", lambda *_: None)
+    settings, _ = plan(agents=["rsa", "discrete-sac", "ppo"], device="cuda")
+    assert [one.speaker.settings for one in settings] == [{}, {"device": "cuda"}, {}]
 
 
 def test_paths_start_from_the_sweep_file(tmp_path):
@@ -131,7 +164,7 @@ def test_any_file_runs_or_is_refused(tmp_path):
     values = ["1", "-1", "0.5", "nan", "true", "'rsa'", "'noisy'", "''", "'a.csv'", '"\\u0000."']
     values += ["[]", "[1, 2]", "[[1]]", "{}", "{kind = 1}", "{kind = []}", "1979-05-27", "[" * 600]
     names = ["kind", "each", "noise", "base", "members", "steps", "reward", "truth", "num_envs"]
-    keys = [*Grid.__dataclass_fields__, "version", "out", "file"]
+    keys = [*Specification.__dataclass_fields__, "version", "out", "file"]
     kinds = ["noisy", "population", "rsa", "discrete-sac", "referential", "random"]
     rng, outcomes = random.Random(0), set()
     for _ in range(400):

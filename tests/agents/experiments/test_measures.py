@@ -5,16 +5,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sacrsa_agents import DiscreteSAC, compare, sweep
+from sacrsa_agents import SACRSA, DiscreteSAC, compare, sweep
 from sacrsa_agents.experiments import training
-from sacrsa_agents.experiments.scoring import Judge
-from sacrsa_gym import Game, normalise, regret, solve
+from sacrsa_agents.measures import SpeakerJudge
+from sacrsa_gym import Game, normalise, optimum, regret, solve, success
+from sacrsa_gym.envs import ENVIRONMENTS, register_environment
 from sacrsa_gym.listeners import LISTENERS
+from sacrsa_gym.signalling import SignallingGame, pair_scores
 
 
 @pytest.fixture(scope="module")
 def noisy():
-    keys = {"temperatures": [0.5, 2], "seeds": [7, 3, 5], "steps": 1000, "target": 0.005}
+    keys = {"temperatures": [0.5, 1], "seeds": [7, 3, 5], "steps": 1000, "target": 0.005}
     return sweep(listeners="noisy", agents=["rsa", "discrete-sac"], workers=0, **keys)
 
 
@@ -31,7 +33,7 @@ def test_a_batched_run_has_the_numbers_of_an_agent_trained_alone(noisy):
 
 def test_steps_to_target_is_the_first_score_at_or_below_it():
     results = compare(listener="noisy", agents="discrete-sac", seeds=1, steps=3000, workers=0)
-    curve, run = results.curves, results.runs.iloc[0]
+    curve, run = results.curves.query("metric == 'regret'"), results.runs.iloc[0]
     assert curve["steps"].iloc[0] == 0
     assert run["steps_to_target"] == curve.loc[curve["mean"] <= 0.01, "steps"].min() > 0
     assert 0 < run["seconds_to_target"] < run["seconds"]
@@ -41,12 +43,14 @@ def test_intervals_are_students(noisy):
     regrets = noisy.runs.query("setting == 1")["regret"]
     high = stats.t.interval(0.95, 2, regrets.mean(), stats.sem(regrets))[1]
     assert noisy.summary().loc[1, "regret_high"] == pytest.approx(high)
-    assert noisy.curves.query("setting == 1")["high"].iloc[-1] == pytest.approx(high)
+    assert noisy.curves.query("setting == 1 and metric == 'regret'")["high"].iloc[
+        -1
+    ] == pytest.approx(high)
 
 
 def test_curves_pool_runs_that_trained_apart():
     results = compare(listener="learning", agents="discrete-sac", seeds=3, steps=200, workers=0)
-    regrets, last = results.runs["regret"], results.curves.iloc[-1]
+    regrets, last = results.runs["regret"], results.curves.query("metric == 'regret'").iloc[-1]
     assert last["mean"] == pytest.approx(regrets.mean())
     assert last["high"] == pytest.approx(
         stats.t.interval(0.95, 2, regrets.mean(), stats.sem(regrets))[1]
@@ -62,15 +66,16 @@ def test_a_seed_that_misses_the_target_is_not_left_out_of_the_median():
 def test_scoring_is_not_training_time(monkeypatch):
     clock = [0.0]
 
-    def slow(*arguments, regrets=Judge.regrets):
+    def slow(*arguments, measures=SpeakerJudge.measures, **keywords):
         clock[0] += 100
-        return regrets(*arguments)
+        return measures(*arguments, **keywords)
 
     monkeypatch.setattr(training.time, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(Judge, "regrets", slow)
+    monkeypatch.setattr(training.time, "process_time", lambda: clock[0])
+    monkeypatch.setattr(SpeakerJudge, "measures", slow)
     results = compare(agents="discrete-sac", seeds=1, steps=300, workers=0)
     assert clock[0] > 300
-    assert results.runs.loc[0, "seconds"] == 0
+    assert results.runs.loc[0, ["seconds", "processor_seconds"]].tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +113,91 @@ def test_every_learner_meets_converged_rsa_in_the_mirror_below_rationality_one()
     )
 
 
+@pytest.mark.parametrize(("listener", "temperature"), [("literal", 10), ("mirror", 5)])
+def test_the_floor_follows_the_temperature_so_that_rsa_has_no_regret(listener, temperature):
+    keys = {"listener": listener, "temperature": temperature, "seeds": 1, "workers": 0}
+    results = compare("scalar", agents="rsa", **keys)
+    expected = solve("scalar", 1 / temperature, None if listener == "mirror" else 1).speaker
+    np.testing.assert_allclose(results.speakers[0], expected, atol=1e-6)
+    assert results.runs["regret"][0] < 1e-5
+    floored = {"kind": "referential", "reward_floor": -20}
+    literal = "rsa" if listener == "mirror" else "rsa-literal"
+    assert compare("scalar", environment=floored, agents=literal, **keys).runs["regret"][0] > 0.01
+
+
+def test_an_agent_is_scored_on_its_own_objective():
+    agents = [{"kind": "discrete-sac", "target_entropy": 0.3}]
+    run = compare(agents=agents, seeds=1, steps=3000, workers=0).runs.iloc[0]
+    env = gym.make_vec("RSAReferential-v0", num_envs=16)
+    agent = DiscreteSAC(env, 1.0, 0, target_entropy=0.3).learn(3000)
+    assert run["final_temperature"] == pytest.approx(agent.temperature)
+    assert run["regret"] == pytest.approx(regret(env, agent), abs=1e-9)
+    assert run["regret"] < regret(env, agent, temperature=1) / 10
+
+
+def test_gamma_and_a_reference_reach_both_the_agent_and_its_score():
+    objective = {"gamma": 0.5, "reference": [0.1, 0.1, 0.2, 0.6]}
+    options = {"max_utterances": 2}
+    keys = {"agents": ["optimum", "discrete-sac"], "seeds": 1, "steps": 3000, "workers": 0}
+    runs = compare("scalar", environment={"kind": "sequence", **options}, **keys, **objective).runs
+    env = gym.make("RSASequence-v0", game="scalar", **options)
+    assert regret(env, optimum(env).policy, **objective) > 0.1
+    assert runs["regret"].max() < 0.01
+    assert runs["success"][0] == pytest.approx(success(env, optimum(env, **objective).policy))
+
+
+def test_at_temperature_zero_everyone_is_scored_on_reward():
+    keys = {"agents": ["rsa", "discrete-sac"], "seeds": 1, "steps": 500, "workers": 0}
+    results = sweep(games="scalar", temperatures=[0, 1], **keys)
+    rewards = np.log(np.maximum(solve("scalar", depth=0).listener.T, np.exp(-20)))
+    lost = rewards.max(axis=1) - (results.speakers[1] * rewards).sum(axis=1)
+    assert results.runs["regret"][:2].tolist() == pytest.approx([0, lost.mean()], abs=1e-9)
+    assert lost.mean() < 1e-3
+
+
+@pytest.mark.parametrize("listener", ["mirror", "learning"])
+def test_two_who_babble_have_not_reached_the_target(listener):
+    keys = {"listener": listener, "agents": "sac-rsa", "seeds": 2, "steps": 300, "workers": 0}
+    babbling = compare(Game(np.ones((4, 4))), **keys)
+    assert babbling.seed_curves().query("steps == 0")["regret"].max() < 1e-9
+    assert babbling.table().loc[0, "Remark"] == "babbling (2/2)"
+    assert np.isinf(babbling.runs["steps_to_target"]).all()
+    assert np.isfinite(
+        compare(**keys | {"steps": 20_000 if listener == "learning" else 50}).runs[
+            "steps_to_target"
+        ]
+    ).all()
+
+
+def test_pairs_are_held_to_accuracy_and_keep_their_languages():
+    game = {"kind": "signalling", "attributes": (3, 3), "symbols": 6, "held_out": 0.2}
+    results = sweep(environments=game, temperatures=[None, 50], seeds=2, steps=10_000, workers=0)
+    env = SignallingGame(attributes=(3, 3), symbols=6, held_out=0.2)
+    pair = SACRSA(env, np.repeat([env.metadata["temperature"], 50], 2), [0, 1, 0, 1]).learn(10_000)
+    np.testing.assert_allclose(results.runs["success"], pair_scores(env, pair).success)
+    np.testing.assert_array_equal(results.tables[1]["language"], pair.language()[2])
+    np.testing.assert_allclose(
+        results.tables[0]["cross_play"].diagonal(), results.runs["success"][:2]
+    )
+    assert np.isfinite(results.runs["steps_to_target"]).tolist() == [True, True, False, False]
+
+
+def test_an_environment_that_is_registered_takes_part(tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text(
+        "from sacrsa_gym.envs.referential import Referential\n"
+        "class Mine(Referential):\n"
+        "    default_steps, notes = 1234, ('Mind the gap.',)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(ENVIRONMENTS, "mine", "")
+    monkeypatch.setattr(gym.envs.registration, "registry", dict(gym.registry))
+    register_environment("mine", "Mine-v0", "mine:Mine")
+    results = compare(environment="mine", agents=["rsa", "discrete-sac"], seeds=1, workers=0)
+    assert results.runs["regret"].max() < 0.01
+    assert results.settings["budget"][1] == 1234
+    assert "Mind the gap." in results.notes
+
+
 def test_vocabulary_is_the_perplexity_of_the_words_used():
     game = Game(np.eye(3), prior=[2, 1, 1])
     run = compare(game, agents="rsa", seeds=1, workers=0).runs.iloc[0]
@@ -135,6 +225,7 @@ def test_every_listener_takes_part():
     [
         ("referential", "rsa sac-rsa discrete-sac ppo a2c dqn"),
         ("sequence", "optimum discrete-sac ppo a2c dqn"),
+        ({"kind": "sequence", "observation": "one_hot"}, "optimum discrete-sac ppo a2c dqn"),
         ({"kind": "context", "distractors": 2}, "optimum discrete-sac ppo a2c dqn"),
         ({"kind": "continuous", "dimensions": 1}, "optimum best-gaussian sac sb3-sac"),
         ({"kind": "repeated", "rounds": 2}, "upper-bound bayesian discrete-sac ppo a2c dqn"),

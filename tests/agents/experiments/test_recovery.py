@@ -5,11 +5,11 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from sacrsa_agents import DiscreteSAC, compare, load_results
-from sacrsa_agents.experiments import dispatch
-from sacrsa_agents.experiments.dispatch import DIED
+from sacrsa_agents.experiments.running import DIED
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="It sends POSIX signals.")
 
@@ -22,7 +22,6 @@ def wait_until(condition):
 
 
 def is_running(pid):
-    psutil = pytest.importorskip("psutil")
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
@@ -64,15 +63,26 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes(scripted, assert_same_numb
     assert_same_numbers(resumed, scripted.sweep(workers=0))
 
 
+def test_a_sweep_exits_on_a_machine_without_pgrep(tmp_path):
+    program = "from sacrsa_agents import compare; print(compare(agents='rsa', workers=1))"
+    done = subprocess.run(
+        [sys.executable, "-c", f"{program}; import sys; print('torch' in sys.modules)"],
+        env=os.environ | {"PATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.stdout.splitlines() == ["Results(1 settings, 5 runs, 0 failed)", "False"]
+
+
 def test_a_full_disk_stops_the_sweep_and_loses_nothing(scripted, monkeypatch, assert_same_numbers):
     def cramped(*arguments, connect=sqlite3.connect, **keywords):
         database = connect(*arguments, **keywords)
-        database.execute("PRAGMA max_page_count = 10")  # SQLite then fails as on a full disk.
+        database.execute("PRAGMA max_page_count = 16")  # SQLite then fails as on a full disk.
         return database
 
     out = scripted.folder / "out"
     with monkeypatch.context() as patch:
-        patch.setattr(dispatch, "WRITE_INTERVAL", 0)
         patch.setattr(sqlite3, "connect", cramped)
         with pytest.raises(ValueError, match=r"disk is full.*same command resumes"):
             scripted.sweep(out=out, workers=0, seeds=30)

@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -9,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import SoftFileLock
 
-from sacrsa_agents import compare, load_results
+from sacrsa_agents import compare, load_results, sweep
+from sacrsa_agents.experiments import running, store
 from sacrsa_agents.experiments.store import claim
 from sacrsa_gym import Game, solve
 
@@ -31,7 +34,7 @@ def test_results_open_with_one_pandas_call_and_say_how_they_were_made(tmp_path):
     frame = pd.read_csv(tmp_path / "results.csv")
     assert frame["regret"].tolist() == pytest.approx(results.runs["regret"].tolist())
     assert frame["seed"].tolist() == [4, 9, 4, 9]
-    assert set(zip(frame["listener.noise"], frame["version"], strict=True)) == {(0.25, 1)}
+    assert set(zip(frame["listener.noise"], frame["version"], strict=True)) == {(0.25, 2)}
     described = json.loads((tmp_path / "sweep.json").read_text())
     assert described["packages"]["numpy"] == version("numpy")
     assert load_results(tmp_path).games == {"example": Game.named("example")}
@@ -49,9 +52,10 @@ def test_a_name_that_looks_like_a_formula_stays_text(tmp_path, monkeypatch):
     [
         ({"game": "scalar"}, "game 'example' where this one has 'scalar'"),
         ({"steps": 65}, "budget 64 where this one has 65"),
-        ({"seeds": 3}, "2 seeds and this one has 3"),
-        ({"seeds": [0, 2]}, "differ in seeds"),
-        ({"agents": "rsa"}, "2 settings and this one has 1"),
+        ({"seeds": [0, 2]}, "seed 1, which this one lacks"),
+        ({"agents": "rsa"}, "agent 'discrete-sac' where this one has 'rsa'"),
+        ({"gamma": 0.5}, "gamma 1 where this one has 0.5"),
+        ({"target": 0.1}, "target 0.01 where"),
         ({"agents": ["rsa", {"kind": "discrete-sac", "tau": 0.5}]}, "agent.tau None"),
     ],
 )
@@ -61,6 +65,59 @@ def test_other_results_are_left_as_they_are(tmp_path, change, message):
     with pytest.raises(ValueError, match=message):
         small(out=tmp_path, **change)
     assert contents(tmp_path) == before
+
+
+@pytest.fixture
+def done(monkeypatch):
+    """The (speaker, listener, seed) of each run that is done."""
+    runs = []
+
+    def noting(job, attempt=running.attempt):
+        for _, setting, seeds, _ in job.runs:
+            runs.extend(
+                (setting.traits.title, setting.problem.columns["listener"], s) for s in seeds
+            )
+        return attempt(job)
+
+    monkeypatch.setattr(running, "attempt", noting)
+    return runs
+
+
+def test_more_seeds_and_settings_add_only_their_own_runs(tmp_path, done):
+    keys = {"steps": 200, "workers": 0}
+    sweep(listeners="noisy", agents="discrete-sac", seeds=2, out=tmp_path, **keys)
+    done.clear()
+    keys |= {"listeners": ["literal", "noisy"], "agents": ["rsa", "discrete-sac"], "seeds": 3}
+    extended = sweep(out=tmp_path, gamma=1, **keys)
+    assert len(done) == len(set(done)) == 2 * 2 * 3 - 2
+    assert [seed for *setting, seed in done if setting == ["Discrete SAC", "noisy"]] == [2]
+    fresh = sweep(gamma=1, **keys)
+    pd.testing.assert_frame_equal(extended.settings, fresh.settings)
+    pd.testing.assert_frame_equal(extended.curves, fresh.curves)
+    pd.testing.assert_frame_equal(extended.seed_curves(), fresh.seed_curves())
+    np.testing.assert_allclose(extended.runs["regret"], fresh.runs["regret"], atol=1e-12)
+    np.testing.assert_allclose(extended.speakers[3], fresh.speakers[3])
+
+
+def test_an_edited_reference_is_noticed(tmp_path):
+    def reference(lean):
+        return lambda _, masks: np.tile([lean, 0.5, 0.5 - lean], (len(masks), 1))
+
+    small("scalar", agents="rsa", reference=reference(0.1), out=tmp_path)
+    small("scalar", agents="rsa", reference=reference(0.1), out=tmp_path, seeds=3)
+    with pytest.raises(ValueError, match="reference '<lambda>' has changed"):
+        small("scalar", agents="rsa", reference=reference(0.2), out=tmp_path, seeds=3)
+
+
+def test_an_edited_agent_is_noticed_unless_it_is_being_mended(scripted):
+    out, source = scripted.folder / "out", scripted.folder / "scripted.py"
+    scripted.tell("fail-1")
+    scripted.sweep(out=out, workers=0, seeds=2)
+    source.write_text(source.read_text().replace('told("fail")', "False"))
+    del sys.modules["scripted"]
+    with pytest.raises(ValueError, match="agent 'scripted:Agent' has changed"):
+        scripted.sweep(out=out, workers=0, seeds=3)
+    assert set(scripted.sweep(out=out, workers=0, retry_failed=True).runs["error"]) == {""}
 
 
 def test_an_edited_game_or_listener_is_noticed(tmp_path):
@@ -95,6 +152,28 @@ def test_a_folder_takes_one_sweep_at_a_time(tmp_path):
     assert len(small(out=tmp_path).runs) == 4
 
 
+def test_a_lock_left_by_another_host_comes_with_the_way_to_resume(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "FileLock", SoftFileLock)  # As on a file system without flock.
+    (tmp_path / ".lock").write_text("12345\nanother-host\n")
+    with pytest.raises(ValueError, match=r"was killed, delete .*\.lock"):
+        small(out=tmp_path)
+    (tmp_path / ".lock").unlink()
+    assert len(small(out=tmp_path).runs) == 4
+
+
+def test_the_store_is_opened_by_its_path_since_a_network_share_has_no_uri(tmp_path, monkeypatch):
+    opened = []
+
+    def noting(path, connect=sqlite3.connect, **keywords):
+        opened.append((path, keywords.get("uri")))
+        return connect(path, **keywords)
+
+    monkeypatch.setattr(sqlite3, "connect", noting)
+    small(out=tmp_path / "50% #1", agents="rsa")
+    assert len(load_results(tmp_path / "50% #1").runs) == 2
+    assert opened == [(tmp_path / "50% #1" / "runs.sqlite", None)] * 2
+
+
 @pytest.mark.parametrize("out", ["file", "file/below"])
 def test_a_folder_that_cannot_be_written_is_named(tmp_path, out):
     (tmp_path / "file").touch()
@@ -110,12 +189,21 @@ def test_the_stored_first_version_still_opens():
         results.speakers[0], solve(results.games["example"]).speaker, atol=1e-8
     )
     assert {"regret", "actor_loss"} <= set(results.curves["metric"])
+    assert results.table()["Success"].tolist() == ["0.507", "0.507"]
+
+
+def test_a_folder_of_the_first_version_extends(tmp_path, done):
+    shutil.copy(STORED / "runs.sqlite", tmp_path)
+    extended = small(agents=["discrete-sac", "rsa", "sac-rsa"], seeds=3, out=tmp_path)
+    assert [seed for speaker, _, seed in done if speaker != "Discrete SAC"] == [2, 2]
+    kept = extended.runs.query("setting > 0 and seed < 2")
+    assert kept["seconds"].dropna().tolist() == load_results(STORED).runs["seconds"][2:].tolist()
 
 
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", r"version 2.*Upgrade"),
+        ("PRAGMA user_version = 3", r"version 3.*Upgrade"),
         ("DROP TABLE games", "not a sweep's store"),
         ("UPDATE records SET arrays = substr(arrays, 1, 50)", "damaged"),
         ("UPDATE records SET setting = setting + 9", "damaged"),

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sacrsa_agents.experiments.records import MEASURES, TIMES
-from sacrsa_agents.experiments.results import Results
+from sacrsa_agents.experiments.results import COLUMNS, Results
 from sacrsa_gym import Game, solve
 
 
@@ -38,7 +37,7 @@ def make_results():
         ).rename_axis("setting")
         runs = settings.reset_index().merge(pd.Series(range(seeds), name="seed"), how="cross")
         regret = runs["listener.noise"] * runs["listener.size"] + runs["seed"] / 100
-        runs = runs[["setting", "seed"]].assign(**dict.fromkeys([*MEASURES, *TIMES], np.nan))
+        runs = runs[["setting", "seed"]].assign(**dict.fromkeys(COLUMNS, np.nan))
         curves = pd.DataFrame(
             [
                 (setting, metric, steps, mean, mean / 2, mean * 2)
@@ -57,8 +56,8 @@ def make_results():
             runs.assign(regret=regret, error=""),
             curves,
             {"mine": game},
-            dict.fromkeys(range(len(speakers)), rsa.speaker),
-            {0: rsa.listener},
+            {number: {"speaker": rsa.speaker} for number in range(len(speakers))}
+            | {0: {"speaker": rsa.speaker, "listener": rsa.listener}},
             tuple(range(seeds)),
             packages={"numpy": "2.0.1"},
         )

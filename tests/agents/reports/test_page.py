@@ -110,7 +110,7 @@ def test_effects_average_other_settings_within_each_seed(monkeypatch, make_resul
 
 def test_sweeps_with_nothing_finished_still_get_a_page(page, make_results):
     results = make_results(noises=[0.1, 0.2])
-    empty = replace(results, curves=results.curves[:0], speakers={}, listeners={})
+    empty = replace(results, curves=results.curves[:0], tables={})
     assert not pictures(page(replace(empty, runs=results.runs[:0])))
     failed = results.runs.assign(regret=np.nan, error="MemoryError")
     assert "18 runs failed" in page(replace(empty, runs=failed))

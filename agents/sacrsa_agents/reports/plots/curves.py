@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from sacrsa_agents.experiments.records import MEASURES
 from sacrsa_agents.experiments.results import Results
+from sacrsa_agents.intervals import moments, pooled
+from sacrsa_agents.measures import MEASURES
 from sacrsa_agents.reports.plots.lines import (
     draw_lines,
     logarithmic_from_zero,
-    mean_and_interval,
     new_axes,
     style,
 )
@@ -26,10 +26,21 @@ SMALL_REGRET = 1e-3  # The axis is linear below it, so that a regret of 0 has a 
 
 
 def plot_learning_curves(curves: Curves, metric: str = "regret", *, ax: Axes | None = None) -> Axes:
-    """`metric` against steps: the mean over seeds and its 95% interval.
+    """Plot a metric against steps: the mean over seeds and its 95% interval.
 
-    `curves` is the `Results` of a sweep, or maps each label to a history or to a list of them, one
-    a seed. A history, such as `agent.history`, holds "steps" and the metric at those steps.
+    Args:
+        curves: The `Results` of a sweep, or a mapping from each label to a history or to a list of
+            them, one a seed. A history, such as `agent.history`, holds "steps" and the metric at
+            those steps. Between its own steps, each seed counts with its latest value.
+        metric: What to plot; by default "regret".
+        ax: The Matplotlib axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    >>> seeds = [{"steps": [0, 10], "regret": [6, 1]}, {"steps": [0, 20], "regret": [6, 2]}]
+    >>> plot_learning_curves({"Mine": seeds}).lines[0].get_ydata().tolist()
+    [6.0, 3.5, 1.5]
     """
     if isinstance(curves, Results):
         lines, levels = _from_results(curves, metric)
@@ -102,7 +113,7 @@ def _from_histories(label: str, histories: Any, metric: str) -> pd.DataFrame:
             f'curves[{label!r}] must be a history, such as {{"steps": [...], "{metric}": [...]}}, '
             'or a list of them. Give each a label: {"SAC": agent.history}.'
         )
-    points = []
+    parts = []
     for history in histories:
         steps, values = (
             np.asarray(history[checks.one_of("metric", name, list(history))], dtype=float)
@@ -113,6 +124,7 @@ def _from_histories(label: str, histories: Any, metric: str) -> pd.DataFrame:
                 f"curves[{label!r}] has {steps.size} steps and values of shape {values.shape}. "
                 "Give one value, or one row of runs, for each step."
             )
-        points.append(pd.Series(values.ravel(), steps.repeat(values[0].size)))
-    pooled = pd.concat(points)
-    return mean_and_interval(pooled, pooled.index.to_series())
+        order, by_run = steps.argsort(kind="stable"), values.reshape(len(steps), -1)
+        parts.append((by_run.shape[1], moments(steps[order], by_run[order])))
+    steps, mean, error = pooled(parts)
+    return pd.DataFrame({"mean": mean, "low": mean - error, "high": mean + error}, steps)

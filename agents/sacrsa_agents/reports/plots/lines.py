@@ -10,7 +10,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, NullLocator
 
-from sacrsa_agents.experiments.results import margin
+from sacrsa_agents.intervals import margin
 from sacrsa_agents.reports.plots.labels import add_legend
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.

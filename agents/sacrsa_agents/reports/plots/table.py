@@ -35,12 +35,24 @@ def plot_table(
     ax: Axes | None = None,
     **colours: Any,
 ) -> Axes:
-    """A speaker, a listener, a truth table or Q-values as a heatmap.
+    """Plot a speaker, a listener, a truth table or Q-values as a heatmap.
 
-    `rows` and `columns` are the labels; a DataFrame brings its own. Large cells show their
-    numbers, and small ones get a colour bar. A new figure has room for 200 labels a side. Axes
-    with less room than their labels need show every second label, every third, and so on.
-    `colours` go to `imshow`: `cmap`, `vmin`, `vmax`.
+    Large cells show their numbers, and small ones get a colour bar. A new figure has room for 200
+    labels a side. Axes with less room show every second label, every third, and so on.
+
+    Args:
+        table: A matrix or a DataFrame.
+        rows: The labels of the rows. By default a DataFrame's own, or else their numbers.
+        columns: Likewise for the columns.
+        ax: The Matplotlib axes to draw on. By default, those of a new figure.
+        colours: `cmap`, `vmin` and `vmax`, for `imshow`. By default, blues from 0 up.
+
+    Returns:
+        The axes.
+
+    >>> ax = plot_table([[1, 0], [0.25, 0.75]], ["some", "all"], ["part", "whole"])
+    >>> [label.get_text() for label in ax.get_yticklabels()]
+    ['some', 'all']
     """
     values = _matrix(table)
     frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(values)

@@ -23,11 +23,24 @@ def plot_tradeoff(
     ax: Axes | None = None,
     **options: Any,
 ) -> Axes:
-    """Informativeness against complexity, for RSA at each rationality (0 to 10 by default).
+    """Plot informativeness against complexity, for RSA at each rationality.
 
     Complexity is the mutual information of meanings and utterances. Informativeness is the chance
-    that the listener guesses the meaning. `options`, such as `depth`, go to `solve`. Call it again
-    with the same `ax` and another `label` to compare games or models.
+    that the listener guesses the meaning.
+
+    Args:
+        game: A `Game`, its name or its file.
+        rationality: The values to solve at; by default from 0 to 10.
+        label: The curve's name in the legend; by default it has none.
+        ax: The Matplotlib axes to draw on. By default, those of a new figure. Give the same ones
+            again, with another label, to compare games or models.
+        options: Other arguments of `solve`, such as `depth`.
+
+    Returns:
+        The axes.
+
+    >>> len(plot_tradeoff("scalar", [0, 1, 5], depth=2).lines[0].get_xdata())
+    3
     """
     if rationality is None:
         rationality = np.r_[0:2:0.1, 2:5:0.25, 5:11].round(2)

@@ -1,0 +1,232 @@
+"""Running a sweep: plan it, do the runs that its store lacks, and hand back the results."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import progress as bars
+from rich.console import Console
+
+from sacrsa_agents.experiments.manifest import describe_sweep, games_of, numbers_in
+from sacrsa_agents.experiments.pools import Pool, open_pool
+from sacrsa_agents.experiments.results import Results, export, read_results
+from sacrsa_agents.experiments.settings import Setting, settings_of
+from sacrsa_agents.experiments.specification import Sources, Specification, read_keys
+from sacrsa_agents.experiments.store import Record, Store, claim
+from sacrsa_agents.experiments.training import Job, Run, attempt, describe
+from sacrsa_agents.registry import imported
+from sacrsa_gym import checks
+
+DIED = "The worker died: it crashed, was killed, or ran out of memory."
+BATCH_COPIES = 64_000
+KEPT_SETTINGS, KEPT_CELLS = 500, 10_000_000  # Whose tables are stored.
+KEPT_CURVES = 100_000  # Runs. A larger sweep stores only the curves' means and spreads.
+
+
+def sweep(
+    file: str | os.PathLike[str] | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    imports: Sequence[str] = (),
+    retry_failed: bool = False,
+    progress_bar: bool = False,
+    **keys: Any,
+) -> Results:
+    """Run every combination of problems and agents, once for each seed, and score each run.
+
+    The keys from `games` to `problems` each take one value or a list. Inside a table,
+    `{"each": [...]}` in place of a value makes one table for each.
+
+    Args:
+        file: A TOML file of keys, which those given here replace. Paths in it start from its own
+            folder. By default there is none.
+        out: The folder where runs are stored as they end. The same call resumes it, and one with
+            more seeds or settings extends it. By default nothing is written.
+        workers: Local processes: one a core by default; 0 runs everything in this process.
+        scheduler: The address of a Dask scheduler, to use in place of local processes.
+        imports: Modules to import first; none by default. `file` may use module:name only for
+            these.
+        retry_failed: Whether to run again the runs that `out` records as failed. Default False.
+        progress_bar: Whether to show one. Default False.
+
+    Keyword Args:
+        games: Whatever `game=` takes, or `{"kind": "random", ...}` for `Game.random`. The default
+            is the environment's.
+        environments: Names, or tables with "kind" and the options. Default "referential".
+        listeners: Whatever `listener=` takes. The default is the environment's.
+        agents: Names, classes or "module:name", or tables with "kind" and the agent's settings,
+            which may include "label", "steps" and "num_envs". By default, all that fit.
+        temperatures: Weights of the entropy, from 0. The default is the environment's, usually 1.
+        gamma: Discounts. Default 1.
+        steps: Environment steps for each run. The default suits the environment.
+        problems: Tables that each give a "name" and any of "game", "environment", "listener",
+            "temperature", "gamma", "reference" and "steps". The keys above fill in the rest.
+        reference: One policy, in any form that `regret` takes, for agents to stay near. By
+            default there is none.
+        seeds: How many, counted from 0, or a list. Default 5.
+        target: The regret whose steps and seconds are recorded. Default 0.01.
+        evaluations: The most times that each run is scored after it starts. Default 40.
+        device: Where agents that take a `device` keep their networks. The default is their own.
+
+    Returns:
+        The `Results`.
+
+    >>> results = sweep(listeners=["literal", "noisy"], agents="rsa-literal", seeds=1, workers=0)
+    >>> (results.runs["regret"] > 0.01).tolist()
+    [False, True]
+    """
+    if workers is not None:
+        checks.integer("workers", workers, 0, 1024)
+        if scheduler is not None:
+            raise ValueError("Give workers or scheduler, not both: a cluster has its own workers.")
+    imports = [imports] if isinstance(imports, str) else imports
+    sources = Sources()
+    if file is not None:
+        keys, sources = read_keys(file) | keys, Sources(Path(file).parent, imports)
+    for key in keys.keys() & {"rationality", "rationalities"}:
+        raise ValueError(f"In place of {key}, give the temperature: 1 / rationality.")
+    checks.known_settings("sweep", Specification, keys)
+    for module in imports:
+        imported(module)
+    specification = Specification(**keys)
+    settings = settings_of(specification, sources)
+    manifest = describe_sweep(specification, settings)
+
+    with claim(out) as store:
+        if (stored := store.manifest()) != manifest:
+            numbers = numbers_in(manifest, stored, store, retry_failed) if stored else []
+            store.prepare(manifest, games_of(settings), numbers)
+        if retry_failed:
+            store.forget_failures()
+        records = store.records()
+        done, total = sum(len(r.seeds) for r in records), len(settings) * len(manifest["seeds"])
+        console = Console(stderr=True, quiet=not progress_bar)
+        if done:
+            console.print(f"{done:,} of {total:,} runs are already stored.")
+        columns = ("Runs", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+        try:
+            if done < total:
+                with (
+                    open_pool(workers, scheduler) as pool,
+                    bars.Progress(*columns, console=console, disable=not progress_bar) as bar,
+                ):
+                    task = bar.add_task("", completed=done, total=total)
+                    for runs in _do(jobs_of(settings, manifest, records), pool, store):
+                        bar.advance(task, runs)
+        except KeyboardInterrupt:
+            export(read_results(store), manifest, out)
+            raise
+        return export(read_results(store), manifest, out)
+
+
+def compare(
+    game: Any = None,
+    *,
+    environment: Any = "referential",
+    listener: Any = None,
+    temperature: float | None = None,
+    **rest: Any,
+) -> Results:
+    """Hold agents against each other and against the optimum, on one problem.
+
+    Args:
+        game: A name, a path or a `Game`. The default is the environment's.
+        environment: A name, or a table with "kind" and the options. Default "referential".
+        listener: Whatever `listener=` takes. The default is the environment's.
+        temperature: The weight of the entropy. The default is the environment's, usually 1.
+        rest: The other arguments of `sweep`: `agents`, `seeds`, `steps`, `reference`, `out`...
+
+    Returns:
+        The `Results`.
+
+    >>> compare("scalar", agents="rsa", seeds=1, workers=0).table()["Success"].tolist()
+    ['0.562']
+    """
+    problem: dict[str, Any] = {
+        "games": [game],
+        "environments": [environment],
+        "listeners": [listener],
+        "temperatures": [temperature],
+    }
+    for key in rest.keys() & problem.keys():
+        raise ValueError(f"compare takes one {key[:-1]}. For several {key}, call sweep.")
+    return sweep(None, **problem, **rest)
+
+
+def jobs_of(
+    settings: list[Setting], manifest: Mapping[str, Any], stored: Sequence[Record] = ()
+) -> Iterator[Job]:
+    """Jobs for all the runs that are not `stored`. They do not depend on the number of workers."""
+    seeds, finished = np.array(manifest["seeds"]), defaultdict(list)
+    for record in stored:
+        finished[record.setting].append(record.seeds)
+    games = [one.problem.game for one in settings[:KEPT_SETTINGS]]
+    cells = np.cumsum([0 if game is None else game.truth.size for game in games])
+
+    def runs_of(number: int) -> Iterator[Run]:
+        left = seeds[~np.isin(seeds, np.concatenate([[], *finished[number]]))]
+        setting, has_room = settings[number], number < len(cells) and cells[number] <= KEPT_CELLS
+        for own in left[None] if setting.speaker.is_exact and len(left) else left[:, None]:
+            yield Run(number, setting, own.tolist(), has_room and own[0] == seeds[0])
+
+    groups = defaultdict(list)
+    for number, one in enumerate(settings):
+        objective = one.problem.objective["gamma"], id(one.problem.objective["reference"])
+        groups[one.problem.environment, one.speaker, one.steps, objective].append(number)
+    keeps_curves = len(settings) * len(seeds) <= KEPT_CURVES
+    for numbers in groups.values():
+        traits, runs = settings[numbers[0]].traits, chain.from_iterable(map(runs_of, numbers))
+        room = max(1, min(traits.runs, BATCH_COPIES // (traits.copies or 1)))
+        while batch := list(islice(runs, room)):
+            yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
+
+
+def _do(jobs: Iterator[Job], pool: Pool, store: Store) -> Iterator[int]:
+    """Do the jobs and store their records. Yields how many runs each write has added."""
+    halves: list[Job] = []
+    running: dict[Future[Any], Job] = {}
+    while True:
+        for _ in range(pool.capacity() - len(running)):
+            if job := halves.pop(0) if halves else next(jobs, None):
+                running[pool.executor.submit(attempt, job)] = job
+        if not running:
+            return
+        rows, packages, count = [], dict[str, str](), 0
+        # Waking now and then gives work to workers that have joined a cluster.
+        for future in wait(running, 1, FIRST_COMPLETED).done:
+            job, answer = running.pop(future), _answer(future, pool)
+            if isinstance(answer, str) and (middle := len(job.runs) // 2):  # Which run failed?
+                halves += [
+                    replace(job, runs=half) for half in (job.runs[:middle], job.runs[middle:])
+                ]
+                continue
+            if isinstance(answer, str):
+                (run,) = job.runs
+                answer = [Record(run.number, np.array(run.seeds), error=answer).to_row()], {}
+            rows += answer[0]
+            packages |= answer[1]
+            count += sum(len(run.seeds) for run in job.runs)
+        if rows:
+            store.add(rows, packages)
+            yield count
+
+
+def _answer(future: Future[Any], pool: Pool) -> Any:
+    try:
+        return future.result()
+    except pool.deaths:
+        return DIED
+    except Exception as error:
+        # A job reports its own errors, so this is no fault of the run, and is not recorded.
+        raise ValueError(
+            f"A job could not reach a worker, or come back ({describe(error)}). The runs stored "
+            "so far are safe, and the same command resumes."
+        ) from error

@@ -1,0 +1,96 @@
+"""Averages over seeds, with 95% intervals."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sacrsa_gym.probability import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_POINTS = 200  # Of a mean curve, unless one seed's own curve has more.
+RESAMPLES = 2_000
+MOST_DRAWS = 10_000_000  # With thousands of seeds, fewer resamples are taken.
+
+
+def margin(deviation: Any, count: Any) -> Any:
+    """Half the width of Student's 95% interval for a mean. NaN for fewer than two values."""
+    from scipy.special import stdtrit
+
+    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(np.maximum(count, 1))
+
+
+def interquartile_mean(values: ArrayLike) -> tuple[Any, Any, Any]:
+    """The mean of the middle half, which a few lucky or failed seeds cannot move.
+
+    Args:
+        values: One number a seed, along the last axis. A quarter, rounded down, is dropped from
+            each end.
+
+    Returns:
+        The estimate, and the ends of its 95% percentile bootstrap interval. With one seed, the ends
+        are NaN.
+
+    >>> float(interquartile_mean([1, 2, 4, 100])[0])
+    3.0
+    """
+    ordered = np.sort(np.asarray(values, dtype=np.float64))
+    count = ordered.shape[-1]
+    middle = slice(count // 4, count - count // 4)
+    estimate = ordered[..., middle].mean(axis=-1)
+    if count == 1:
+        return estimate, estimate * np.nan, estimate * np.nan
+    rng = np.random.default_rng(0)
+    # The values are in order, so the middle half of a resample is that of its sorted indices.
+    means = [
+        ordered[..., np.sort(rng.integers(count, size=count))[middle]].mean(axis=-1)
+        for _ in range(min(RESAMPLES, max(MOST_DRAWS // ordered.size, 200)))
+    ]
+    low, high = np.quantile(means, [0.025, 0.975], axis=0, method="inverted_cdf")
+    return estimate, low, high
+
+
+def interquartile_means(values: "pd.Series", groups: "pd.Series") -> "pd.DataFrame":
+    """The columns `iqm`, `iqm_low` and `iqm_high` for each group, leaving out missing values."""
+    import pandas as pd
+
+    known = pd.Series(values.to_numpy(), groups).dropna().sort_index(kind="stable")
+    found = pd.DataFrame(np.nan, known.index.unique(), ["iqm", "iqm_low", "iqm_high"])
+    # Groups with equally many values are done at once.
+    for _, alike in known.groupby(known.groupby(level=0).transform("size").to_numpy()):
+        index = alike.index.unique()
+        found.loc[index] = np.transpose(
+            interquartile_mean(alike.to_numpy().reshape(len(index), -1))
+        )
+    return found
+
+
+def moments(steps: ArrayLike, values: Floats) -> Floats:
+    """Three rows from `values[step, seed]`: the steps, the mean and the sum of squares about it."""
+    with np.errstate(invalid="ignore"):  # A regret can be infinite.
+        return np.stack([steps, values.mean(axis=1), values.var(axis=1) * values.shape[1]])
+
+
+def pooled(parts: Sequence[tuple[int, Floats]]) -> tuple[Floats, Floats, Floats]:
+    """The steps, the mean over all seeds and its margin, from parts of (seeds, `moments`)."""
+    steps, held = hold([(curve[0], curve[1:].T) for _, curve in parts])
+    counts, (means, squares) = np.array([count for count, _ in parts]), np.transpose(held)
+    with np.errstate(invalid="ignore"):
+        mean = means @ counts / counts.sum()
+        total = squares.sum(axis=1) + (means - mean[:, None]) ** 2 @ counts
+    return steps, mean, margin(np.sqrt(total / max(counts.sum() - 1, 1)), counts.sum())
+
+
+def hold(curves: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, list[Floats]]:
+    """Curves of (steps, values) on common steps, each holding its latest value.
+
+    The common steps begin once every curve has begun, so a mean is always over all of them.
+    """
+    common = np.unique(np.concatenate([steps for steps, _ in curves]))
+    common = common[common >= max(steps[0] for steps, _ in curves)]
+    count = min(len(common), max(MOST_POINTS, *(len(steps) for steps, _ in curves)))
+    common = common[np.linspace(0, len(common) - 1, count).round().astype(int)]
+    return common, [values[np.searchsorted(steps, common, "right") - 1] for steps, values in curves]
