@@ -68,7 +68,8 @@ class Payoff:
         if self.reward != "log":
             return belief
         if isinstance(belief, float):  # NumPy takes ten times as long over one number.
-            return max(math.log(belief), self.floor) if belief else self.floor
+            score = math.log(belief) if belief else self.floor
+            return score if score > self.floor else self.floor
         return np.maximum(log(belief), self.floor)
 
     def pay(self, score: Any, cost: Any, allowed: Any = True) -> Any:
@@ -84,7 +85,5 @@ class Payoff:
         """
         understood = uniform < belief
         if self.reward == "success":
-            score = understood
-        elif score is None:
-            score = self.score(belief)
-        return self.pay(score, cost, allowed), understood
+            return self.pay(1.0 * understood, cost, allowed), understood
+        return self.pay(self.score(belief) if score is None else score, cost, allowed), understood

@@ -43,7 +43,7 @@ class Context(FiniteDynamics):
         array([4., 4.], dtype=float32)
     """
 
-    step_draws = 3
+    start_draws, step_draws = 2, 3
     observes_features = True
 
     def __init__(
@@ -65,13 +65,16 @@ class Context(FiniteDynamics):
         train, held_out = draw_scenes(
             self.prior, distractors, checks.integer("scene_seed", scene_seed)
         )
-        self.held_out_states = len(held_out.objects) > 0
+        self.held_out_states = len(held_out) > 0
         self.has_held_out |= self.held_out_states
-        self.scenes, self._chances = held_out if self.held_out and self.held_out_states else train
+        self.scenes = held_out if self.held_out and self.held_out_states else train
         """`[state, object]`: meanings, the target first."""
-        self._starts = Sampler(self._chances)
+        self._counts = np.bincount(self.scenes[:, 0], minlength=len(self.prior))
+        self._first_scene = self._counts.cumsum() - self._counts
+        self._targets = normalise(self.prior * (self._counts > 0))
+        self.meanings = Sampler(self._targets)
         self._partners = self.audience.partners
-        self._reasons = np.array([partner.in_scenes is not None for partner in self._partners])
+        self._reasons = any(partner.in_scenes for partner in self._partners)
         self._features = self.game.truth.T.astype(np.float32)
         self._masks = word_masks(self.game.truth, truthful)
         # Presence in the scene has used up the prior, so only the word's evidence is left.
@@ -80,25 +83,29 @@ class Context(FiniteDynamics):
         self.action_space = spaces.Discrete(len(self.game.utterances))
 
     def start(self, uniform: Floats) -> Any:
-        return self._starts.draw(uniform[0])
+        target = self.meanings.draw(uniform[0])
+        return self._first_scene[target] + (uniform[1] * self._counts[target]).astype(np.int64)
 
     def observe(self, state: Any) -> Any:
-        return self._features.take(self.scenes[state], axis=0).reshape(*np.shape(state), -1)
+        return self._features.take(self.scenes.take(state, axis=0), axis=0).reshape(
+            *np.shape(state), -1
+        )
 
     def mask(self, state: Any) -> Any:
         return self._masks.take(self.scenes[state, 0], axis=0)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         partner, heard = self.meet(uniform[1:], action)
-        scene = self.scenes[state]
+        scene = self.scenes.take(state, axis=0)
         belief = self._belief_in_target(partner, heard, scene)
         cost, allowed = self.game.costs[action], self._masks[scene[..., 0], action]
         reward, understood = self.payoff.settle(belief, uniform[0], cost, allowed)
         return state, reward, True, understood
 
     def _belief_in_target(self, partner: Any, heard: Any, scene: Ints) -> Any:
-        if not self._reasons.any():  # Then only the row that was heard matters.
-            evidence = self._evidence[partner, heard, scene.T]
+        if not self._reasons:  # Then only the row that was heard matters.
+            row = partner * len(self.game.utterances) + heard
+            evidence = self._evidence.take(row * len(self.prior) + scene.T.copy())
             total = evidence.sum(axis=0)
             return evidence[0] / (total + (total == 0))
         partner, belief = np.broadcast_to(partner, np.shape(heard)), np.empty(np.shape(heard))
@@ -131,8 +138,10 @@ class Context(FiniteDynamics):
         return total.T
 
     def build_model(self) -> Model:
-        scores, allowed = self._mean(self.payoff.score), self._masks[self.scenes[:, 0]] > 0
-        return Model(self._chances, self.payoff.pay(scores, self.game.costs, allowed), allowed)
+        targets = self.scenes[:, 0]
+        scores, allowed = self._mean(self.payoff.score), self._masks[targets] > 0
+        starts = self._targets[targets] / self._counts[targets]
+        return Model(starts, self.payoff.pay(scores, self.game.costs, allowed), allowed)
 
     def build_successes(self) -> Floats:
         return self._mean(np.asarray)
@@ -142,7 +151,7 @@ class Context(FiniteDynamics):
         objects = self.scenes.shape[1]
         rivals = (objects - 1) * self._evidence.max(axis=-1, keepdims=True)
         least = self.least_value_with(self._evidence / np.maximum(self._evidence + rivals, 1e-300))
-        return min(least, self.least_value_with_bayes(1 / objects) if self._reasons.any() else 0)
+        return min(least, self.least_value_with_bayes(1 / objects) if self._reasons else 0)
 
     def view(self, state: Any, action: Any | None) -> View:
         scene = self.scenes[state]

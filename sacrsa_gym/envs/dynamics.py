@@ -171,9 +171,12 @@ class Dynamics(ABC):
         audience, payoff = self.audience, self.payoff
         partner, heard = audience.address(utterance, uniform[1:])
         belief = audience.belief(partner, heard, meaning)
-        audience.learn(partner, heard, meaning)
-        score, cost = audience.pooled(payoff.score(belief)), self.game.costs[utterance]
-        return payoff.settle(audience.pooled(belief), uniform[0], cost, allowed, score)
+        score = payoff.score(belief)
+        if audience.together:
+            belief, score = audience.weights @ belief, audience.weights @ score
+        if audience.learns:
+            audience.learn(partner, heard, meaning)
+        return payoff.settle(belief, uniform[0], self.game.costs[utterance], allowed, score)
 
     def meet(self, uniform: Any, utterance: Any) -> tuple[Any, Any]:
         """A partner and what they hear, from the first two numbers of `uniform`."""

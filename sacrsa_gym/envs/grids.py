@@ -6,7 +6,7 @@ a grid that is even in artanh(signal) and zooms in on its mass.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Grid:
     def __init__(self, axes: Sequence[Floats], widths: Sequence[Floats], dtype: type) -> None:
         self.axes, self.shape = axes, tuple(map(len, axes))
         self.points = combinations(axes)
-        self.actions = self.points.astype(dtype, copy=False)
+        self.actions: Any = self.points.astype(dtype, copy=False)
         """The points as a policy is shown them."""
         self.volumes = combinations(widths).prod(axis=-1)
 

@@ -36,7 +36,7 @@ class Landscape:
         self._on_hearing, self._heard_axis, self.noise = on_hearing, axis, noise
         self._effort, self.prior = effort, prior
         self._meanings, self.dimensions = len(prior), on_hearing.ndim - 2
-        self._asked = np.flatnonzero(prior)
+        self._asked: list[int] = np.flatnonzero(prior).tolist()
         self._best: dict[float, Floats] = {}
 
     def q(self, observations: ArrayLike, actions: ArrayLike) -> Floats:
@@ -62,7 +62,7 @@ class Landscape:
 
         return Optimum(log_density, self.q, self.prior @ values)
 
-    def regret(self, policy: Policy, temperature: float) -> float:
+    def regret(self, policy: Policy, temperature: float) -> Any:
         values = np.zeros(self._meanings)
         for meaning in self._asked:
             grid, mass, _ = self._sample(policy, meaning)
@@ -70,7 +70,7 @@ class Landscape:
             values[meaning] = soft_value(self._q_on(grid, meaning), mass, temperature, grid.volumes)
         return np.maximum(self.prior @ (self._best_values(temperature) - values), 0.0)
 
-    def success(self, policy: Policy) -> float:
+    def success(self, policy: Policy) -> Any:
         chances = np.zeros(self._meanings)
         for meaning in self._asked:
             grid, mass, _ = self._sample(policy, meaning)

@@ -55,6 +55,7 @@ class Referential(FiniteDynamics):
         space = unit_box if self._one_hot else spaces.Discrete
         self.observation_space, self.action_space = space(self._width), spaces.Discrete(utterances)
         self._masks = word_masks(self.game.truth, truthful)
+        self._mask_rows = list(self._masks)  # A list is quicker to index with one state.
         self.truthful = self.masks_vary = truthful
         self.step_draws = 1 + self.audience.draws
 
@@ -63,7 +64,7 @@ class Referential(FiniteDynamics):
 
     def mask(self, state: Any) -> Any:
         if type(state) is int:
-            return self._masks[state].copy()
+            return self._mask_rows[state].copy()
         return self._masks.take(state, axis=0) if self.truthful else super().mask(state)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:

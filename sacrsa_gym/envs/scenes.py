@@ -1,12 +1,11 @@
 """Scenes for RSAContext-v0: which objects there are, and which scenes training never shows."""
 
 import itertools
-from typing import NamedTuple
 
 import numpy as np
 
 from sacrsa_gym.games import Game
-from sacrsa_gym.probability import Bools, Floats, Ints, normalise
+from sacrsa_gym.probability import Bools, Floats, Ints
 from sacrsa_gym.sampling import Sampler
 
 SCENES = 100_000
@@ -22,13 +21,6 @@ ATTRIBUTES = (
 )
 
 
-class Scenes(NamedTuple):
-    """The meanings `[scene, object]`, with the target first, and how often each scene is shown."""
-
-    objects: Ints
-    chances: Floats
-
-
 def generated_objects() -> Game:
     """Every combination of four attributes, with a word for each value."""
     objects = list(itertools.product(*ATTRIBUTES))
@@ -37,8 +29,11 @@ def generated_objects() -> Game:
     return Game(truth, utterances=words, meanings=[" ".join(features) for features in objects])
 
 
-def draw_scenes(prior: Floats, distractors: int, seed: int) -> tuple[Scenes, Scenes]:
-    """Training and held-out scenes. No scene is in both, in any order of its distractors."""
+def draw_scenes(prior: Floats, distractors: int, seed: int) -> tuple[Ints, Ints]:
+    """Training and held-out scenes, `[scene, object]`. The target is first, and sorts them.
+
+    No scene is in both, in any order of its distractors.
+    """
     rng = np.random.default_rng(seed)
     counts = np.where(prior > 0, np.maximum(np.rint(SCENES * prior), FEWEST_OF_A_TARGET), 0)
     targets = np.repeat(np.arange(len(prior)), counts.astype(int))
@@ -49,7 +44,7 @@ def draw_scenes(prior: Floats, distractors: int, seed: int) -> tuple[Scenes, Sce
     held_out = objects[is_held_out]
     place = _running_total(np.ones(len(held_out)), held_out[:, 0])
     held_out = held_out[place <= np.maximum(MOST_HELD_OUT * prior[held_out[:, 0]], 1)]
-    return _weighted(objects[~is_held_out], prior), _weighted(held_out, prior)
+    return objects[~is_held_out], held_out
 
 
 def _hold_out(objects: Ints, counts: Floats, rng: np.random.Generator) -> Bools:
@@ -74,9 +69,3 @@ def _running_total(values: Floats, groups: Ints) -> Floats:
     """The cumulative sum, begun anew in each of the sorted `groups`."""
     totals = values.cumsum()
     return totals - (totals - values)[groups.searchsorted(groups)]
-
-
-def _weighted(objects: Ints, prior: Floats) -> Scenes:
-    """The scenes, with the chances that make each target as common as the prior says."""
-    targets = objects[:, 0]
-    return Scenes(objects, normalise(prior[targets] / np.bincount(targets)[targets]))

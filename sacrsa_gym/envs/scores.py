@@ -1,8 +1,8 @@
 """The optimum of an environment, and how far a speaker falls short of it."""
 
+import copy
 import math
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics, Optimum
 from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
-from sacrsa_gym.policies import Policy, own_objective, table_or_function
+from sacrsa_gym.policies import Policy, agent_of, own_objective, table_or_function
 from sacrsa_gym.probability import Floats
 
 MOST_RUNS_IN_TURN = 4_096
@@ -74,15 +74,14 @@ def regret(
     0.072
     """
     dynamics = dynamics_of(env)
-    speaker = _policy(dynamics, policy)
     temperature, gamma, reference = _checked_objective(
         dynamics,
         own_objective(policy, "temperature", 1.0) if temperature is None else temperature,
         own_objective(policy, "gamma", 1.0) if gamma is None else gamma,
         own_objective(policy, "reference", None) if reference is None else reference,
     )
-    score = partial(dynamics.regret, gamma=gamma, reference=reference)
-    return _of_each_run(score, dynamics, speaker, temperature)
+    runs, shape = _runs(dynamics, policy, temperature)
+    return _stacked([rules.regret(one, own, gamma, reference) for rules, one, own in runs], shape)
 
 
 def success(env: AnyEnv, policy: Any) -> Any:
@@ -100,9 +99,8 @@ def success(env: AnyEnv, policy: Any) -> Any:
     >>> print(success(env, np.eye(3)[[0, 1, 1, 2]]).round(3))
     0.667
     """
-    dynamics = dynamics_of(env)
-    speaker = _policy(dynamics, policy)
-    return _of_each_run(lambda one, _: dynamics.success(one), dynamics, speaker, np.zeros(()))
+    runs, shape = _runs(dynamics_of(env), policy, np.zeros(()))
+    return _stacked([rules.success(one) for rules, one, _ in runs], shape)
 
 
 def harmless_floor(env: AnyEnv, temperature: float = 1.0) -> float:
@@ -123,10 +121,6 @@ def harmless_floor(env: AnyEnv, temperature: float = 1.0) -> float:
     return dynamics_of(env).harmless_floor(checks.number("temperature", temperature, low=0))
 
 
-def _policy(dynamics: Dynamics, policy: Any) -> Policy:
-    return table_or_function(policy, isinstance(dynamics.action_space, Discrete))
-
-
 def _checked_objective(
     dynamics: Dynamics, temperature: Any, gamma: Any, reference: Any
 ) -> tuple[Floats, float, Policy | None]:
@@ -140,28 +134,37 @@ def _checked_objective(
     return temperature, checks.number("gamma", gamma, 0, 1), reference
 
 
-def _of_each_run(
-    score: Callable[[Policy, Floats], Any], dynamics: Dynamics, policy: Policy, temperature: Floats
-) -> Any:
-    """`score(policy, temperature)`, run by run where the environment scores one at a time."""
-    if dynamics.scores_runs_together:
-        return score(policy, temperature)
-    runs = _runs(dynamics, policy) if callable(policy) else ()
-    shape = checks.paired_runs(runs, temperature.shape)
+def _runs(
+    dynamics: Dynamics, policy: Any, temperature: Floats
+) -> tuple[Iterable[tuple[Dynamics, Policy, Floats]], tuple[int, ...]]:
+    """The parts to score in turn, and their shape: one part, unless runs must be told apart."""
+    speaker = table_or_function(policy, isinstance(dynamics.action_space, Discrete))
+    agent = agent_of(policy)
+    takes_seat = dynamics.audience.open_seat and hasattr(agent, "listener_table")
+    if dynamics.scores_runs_together and not takes_seat:
+        return [(dynamics, speaker, temperature)], ()
+
+    listeners = np.asarray(agent.listener_table()) if takes_seat else None
+    axes = _run_axes(dynamics, speaker) if listeners is None else listeners.shape[:-2]
+    shape = checks.paired_runs(axes, temperature.shape)
     if math.prod(shape) > MOST_RUNS_IN_TURN:
         raise ValueError(
             f"This environment scores runs in turn, and at most {MOST_RUNS_IN_TURN:,} in a call. "
             "Pass fewer temperatures or policies at a time."
         )
-    scores = np.empty(shape)
-    for run in np.ndindex(shape):
-        one = partial(_one_run, policy, run) if runs else policy
-        scores[run] = score(one, np.asarray(np.broadcast_to(temperature, shape)[run]))
-    return scores[()]
+
+    def part(run: tuple[int, ...]) -> tuple[Dynamics, Policy, Floats]:
+        own = run if axes else ()
+        rules = dynamics if listeners is None else _seated(dynamics, listeners[own])
+        return rules, _one_run(speaker, own), np.asarray(np.broadcast_to(temperature, shape)[run])
+
+    return map(part, np.ndindex(shape)), shape
 
 
-def _runs(dynamics: Dynamics, policy: Callable[..., Any]) -> tuple[int, ...]:
+def _run_axes(dynamics: Dynamics, policy: Policy) -> tuple[int, ...]:
     """The leading axes of a policy function's answers."""
+    if not callable(policy):
+        return ()
     states = dynamics.start(np.zeros((dynamics.start_draws, 2)))
     if signal_shape := dynamics.action_space.shape:
         answer = policy(dynamics.observe(states), np.zeros((2, *signal_shape), np.float32))
@@ -170,5 +173,22 @@ def _runs(dynamics: Dynamics, policy: Callable[..., Any]) -> tuple[int, ...]:
     return checks.numbers("The probabilities from policy", answer).shape[:-2]
 
 
-def _one_run(policy: Any, run: tuple[int, ...], observations: Any, second: Any) -> Any:
-    return np.asarray(policy(observations, second))[run]
+def _one_run(policy: Policy, run: tuple[int, ...]) -> Policy:
+    if not run:
+        return policy
+    if callable(policy):
+        return lambda *arguments: np.asarray(policy(*arguments))[run]
+    return np.asarray(policy)[run]
+
+
+def _seated(dynamics: Dynamics, listener: Floats) -> Dynamics:
+    """A copy with an agent's own listener in the open seat."""
+    seated = copy.copy(dynamics)
+    seated.audience = copy.deepcopy(dynamics.audience, {id(dynamics.audience.derived): {}})
+    # A word that is true of nothing must earn the floor, but an agent's table gives the prior.
+    seated.audience.seat(listener * (dynamics.game.truth @ dynamics.prior > 0)[:, None])
+    return seated
+
+
+def _stacked(scores: list[Any], shape: tuple[int, ...]) -> Any:
+    return np.reshape(scores, shape) if shape else scores[0]

@@ -96,11 +96,8 @@ class Audience:
     def belief(self, partner: Any, heard: Any, meaning: Any) -> Any:
         """The probability that `partner` gives `meaning`."""
         # A flat index is several times as fast as three.
-        return self.tables.ravel()[(partner * self._size + heard) * self._width + meaning]
-
-    def pooled(self, values: Any) -> Any:
-        """The mean over those whom `address` chose."""
-        return self.weights @ values if self.together else values
+        cell = (partner * self._size + heard) * self._width + meaning
+        return self.tables.item(cell) if type(cell) is int else self.tables.take(cell)
 
     def mean(self, measure: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """The mean over partners and noise of `measure(table)`, for each intended utterance."""
@@ -122,8 +119,6 @@ class Audience:
 
     def learn(self, partner: Any, heard: Any, meaning: Any) -> None:
         """Show what was meant to those partners who learn."""
-        if not self.learns:
-            return
         row, meaning = np.broadcast_arrays(partner * self._size + heard, meaning)
         rows, place = np.unique(row, return_inverse=True)
         width = self._width

@@ -2,10 +2,18 @@
 
 from sacrsa_gym.policies.forms import (
     Policy,
+    agent_of,
     checked_answer,
     own_objective,
     probability_function,
     table_or_function,
 )
 
-__all__ = ["Policy", "checked_answer", "own_objective", "probability_function", "table_or_function"]
+__all__ = [
+    "Policy",
+    "agent_of",
+    "checked_answer",
+    "own_objective",
+    "probability_function",
+    "table_or_function",
+]

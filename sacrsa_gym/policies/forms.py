@@ -88,7 +88,7 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
             return lambda _, masks: np.tile(table, (len(masks), 1))
         return table
     function = policy
-    if discrete and _agent_behind(policy) and not checks.takes(function, 2):
+    if discrete and agent_of(policy) is not None and not checks.takes(function, 2):
         if not checks.takes(function, 1):
             return checks.numbers(name, function())
         return lambda observations, _: function(observations)  # An agent that ignores masks.
@@ -103,7 +103,7 @@ def own_objective(policy: Any, setting: str, default: Any) -> Any:
     """
     if stable_baselines.is_model(policy):
         return stable_baselines.own_objective(policy, setting)
-    agent = policy if _is_agent(policy) else _agent_behind(policy)
+    agent = agent_of(policy)
     value = getattr(agent, setting, None)
     if value is None and setting == "temperature" and agent is policy:
         raise ValueError(
@@ -113,13 +113,14 @@ def own_objective(policy: Any, setting: str, default: Any) -> Any:
     return default if value is None else value
 
 
+def agent_of(policy: Any) -> Any:
+    """`policy` if it is an agent, or the agent whose method it is, or else None."""
+    agent = getattr(policy, "__self__", policy)
+    return agent if _is_agent(agent) else None
+
+
 def _is_agent(policy: Any) -> bool:
     return any(hasattr(policy, method) for method in METHODS)
-
-
-def _agent_behind(method: Any) -> Any:
-    owner = getattr(method, "__self__", None)
-    return owner if _is_agent(owner) else None
 
 
 def _lookup(

@@ -9,7 +9,7 @@ import stable_baselines3 as sb3
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from sacrsa_gym import BayesianSpeaker, normalise, optimum, regret, success
+from sacrsa_gym import BayesianSpeaker, normalise, optimum, regret, solve, success
 
 ID = "RSAReferential-v0"
 
@@ -99,3 +99,16 @@ def test_a_model_whose_objective_or_policy_is_unknown_is_refused():
         regret(env, sb3.A2C("MlpPolicy", VecNormalize(DummyVecEnv([lambda: env]))))
     with pytest.raises(ValueError, match="clipped"):
         regret(signals, sb3.A2C("MlpPolicy", signals), 1)
+
+
+def test_each_run_is_scored_against_its_own_listener_where_the_seat_is_open(game):
+    env, temperatures = gym.make(ID, game=game, listener="mirror"), np.array([1.0, 0.8])
+    rsa = solve(game, 1 / temperatures, depth=None)
+    pair = SimpleNamespace(
+        temperature=temperatures,
+        policy_table=lambda: rsa.speaker,
+        listener_table=lambda: rsa.listener,
+    )
+    assert regret(env, pair).max() < 1e-6 < 0.01 < regret(env, rsa.speaker, temperatures).min()
+    expected = np.einsum("m,rmu,rum->r", game.prior, rsa.speaker, rsa.listener)
+    np.testing.assert_allclose(success(env, pair), expected)
