@@ -1,7 +1,9 @@
-"""Games from real language, scored by a pretrained model. Needs the extra `sacrsa[text]`."""
+"""Games and reference policies from pretrained models. Needs the extra `sacrsa[text]`."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,14 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.games import Game
+from sacrsa_gym.games import Game, GameLike, as_game
 from sacrsa_gym.games.limits import check_size
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, soft_maximum
 
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-MAX_ENTAILMENT_PAIRS = 1_000_000
+DEFAULT_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MAX_PASSES = 1_000_000  # Texts, or pairs of texts, that a model is asked to read one by one.
 
 _DATA_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+_ENDINGS = (".", "!", "?", "\n")
 
 
 def game_from_text(
@@ -34,9 +38,23 @@ def game_from_text(
 ) -> Game:
     """A graded game whose labels are the given sentences and descriptions of referents.
 
-    `model` is a name on Hugging Face or a local folder. With an entailment model, truth is the
-    probability that the description entails the sentence. With a sentence-embedding model it is
-    exp(sharpness · (cosine − 1)), so the literal listener is a softmax over similarities.
+    Args:
+        utterances: The sentences.
+        meanings: A description of each referent.
+        model: A name on Hugging Face or a local folder; all-MiniLM-L6-v2 by default. With an
+            entailment model, truth is the probability that the description entails the sentence.
+            With an embedding model it is exp(sharpness · (cosine − 1)).
+        prior: As in `Game`. Uniform by default.
+        costs: As in `Game`. 0 by default.
+        sharpness: For embeddings, the literal listener is a softmax of sharpness · cosine.
+            10 by default.
+        batch_size: Texts or pairs in one pass. 32 by default.
+        device: A torch device. By default, a GPU if there is one.
+        progress_bar: Whether to show the progress of scoring. True by default.
+
+    >>> game = game_from_text(["a puppy"], ["a young dog", "a red car"])  # doctest: +SKIP
+    >>> game.meanings[game.truth.argmax()]  # doctest: +SKIP
+    'a young dog'
     """
     sentences, descriptions = _texts("utterances", utterances), _texts("meanings", meanings)
     check_size(len(sentences), len(descriptions))
@@ -47,25 +65,63 @@ def game_from_text(
         "batch_size": checks.integer("batch_size", batch_size, low=1),
         "show_progress_bar": checks.flag("progress_bar", progress_bar),
     }
-    if find_spec("sentence_transformers") is None:
-        raise ImportError("game_from_text needs an extra: pip install 'sacrsa[text]'")
-    from transformers import AutoConfig
-
-    try:
+    with _opened(model) as folder:
         loading = {
-            "model_name_or_path": str(folder := _folder(model)),
+            "model_name_or_path": str(folder),
             "device": device,
             "trust_remote_code": False,
             "model_kwargs": {"use_safetensors": True},
         }
-        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        if any(name.endswith("ForSequenceClassification") for name in config.architectures or ()):
-            truth = _entailment(game, config.id2label, loading, batches)
+        if _is_classifier(folder):
+            truth = _entailment(game, loading, batches)
         else:
             truth = np.exp(sharpness * (_similarity(game, loading, batches) - 1))
-    except (OSError, ValueError) as error:
-        raise ValueError(f"Cannot use model {str(model)!r}: {error}") from error
     return game.replace(truth=truth)
+
+
+def reference_from_text(
+    game: GameLike,
+    model: str | os.PathLike[str] = DEFAULT_LANGUAGE_MODEL,
+    *,
+    prompt: str = "",
+    batch_size: int = 32,
+    device: str | None = None,
+) -> Floats:
+    """How likely a causal language model is to say each utterance, given that it says one of them.
+
+    An utterance counts as said if it follows the prompt and then ends: with its own full stop,
+    or else with a full stop, "!", "?", a new line or the end of the text.
+
+    Args:
+        game: Anything that `game=` accepts. Its utterances are the sentences.
+        model: A name on Hugging Face or a local folder; SmolLM2-135M-Instruct by default.
+        prompt: The text before the sentence, none by default. "{meaning}" in it stands for the
+            label of each meaning in turn.
+        batch_size: Sentences in one pass. 32 by default.
+        device: A torch device. By default, a GPU if there is one.
+
+    Returns:
+        Probabilities `[meaning, utterance]`. They are a `reference=` for RSAReferential-v0 as they
+        are, and `sentence_policy(env, probabilities)` is one for RSASentence-v0.
+
+    >>> game = Game([[1], [1]], utterances=["big red ball", "red big ball"])
+    >>> reference_from_text(game, prompt="She threw the").round(1)  # doctest: +SKIP
+    array([[1., 0.]])
+    """
+    game = as_game(game)
+    if not isinstance(prompt, str):
+        raise ValueError(f"prompt must be text, not {prompt!r}.")
+    checks.integer("batch_size", batch_size, low=1)
+    prompts = [prompt.replace("{meaning}", meaning) for meaning in game.meanings]
+    prompts = prompts if "{meaning}" in prompt else [prompt]
+    _check_passes(len(prompts) * len(game.utterances), "Use fewer utterances or meanings.")
+    space = " " if prompt[-1:].strip() else ""
+    texts = [before + space + utterance for before in prompts for utterance in game.utterances]
+    with _opened(model) as folder:
+        scores = _log_probabilities(texts, folder, batch_size, device)
+    # The prompt's own probability is a factor common to its row, which normalising takes out.
+    rows, _ = soft_maximum(scores.reshape(len(prompts), -1), 1.0)
+    return np.broadcast_to(rows, game.truth.T.shape).copy()
 
 
 def _texts(name: str, texts: Iterable[str]) -> list[str]:
@@ -78,6 +134,22 @@ def _texts(name: str, texts: Iterable[str]) -> list[str]:
         if not isinstance(text, str):
             raise ValueError(f"{name}[{index}] must be text, not {text!r}.")
     return texts
+
+
+def _check_passes(count: int, fix: str) -> None:
+    if count > MAX_PASSES:
+        raise ValueError(f"Reading {count:,} texts is past the limit of {MAX_PASSES:,}. {fix}")
+
+
+@contextmanager
+def _opened(model: str | os.PathLike[str]) -> Iterator[Path]:
+    """The model's folder. What goes wrong in using it is reported under the model's name."""
+    if find_spec("sentence_transformers") is None:
+        raise ImportError("Pretrained models need an extra: pip install 'sacrsa[text]'")
+    try:
+        yield _folder(model)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"Cannot use model {str(model)!r}: {error}") from error
 
 
 def _folder(model: str | os.PathLike[str]) -> Path:
@@ -95,30 +167,77 @@ def _folder(model: str | os.PathLike[str]) -> Path:
     return folder
 
 
+def _is_classifier(folder: Path) -> bool:
+    file = folder / "config.json"  # A static-embedding model may have none.
+    config = json.loads(file.read_bytes()) if file.exists() else {}
+    architectures = config.get("architectures") or ()
+    return any(name.endswith("ForSequenceClassification") for name in architectures)
+
+
 def _similarity(game: Game, loading: dict[str, Any], batches: dict[str, Any]) -> Floats:
+    """Cosines `[utterance, meaning]`. An utterance is a query, and a meaning is a document."""
     from sentence_transformers import SentenceTransformer
 
-    texts = [*game.utterances, *game.meanings]
-    vectors = SentenceTransformer(**loading).encode(texts, normalize_embeddings=True, **batches)
-    utterances, meanings = np.split(np.asarray(vectors, np.float64), [len(game.utterances)])
-    return np.minimum(utterances @ meanings.T, 1)
+    model = SentenceTransformer(**loading)
+
+    def embed(texts: Iterable[str], task: str, *other_names: str) -> Floats:
+        # The library's own choice would let an empty "document" prompt hide a "passage" one.
+        prompt = next(filter(None, map(model.prompts.get, (task, *other_names))), None)
+        options = {"prompt": prompt, "task": task, "normalize_embeddings": True}
+        return np.asarray(model.encode(list(texts), **options, **batches), np.float64)
+
+    queries = embed(game.utterances, "query", "search_query")
+    documents = embed(game.meanings, "document", "passage", "corpus", "search_document")
+    return np.minimum(queries @ documents.T, 1)
 
 
-def _entailment(
-    game: Game, classes: dict[int, str], loading: dict[str, Any], batches: dict[str, Any]
-) -> Floats:
+def _entailment(game: Game, loading: dict[str, Any], batches: dict[str, Any]) -> Floats:
+    """The chance that each meaning entails each utterance, `[utterance, meaning]`."""
+    import torch
+    from scipy.special import expit, softmax
     from sentence_transformers import CrossEncoder
 
-    entailed = [index for index, name in classes.items() if name.lower().startswith("entail")]
-    if not entailed:
-        raise ValueError(
-            f"its classes are {list(classes.values())}. Choose an entailment or embedding model."
-        )
-    if game.truth.size > MAX_ENTAILMENT_PAIRS:
-        raise ValueError(
-            f"an entailment model reads every pair, and {game.truth.size:,} is past the limit of "
-            f"{MAX_ENTAILMENT_PAIRS:,}. Use fewer texts, or an embedding model."
-        )
+    _check_passes(game.truth.size, "Use fewer texts, or an embedding model.")
+    model = CrossEncoder(**loading, activation_fn=torch.nn.Identity())
+    classes = [name.lower() for _, name in sorted(model.config.id2label.items())]
+    entailed = [index for index, name in enumerate(classes) if name.startswith("entail")]
+    if not entailed and classes != ["label_0"]:  # A lone score often goes unnamed.
+        raise ValueError(f"its classes are {classes}. Choose an entailment or embedding model.")
     pairs = [(meaning, utterance) for utterance in game.utterances for meaning in game.meanings]
-    probabilities = CrossEncoder(**loading).predict(pairs, apply_softmax=True, **batches)
-    return np.asarray(probabilities, np.float64)[:, entailed[0]].reshape(game.truth.shape)
+    logits = np.asarray(model.predict(pairs, **batches), np.float64).reshape(*game.truth.shape, -1)
+    return expit(logits[..., 0]) if len(classes) == 1 else softmax(logits, -1)[..., entailed[0]]
+
+
+def _log_probabilities(texts: list[str], folder: Path, size: int, device: str | None) -> Floats:
+    """log P(text, and then an ending) for each text, in batches of `size`."""
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    model: Any = AutoModelForCausalLM.from_pretrained(
+        folder, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
+    ).to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    kinds = model.config.architectures or ()
+    if tokenizer.eos_token_id is None or any(kind.endswith("ForMaskedLM") for kind in kinds):
+        raise ValueError("it is not a causal language model.")
+    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+    pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
+    endings = {token for token, piece in enumerate(pieces) if piece.startswith(_ENDINGS)}
+    endings.add(tokenizer.eos_token_id)
+
+    encoded = [[start, *one] for one in tokenizer(texts, add_special_tokens=False)["input_ids"]]
+    if max(map(len, encoded)) > getattr(model.config, "max_position_embeddings", np.inf):
+        raise ValueError("a prompt and its sentence are longer than it can read. Shorten them.")
+    scores = []
+    for first in range(0, len(texts), size):
+        batch = [torch.tensor(one, device=model.device) for one in encoded[first : first + size]]
+        # Padding comes last, so it changes nothing that a causal model says before it.
+        padded = torch.nn.utils.rnn.pad_sequence(batch, batch_first=True)
+        with torch.no_grad():
+            logits = model(padded, attention_mask=torch.ones_like(padded)).logits
+        for text, tokens, row in zip(texts[first : first + size], batch, logits, strict=True):
+            following = row[: len(tokens)].log_softmax(dim=-1)
+            said = following[:-1].gather(1, tokens[1:, None]).sum().item()
+            ended = following[-1, list(endings)].logsumexp(dim=0).item()
+            scores.append(said if text.endswith(_ENDINGS) else said + ended)
+    return np.array(scores)

@@ -1,8 +1,10 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
-from sacrsa_gym import Game, text
-from sacrsa_gym.text import DEFAULT_MODEL, game_from_text
+from sacrsa_gym import Game, optimum, text
+from sacrsa_gym.envs.sentence import sentence_policy
+from sacrsa_gym.text import DEFAULT_MODEL, game_from_text, reference_from_text
 
 transformers = pytest.importorskip("transformers", reason="needs sacrsa[text]")
 
@@ -70,6 +72,75 @@ def test_the_meaning_is_the_premise_of_an_entailment_model(classifier, tmp_path)
     assert game.truth == pytest.approx(np.array(expected), abs=1e-5)
     with pytest.raises(ValueError, match="past the limit"):
         game_from_text(map(str, range(1001)), map(str, range(1000)), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["entailment", "LABEL_0"])
+def test_a_lone_score_is_a_logit(classifier, tmp_path, name):
+    model, tokenizer = classifier(name)
+    game = game_from_text(UTTERANCES, MEANINGS, tmp_path, progress_bar=False)
+    logit = model(**tokenizer(MEANINGS[1], UTTERANCES[0], return_tensors="pt")).logits
+    assert game.truth[0, 1] == pytest.approx(logit.sigmoid().item(), abs=1e-5)
+
+
+def word_tokenizer(words):
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, words[0]))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    return tokenizer
+
+
+@pytest.mark.parametrize(
+    ("prompts", "cosines"),
+    [
+        ({}, [1, 0]),
+        ({"query": "q ", "document": "d "}, [0.5, 0]),
+        ({"query": "q ", "passage": "dog "}, [0.5**0.5, 0.5]),
+    ],
+)
+def test_static_embeddings_and_their_prompts(tmp_path, prompts, cosines):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import StaticEmbedding
+
+    words = StaticEmbedding(word_tokenizer(["car", "dog", "q", "d"]), np.eye(4, dtype=np.float32))
+    SentenceTransformer(modules=[words], prompts=prompts).save(tmp_path, create_model_card=False)
+    game = game_from_text(["dog"], ["dog", "car"], tmp_path, sharpness=1, progress_bar=False)
+    assert np.log(game.truth[0]) + 1 == pytest.approx(cosines, abs=1e-6)
+
+
+def test_a_language_model_gives_the_reference(tmp_path):
+    import torch
+
+    words = ["<eos>", ".", "say", "red", "hat", "dress"]
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=word_tokenizer(words), eos_token="<eos>"
+    )
+    sizes = {"n_embd": 8, "n_layer": 1, "n_head": 1, "n_positions": 8, "initializer_range": 0.5}
+    torch.manual_seed(0)
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=6, **sizes)).eval()
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    game = Game(np.ones((4, 2)), None, None, ["red", "red hat", "dress", "hat ."], ["hat", "dress"])
+
+    def following(said):
+        tokens = torch.tensor([[0, *map(words.index, said)]])
+        return model(tokens).logits[0, -1].softmax(-1).detach().numpy()
+
+    def chance(prompt, said):  # The chain rule, one token at a time.
+        steps = [following(prompt + said[:i])[words.index(word)] for i, word in enumerate(said)]
+        return np.prod(steps) * (1 if said[-1] == "." else following(prompt + said)[:2].sum())
+
+    chances = [[chance([m, "say"], u.split()) for u in game.utterances] for m in game.meanings]
+    reference = reference_from_text(game, tmp_path, prompt="{meaning} say", batch_size=3)
+    assert reference == pytest.approx(chances / np.sum(chances, 1, keepdims=True), rel=1e-4)
+
+    # Every sentence is as good as another here, so each optimum is the reference itself.
+    whole, by_word = (gym.make(f"RSA{kind}-v0", game=game) for kind in ("Referential", "Sentence"))
+    assert optimum(whole, reference=reference).policy == pytest.approx(reference)
+    policy = optimum(by_word, reference=sentence_policy(by_word, reference)).policy
+    assert policy.sentences() == pytest.approx(reference)
+    with pytest.raises(ValueError, match="longer than it can read"):
+        reference_from_text(game, tmp_path, prompt="say " * 8)
 
 
 def test_other_classifiers_are_refused(classifier, tmp_path):
