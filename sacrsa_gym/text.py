@@ -174,15 +174,28 @@ def _is_classifier(folder: Path) -> bool:
     return any(name.endswith("ForSequenceClassification") for name in architectures)
 
 
+def _check_length(model: Any, texts: list[Any]) -> None:
+    """Refuse a text or a pair that the model would cut short."""
+    limit = model.max_seq_length
+    if limit is not None and limit < np.inf:
+        for text, tokens in zip(texts, model.tokenizer(texts)["input_ids"], strict=True):
+            if len(tokens) > limit:
+                raise ValueError(
+                    f"it reads {limit} tokens, and {str(text)[:60]!r} has {len(tokens)}. "
+                    "Shorten the text, or choose another model."
+                )
+
+
 def _similarity(game: Game, loading: dict[str, Any], batches: dict[str, Any]) -> Floats:
     """Cosines `[utterance, meaning]`. An utterance is a query, and a meaning is a document."""
     from sentence_transformers import SentenceTransformer
 
     model = SentenceTransformer(**loading)
 
-    def embed(texts: Iterable[str], task: str, *other_names: str) -> Floats:
+    def embed(texts: tuple[str, ...], task: str, *other_names: str) -> Floats:
         # The library's own choice would let an empty "document" prompt hide a "passage" one.
         prompt = next(filter(None, map(model.prompts.get, (task, *other_names))), None)
+        _check_length(model, [(prompt or "") + text for text in texts])
         options = {"prompt": prompt, "task": task, "normalize_embeddings": True}
         return np.asarray(model.encode(list(texts), **options, **batches), np.float64)
 
@@ -204,6 +217,7 @@ def _entailment(game: Game, loading: dict[str, Any], batches: dict[str, Any]) ->
     if not entailed and classes != ["label_0"]:  # A lone score often goes unnamed.
         raise ValueError(f"its classes are {classes}. Choose an entailment or embedding model.")
     pairs = [(meaning, utterance) for utterance in game.utterances for meaning in game.meanings]
+    _check_length(model, pairs)
     logits = np.asarray(model.predict(pairs, **batches), np.float64).reshape(*game.truth.shape, -1)
     return expit(logits[..., 0]) if len(classes) == 1 else softmax(logits, -1)[..., entailed[0]]
 
@@ -217,8 +231,7 @@ def _log_probabilities(texts: list[str], folder: Path, size: int, device: str | 
     model: Any = AutoModelForCausalLM.from_pretrained(
         folder, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
     ).to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    kinds = model.config.architectures or ()
-    if tokenizer.eos_token_id is None or any(kind.endswith("ForMaskedLM") for kind in kinds):
+    if type(model).__name__ not in (model.config.architectures or ()):  # Its head would be random.
         raise ValueError("it is not a causal language model.")
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
     pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])

@@ -47,5 +47,5 @@ def undecodable(source: str) -> ValueError:
     """The error for bytes that are not text in the chosen encoding."""
     return ValueError(
         f"{source} is not text in the expected encoding. Save it as UTF-8 or as xlsx, "
-        "or in Python pass encoding=, such as 'cp1251'."
+        "or pass encoding=, such as 'cp1251'."
     )

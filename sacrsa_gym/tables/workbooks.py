@@ -52,7 +52,7 @@ def read_workbook(data: bytes, source: str, name: str | None) -> tuple[Iterator[
     if len(tables) > 1:
         raise ValueError(
             f"{source} has tables on the sheets {[table.name for table in tables]}. "
-            "Hide all but one, or in Python pass sheet=."
+            "Hide all but one, or pass sheet=."
         )
     return (row for table in tables for row in _rows(table)), is_saved
 

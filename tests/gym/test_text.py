@@ -2,8 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from sacrsa_gym import Game, optimum, text
-from sacrsa_gym.envs.sentence import sentence_policy
+from sacrsa_gym import Game, optimum, sentence_policy, text
 from sacrsa_gym.text import DEFAULT_MODEL, game_from_text, reference_from_text
 
 transformers = pytest.importorskip("transformers", reason="needs sacrsa[text]")
@@ -54,6 +53,9 @@ def test_a_real_embedding_model_matches_sentences_to_referents(tmp_path):
     cosine = u @ m / np.linalg.norm(u) / np.linalg.norm(m)
     assert game.truth[1, 3] == pytest.approx(np.exp(5 * (cosine - 1)), rel=1e-4)
 
+    with pytest.raises(ValueError, match="it reads 256 tokens"):
+        game_from_text(["a " * 300], MEANINGS)
+
     game.save(tmp_path / "game.csv")
     assert Game.load(tmp_path / "game.csv") == game
 
@@ -70,6 +72,8 @@ def test_the_meaning_is_the_premise_of_an_entailment_model(classifier, tmp_path)
     ]
     assert np.ptp(expected) > 0.01
     assert game.truth == pytest.approx(np.array(expected), abs=1e-5)
+    with pytest.raises(ValueError, match="Shorten the text"):
+        game_from_text(["a " * 300], ["dog " * 300], tmp_path)
     with pytest.raises(ValueError, match="past the limit"):
         game_from_text(map(str, range(1001)), map(str, range(1000)), tmp_path)
 
@@ -145,6 +149,8 @@ def test_a_language_model_gives_the_reference(tmp_path):
 
 def test_other_classifiers_are_refused(classifier, tmp_path):
     classifier("negative", "positive")
+    with pytest.raises(ValueError, match="not a causal language model"):
+        reference_from_text("scalar", tmp_path)
     with pytest.raises(ValueError, match="Choose an entailment or embedding model"):
         game_from_text(UTTERANCES, MEANINGS, tmp_path)
 
