@@ -174,8 +174,8 @@ class Dynamics(ABC):
         score = payoff.score(belief)
         if audience.together:
             belief, score = audience.weights @ belief, audience.weights @ score
-        if audience.learns:
-            audience.learn(partner, heard, meaning)
+        if audience.memory:
+            audience.remember(partner, heard, meaning)
         return payoff.settle(belief, uniform[0], self.game.costs[utterance], allowed, score)
 
     def meet(self, uniform: Any, utterance: Any) -> tuple[Any, Any]:
@@ -196,7 +196,7 @@ class Dynamics(ABC):
         """At most the soft value, at temperature 1, of any meaning that a partner can guess."""
         least = self.least_value_with(self.audience.tables)
         if self.audience.changes:
-            least = min(least, self.least_value_with_bayes(self.prior))
+            least = min(least, self.least_value_with_bayes(self.prior[self.prior > 0].min()))
         return least
 
     def least_value_with(self, beliefs: Floats) -> float:
@@ -206,12 +206,12 @@ class Dynamics(ABC):
         values = np.maximum(values, log(beliefs.sum(axis=-2)) - costs.max())  # If exp underflows.
         return float(values.min(where=(values > -np.inf) & (self.prior > 0), initial=0))
 
-    def least_value_with_bayes(self, prior: Floats | float) -> float:
-        """A bound for a listener who inverts any truthful speaker, whose likeliest word may cost
-        the most but has a chance of at least one in all words."""
-        dearest = (self.game.costs[:, None] * (self.game.truth > 0)).max(axis=0)
-        values = log(np.asarray(prior) / len(self.game.utterances)) - dearest
-        return float(values.min(where=self.prior > 0, initial=0))
+    def least_value_with_bayes(self, least_prior: float) -> float:
+        """A bound for a listener who inverts a speaker, whatever that speaker is.
+
+        A meaning's likeliest word has at least an even share, though it may be the dearest.
+        """
+        return math.log(least_prior) - math.log(len(self.game.utterances)) - self.game.costs.max()
 
     def check_work(self, cells: float) -> None:
         """Refuse to score a population if that many cells for each partner would take too long."""
@@ -239,6 +239,7 @@ class Dynamics(ABC):
             "labels": {"utterances": [*self.game.utterances], "meanings": [*self.game.meanings]},
             "independent_copies": not self.audience.changes,
             "open_seat": self.audience.open_seat,
+            "drifts": self.audience.drifts,
             "together": self.audience.together,
             "has_held_out": self.has_held_out,
             **{trait: getattr(self, trait) for trait in TRAITS},

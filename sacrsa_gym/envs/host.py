@@ -42,25 +42,19 @@ class Host:
     def game(self) -> Game:
         return self.dynamics.game
 
-    @property
-    def mirror(self) -> Any:
-        return self if self.metadata["open_seat"] else None
-
-    def show(self, table: ArrayLike) -> None:
-        self.seat(table)
-
     def seat(self, table: ArrayLike) -> None:
         """Put `table[utterance, meaning]` in the listener's seat, which must be open."""
         self.dynamics.audience.seat(table)
 
     @property
     def listener_memory(self) -> Floats | None:
-        """What a learning listener has learned, for a checkpoint to save and set; else None."""
-        return self.dynamics.audience.memory()
+        """The state of a listener who learns or drifts, for a checkpoint to save and set."""
+        memory = self.dynamics.audience.memory
+        return memory.save() if memory else None
 
     @listener_memory.setter
     def listener_memory(self, memory: Floats | None) -> None:
-        self.dynamics.audience.recall(memory)
+        self.dynamics.audience.restore(memory)
 
     def action_masks(self) -> Any:
         """The actions now allowed, under the name that MaskablePPO calls."""

@@ -52,9 +52,9 @@ def dynamics_of(env: AnyEnv) -> Dynamics:
 
 def _shared_by_copies(envs: Any) -> Any:
     first, *others = envs.get_attr("dynamics")
-    if others and first.audience.learns:
+    if others and first.audience.memory:
         raise ValueError(
-            "Each copy in a sync or async vector environment teaches a listener of its own. "
+            "Each copy in a sync or async vector environment changes a listener of its own. "
             "Score one copy, or use gym.make_vec's default, whose copies share the listener."
         )
     if not all(first.is_same_problem(other) for other in others):
@@ -125,7 +125,7 @@ def _change_made_by(wrapper: Any, dynamics: Dynamics, steps: int) -> str | None:
 
 def _bare(wrapper: Any, dynamics: Dynamics) -> Any:
     """A new environment of the form that `wrapper` wraps. It leaves the user's as it is."""
-    dynamics = copy.deepcopy(dynamics) if dynamics.audience.learns else dynamics
+    dynamics = copy.deepcopy(dynamics) if dynamics.audience.memory else dynamics
     if isinstance(wrapper, gym.Wrapper):
         return SingleEnv(dynamics)
     mode = wrapper.metadata["autoreset_mode"]

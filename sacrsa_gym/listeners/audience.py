@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sacrsa_gym import checks
 from sacrsa_gym.exchange import Channel
 from sacrsa_gym.games import Game
 from sacrsa_gym.listeners.custom import checked_table
 from sacrsa_gym.listeners.listener import Partner, distinct_channels
+from sacrsa_gym.listeners.memory import Memory
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
 from sacrsa_gym.probability import Floats, normalise
 from sacrsa_gym.sampling import RowSampler
@@ -46,13 +46,12 @@ class Audience:
         self.weights = normalise(np.array([partner.weight for partner in chosen]))
         self.together = len(chosen) > 1 and all(partner.together for partner in chosen)
         self.open_seat = chosen[0].open_seat
-        self.learns = any(partner.learn for partner in chosen)
-        self.changes = self.learns or self.open_seat
+        self.drifts = any(partner.drift for partner in chosen)
+        remembers = self.drifts or any(partner.learn for partner in chosen)
+        self.memory = Memory(self.tables, self._partners) if remembers else None
+        self.changes = remembers or self.open_seat
         self.derived: dict[str, Any] = {}
         """What an environment has worked out from the tables. It is emptied when they change."""
-        if self.learns:
-            self._first_tables = self.tables.copy()
-            self._evidence = self.tables.copy()
 
         self._game, (self._size, self._width) = game, game.truth.shape
         self._partner = RowSampler(self.weights[None]) if len(chosen) > 1 else None
@@ -117,40 +116,22 @@ class Audience:
         self.tables[0] = checked_table(table, self._game)
         self.derived.clear()
 
-    def learn(self, partner: Any, heard: Any, meaning: Any) -> None:
-        """Show what was meant to those partners who learn."""
-        row, meaning = np.broadcast_arrays(partner * self._size + heard, meaning)
-        rows, place = np.unique(row, return_inverse=True)
-        width = self._width
-        cells = place.ravel() * width + meaning.ravel()
-        counts = np.bincount(cells, minlength=len(rows) * width).reshape(-1, width).astype(float)
-        owners = rows // self._size
-        evidence = self._evidence.reshape(-1, width)
-        for owner in set(owners.tolist()):
-            if rule := self._partners[owner].learn:
-                own = owners == owner
-                evidence[rows[own]] = rule(evidence[rows[own]], counts[own])
-        self.tables.reshape(-1, width)[rows] = normalise(evidence[rows])
-        self.derived.clear()
-
-    def forget(self) -> None:
-        """Undo all learning."""
-        if self.learns:
-            self.tables[:] = self._evidence[:] = self._first_tables
+    def remember(self, partner: Any, heard: Any, meaning: Any) -> None:
+        """Let partners learn from an exchange, or drift."""
+        if self.memory:
+            self.memory.update(partner, heard, meaning)
             self.derived.clear()
 
-    def memory(self) -> Floats | None:
-        """A copy of the first tables and of the evidence since, if any partner learns."""
-        return np.stack([self._first_tables, self._evidence]) if self.learns else None
+    def restore(self, saved: Floats | None) -> None:
+        """Take up what `memory.save` gave, if it suits these partners."""
+        if self.memory and saved is not None:
+            self.memory.restore(saved)
+            self.derived.clear()
 
-    def recall(self, memory: Floats | None) -> None:
-        """Take up a `memory`, unless it is that of some other listener."""
-        if memory is None or not self.learns or memory.shape != (2, *self.tables.shape):
-            return
-        if np.allclose(memory[0], self._first_tables, rtol=1e-9, atol=0):
-            self._evidence[:] = checks.numbers("The listener's memory", memory[1], low=0)
-            untaught = (memory[1] == memory[0]).all(axis=-1, keepdims=True)
-            self.tables[:] = np.where(untaught, self._first_tables, normalise(self._evidence))
+    def forget(self) -> None:
+        """Undo all learning and drift."""
+        if self.memory:
+            self.memory.forget()
             self.derived.clear()
 
     def require_fixed(self, environment: str) -> None:
@@ -158,5 +139,5 @@ class Audience:
         if self.changes:
             raise ValueError(
                 f"{environment} needs a listener that stays the same. "
-                "Learning and mirror listeners belong in RSAReferential-v0."
+                "Learning, drifting and mirror listeners belong in RSAReferential-v0."
             )

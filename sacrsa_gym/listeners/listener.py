@@ -1,7 +1,7 @@
 """What every listener reduces to: partners, each with a table and perhaps a channel."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -12,6 +12,8 @@ from sacrsa_gym.probability import Floats, Ints
 
 LearningRule: TypeAlias = Callable[[Floats, Floats], Floats]
 """(weights, counts) -> new weights, each `[utterance just heard, meaning]`."""
+DriftRule: TypeAlias = Callable[[int, int, int], Iterable[Ints]]
+"""(exchanges before, exchanges after, utterances) -> the pairs that swap meanings in between."""
 SceneRule: TypeAlias = Callable[[Ints, Floats], Floats]
 """(meanings `[scene, object]`, the prior that drew them) -> beliefs `[scene, heard, object]`."""
 
@@ -28,6 +30,8 @@ class Partner:
     """`[intended, heard]`, or None for perfect hearing."""
     learn: LearningRule | None = None
     """How it learns from being shown the meaning, or None if it does not."""
+    drift: DriftRule | None = None
+    """How it changes by itself, or None if it does not."""
     in_scenes: SceneRule | None = None
     """How it reasons among the objects present. With None, it only rules out those absent."""
     held_out: bool = False

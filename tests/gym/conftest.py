@@ -47,6 +47,7 @@ ALL_LISTENERS = FIXED_LISTENERS | {
     "together": {"kind": "population", "members": ["noisy", "unknown"], "together": True},
     "learning": "learning",
     "noisy learners": {"kind": "noisy", "base": {"kind": "learning", "base": "population"}},
+    "drifting": {"kind": "drifting", "base": "noisy", "period": 7},
     "object": Habitual(),
 }
 

@@ -172,7 +172,7 @@ def test_a_channel_too_large_is_refused(listener):
 
 @pytest.mark.parametrize("member", ["noisy", "population"])
 def test_the_limit_on_a_population_counts_what_its_members_hold(member, monkeypatch):
-    monkeypatch.setattr("sacrsa_gym.listeners.composite.MOST_POPULATION_CELLS", 250)
+    monkeypatch.setattr("sacrsa_gym.listeners.population.MOST_POPULATION_CELLS", 250)
     gym.make(ID, listener={"kind": "population", "members": ["literal"] * 10})
     with pytest.raises(ValueError, match="Use fewer members"):
         gym.make(ID, listener={"kind": "population", "members": [member] * 10})
