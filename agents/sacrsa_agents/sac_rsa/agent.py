@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.loop import build
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.core.traits import Traits, table_cells
+from sacrsa_agents.core.traits import Traits
 from sacrsa_agents.sac import DiscreteSAC
 from sacrsa_agents.sac.tables.buffer import check_cells
 from sacrsa_agents.sac_rsa.mirror import MirrorLearner
@@ -76,9 +77,12 @@ class SACRSA(DiscreteSAC):
         """How a sweep trains this agent on `env`, or None if it cannot."""
         if game_of(env) is not None:
             return Traits("SAC-RSA", runs=16)
-        if not (env.metadata.get("one_word") and table_cells(env)):
+        tables = super().traits(env, {})
+        if not (
+            tables and env.metadata.get("one_word") and env.single_observation_space.shape == ()
+        ):
             return None
-        return Traits("SAC-RSA", steps=1000 if env.metadata["open_seat"] else None)
+        return replace(tables, title="SAC-RSA", steps=1000 if env.metadata["open_seat"] else None)
 
     def listener_table(self) -> Floats:
         """The critic's listener, `[utterance, meaning]`."""

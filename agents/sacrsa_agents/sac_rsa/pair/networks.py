@@ -18,21 +18,22 @@ EMBEDDING = 32
 
 
 def new_speaker(game: SignallingGame, streams: Streams, settings: PairSettings) -> Speaker:
-    hidden = settings.net_arch or []
     if settings.speaker_network:
         return OwnSpeaker(game, PerRun(streams, partial(settings.speaker_network, game)))
-    if settings.network == "table":
-        return TableSpeaker(game, streams)
-    return (GRUSpeaker if settings.network == "gru" else MLPSpeaker)(game, streams, hidden)
+    kinds = {"linear": LinearSpeaker, "table": TableSpeaker, "mlp": MLPSpeaker, "gru": GRUSpeaker}
+    return kinds[str(settings.network)](game, streams, *settings.net_arch or ())
 
 
 def new_listener(game: SignallingGame, streams: Streams, settings: PairSettings) -> Listener:
-    hidden = settings.net_arch or []
     if settings.listener_network:
         return OwnListener(game, PerRun(streams, partial(settings.listener_network, game)))
-    if settings.network == "table":
-        return TableListener(game, streams)
-    return (GRUListener if settings.network == "gru" else MLPListener)(game, streams, hidden)
+    kinds = {
+        "linear": LinearListener,
+        "table": TableListener,
+        "mlp": MLPListener,
+        "gru": GRUListener,
+    }
+    return kinds[str(settings.network)](game, streams, *settings.net_arch or ())
 
 
 class WholeMessageSpeaker(Speaker):
@@ -64,41 +65,59 @@ class TableListener(Listener):
         return self.table.take_along_dim((messages * places).sum(-1, keepdim=True), dim=1)
 
 
-class MLPSpeaker(WholeMessageSpeaker):
-    """With no hidden layer, it is the linear speaker."""
+class LinearSpeaker(WholeMessageSpeaker):
+    """It has no bias, which would let a few symbols crowd out the rest."""
 
-    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+    def __init__(self, game: SignallingGame, streams: Streams) -> None:
         super().__init__(game)
-        self.network = MLP(streams, [self.values, *hidden, self.length * self.choices])
+        self.weights = _zeros(streams, self.values, self.length * self.choices)
+
+    def begin(self, meanings: Tensor) -> Tensor:
+        return self.features(meanings) @ self.weights
+
+    def links(self) -> Tensor:
+        return _block_norms(self.weights.mT, self.length, self.sizes)
+
+
+class LinearListener(Listener):
+    def __init__(self, game: SignallingGame, streams: Streams) -> None:
+        super().__init__(game)
+        self.weights = _zeros(streams, self.length * self.choices, self.values)
+
+    def logits(self, messages: Tensor) -> Tensor:
+        return self.one_hot(messages).flatten(2) @ self.weights
+
+    def links(self) -> Tensor:
+        return _block_norms(self.weights, self.length, self.sizes)
+
+
+class MLPSpeaker(WholeMessageSpeaker):
+    def __init__(self, game: SignallingGame, streams: Streams, *hidden: int) -> None:
+        super().__init__(game)
+        sizes = [self.values, *hidden, self.length * self.choices]
+        self.network = MLP(streams, sizes, shortcut=True)
 
     def begin(self, meanings: Tensor) -> Tensor:
         return self.network(self.features(meanings))
 
-    def links(self) -> Tensor:
-        return _block_norms(self.network.last.weight.mT, self.length, self.sizes)
-
 
 class MLPListener(Listener):
-    """With no hidden layer, it is the linear listener."""
-
-    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+    def __init__(self, game: SignallingGame, streams: Streams, *hidden: int) -> None:
         super().__init__(game)
-        self.network = MLP(streams, [self.length * self.choices, *hidden, self.values])
+        sizes = [self.length * self.choices, *hidden, self.values]
+        self.network = MLP(streams, sizes, shortcut=True)
 
     def logits(self, messages: Tensor) -> Tensor:
         return self.network(self.one_hot(messages).flatten(2))
 
-    def links(self) -> Tensor:
-        return _block_norms(self.network.last.weight, self.length, self.sizes)
-
 
 class GRUSpeaker(Speaker):
-    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+    def __init__(self, game: SignallingGame, streams: Streams, hidden: int) -> None:
         super().__init__(game)
-        self.first = Linear(streams, self.values, hidden[0])
+        self.first = Linear(streams, self.values, hidden)
         self.embed = PerRun(streams, partial(nn.Embedding, self.choices, EMBEDDING))
-        self.cell = PerRun(streams, partial(nn.GRUCell, EMBEDDING, hidden[0]))
-        self.last = Linear(streams, hidden[0], self.choices, zero=True)
+        self.cell = PerRun(streams, partial(nn.GRUCell, EMBEDDING, hidden))
+        self.last = Linear(streams, hidden, self.choices, zero=True)
 
     def begin(self, meanings: Tensor) -> Tensor:
         return self.first(self.features(meanings)).tanh()
@@ -111,9 +130,9 @@ class GRUSpeaker(Speaker):
 
 
 class GRUListener(Listener):
-    def __init__(self, game: SignallingGame, streams: Streams, hidden: Sequence[int]) -> None:
+    def __init__(self, game: SignallingGame, streams: Streams, hidden: int) -> None:
         super().__init__(game)
-        self.hidden = hidden[0]
+        self.hidden = hidden
         self.embed = PerRun(streams, partial(nn.Embedding, self.choices, EMBEDDING))
         self.cell = PerRun(streams, partial(nn.GRUCell, EMBEDDING, self.hidden))
         self.last = Linear(streams, self.hidden, self.values, zero=True)
@@ -158,7 +177,7 @@ class OwnListener(Listener):
 
 def _zeros(streams: Streams, rows: int, columns: int) -> nn.Parameter:
     runs = len(streams.counts)
-    checks.cells("The tables", runs * rows * columns, "Use network='linear', or fewer runs.")
+    checks.cells("The weights", runs * rows * columns, "Use another network, or fewer runs.")
     return nn.Parameter(torch.zeros(runs, rows, columns))
 
 
