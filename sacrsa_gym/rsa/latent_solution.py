@@ -93,7 +93,7 @@ class LatentSolution(Solution):
             values.append(distinct)
         table = pd.DataFrame(joint.reshape(-1, len(numbers[0])).T).groupby(numbers).sum().T
         columns = [
-            distinct.take(table.columns.get_level_values(level)).rename(name)
+            pd.Index(distinct, name=name).take(table.columns.get_level_values(level).to_numpy())
             for level, (name, distinct) in enumerate(zip(names, values, strict=True))
         ]
         table.columns = pd.MultiIndex.from_arrays(columns) if len(names) > 1 else columns[0]
