@@ -33,7 +33,7 @@ def train(
     """Train one agent, print its exact scores, and save it."""
     from sacrsa_agents.experiments.manifest import describe_sweep
     from sacrsa_agents.experiments.running import jobs_of
-    from sacrsa_agents.experiments.settings import settings_of
+    from sacrsa_agents.experiments.settings import settings_of, try_agents
     from sacrsa_agents.experiments.specification import Sources, Specification
     from sacrsa_agents.experiments.training import perform
     from sacrsa_agents.measures import MEASURES
@@ -65,6 +65,7 @@ def train(
     (row,), (job,) = manifest["settings"], jobs_of(settings, manifest)
     if row["exact"]:
         raise ValueError(f"{row['agent']} is computed, not trained. Use solve or compare.")
+    try_agents(settings)
     with atomic_write(out) as temporary:  # Entered first, so that a bad path costs no training.
         (record,), trained = perform(job, progress_bar=True)
         if not hasattr(trained, "save"):

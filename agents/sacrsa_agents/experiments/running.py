@@ -16,7 +16,7 @@ from rich.console import Console
 from sacrsa_agents.experiments.manifest import describe_sweep, games_of, numbers_in
 from sacrsa_agents.experiments.pools import Pool, open_pool
 from sacrsa_agents.experiments.results import Results, export, read_results
-from sacrsa_agents.experiments.settings import Setting, settings_of
+from sacrsa_agents.experiments.settings import Setting, settings_of, try_agents
 from sacrsa_agents.experiments.specification import Sources, Specification, read_keys
 from sacrsa_agents.experiments.store import Record, Store, claim
 from sacrsa_agents.experiments.training import Job, Run, attempt, describe
@@ -37,6 +37,7 @@ def sweep(
     scheduler: str | None = None,
     imports: Sequence[str] = (),
     retry_failed: bool = False,
+    check_first: bool = True,
     progress_bar: bool = False,
     **keys: Any,
 ) -> Results:
@@ -55,11 +56,13 @@ def sweep(
         imports: Modules to import first; none by default. `file` may use module:name only for
             these.
         retry_failed: Whether to run again the runs that `out` records as failed. Default False.
+        check_first: Whether to build the agents before anything runs, so that one who refuses a
+            problem stops the sweep. Default True; with False, its runs there fail.
         progress_bar: Whether to show one. Default False.
 
     Keyword Args:
-        games: Whatever `game=` takes, or `{"kind": "random", ...}` for `Game.random`. The default
-            is the environment's.
+        games: Whatever `game=` takes, or a table whose "kind" is "random" or "grammar", with the
+            arguments of `Game.random` or `grammar_game`. The default is the environment's.
         environments: Names, or tables with "kind" and the options. Default "referential".
         listeners: Whatever `listener=` takes. The default is the environment's.
         agents: Names, classes or "module:name", or tables with "kind" and the agent's settings,
@@ -99,6 +102,8 @@ def sweep(
     specification = Specification(**keys)
     settings = settings_of(specification, sources)
     manifest = describe_sweep(specification, settings)
+    if check_first:
+        try_agents(settings)
 
     with claim(out) as store:
         if (stored := store.manifest()) != manifest:

@@ -118,7 +118,6 @@ def settings_of(
     for speaker in speakers:
         if named and speaker not in used:
             raise _misfit(speaker, env, columns)
-    _try_agents(settings)
     return settings
 
 
@@ -262,7 +261,7 @@ def _misfit(speaker: Speaker, env: Any, columns: Columns) -> ValueError:
     )
 
 
-def _try_agents(settings: list[Setting]) -> None:
+def try_agents(settings: list[Setting]) -> None:
     """Build an agent for each value of each agent setting: not for each combination of them."""
     tried: set[object] = set()
     ends = {

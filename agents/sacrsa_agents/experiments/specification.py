@@ -15,7 +15,7 @@ import numpy as np
 
 from sacrsa_agents.experiments.labels import game_digest
 from sacrsa_agents.registry import imported
-from sacrsa_gym import Game, checks
+from sacrsa_gym import Game, checks, grammar_game
 from sacrsa_gym.games import CATALOGUE, as_game
 from sacrsa_gym.listeners import LISTENERS, Listener, as_listener, register_listener
 from sacrsa_gym.listeners.custom import Custom, checked_table
@@ -26,6 +26,7 @@ MAX_FILE_BYTES = 10_000_000
 MAX_SETTINGS = 100_000
 MAX_SEEDS = 1_000_000
 MAX_NESTING = 20
+GAME_MAKERS: dict[str, Callable[..., Game]] = {"random": Game.random, "grammar": grammar_game}
 
 # Each key of one problem, and the sweep's key that gives its values where the problem has none.
 PROBLEM_KEYS = {
@@ -153,14 +154,15 @@ class Sources:
         return imported(value)
 
     def game(self, game: Any) -> Game:
-        """Whatever `game=` takes, or a table of the kind "random"."""
+        """Whatever `game=` takes, or a table with one of the kinds in `GAME_MAKERS`."""
         if isinstance(game, Mapping) and isinstance(game.get("kind"), str):
             kind, options = split_kind("games", game)
-            checks.one_of("kind of game", kind, ["random"])
-            checks.known_settings("random game", Game.random, options)
-            if missing := {"n_utterances", "n_meanings"} - options.keys():
-                raise ValueError(f"A random game needs {' and '.join(sorted(missing))}.")
-            return Game.random(**options)
+            make = GAME_MAKERS[checks.one_of("kind of game", kind, GAME_MAKERS)]
+            checks.known_settings(f"{kind} game", make, options)
+            try:
+                return make(**options)
+            except TypeError as error:
+                raise ValueError(f"In the {kind} game: {error}.") from error
         if isinstance(game, Mapping) and isinstance(game.get("file"), str | os.PathLike):
             return as_game({**game, "file": self._located(game["file"])})
         return as_game(self._located(game, CATALOGUE))

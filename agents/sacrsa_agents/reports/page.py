@@ -41,16 +41,9 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
         problem: list(details(_only(results, settings["problem"] == problem), len(problems) == 1))
         for problem in even_sample(problems, MOST_PROBLEMS)
     }
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters["thousands"] = "{:,}".format
-    page = templates.get_template("report.html").render(
+    render(
+        "report.html",
+        path,
         results=results,
         problems=list(settings["problem"].unique()),
         table=_only(results, settings.index.isin(settings.index[:MOST_ROWS])).table(),
@@ -60,6 +53,20 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
         failures=_failures(results),
         settings=_settings(results),
     )
+
+
+def render(template: str, path: str | os.PathLike[str], **values: Any) -> None:
+    """Write one of this package's templates as a page, in which users' text stays text."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["thousands"] = "{:,}".format
+    page = templates.get_template(template).render(values)
     with atomic_write(path) as temporary:
         temporary.write_text(page, encoding="utf-8")
 

@@ -6,7 +6,7 @@ import pytest
 from sacrsa_agents import compare, sweep
 from sacrsa_agents.experiments.manifest import describe_sweep
 from sacrsa_agents.experiments.running import jobs_of
-from sacrsa_agents.experiments.settings import Setting, settings_of
+from sacrsa_agents.experiments.settings import Setting, settings_of, try_agents
 from sacrsa_agents.experiments.specification import Sources, Specification
 from sacrsa_gym import Game
 
@@ -42,7 +42,7 @@ def test_a_list_inside_a_table_is_one_value():
         ({"rationality": [1, 2]}, "temperature: 1 / rationality"),
         ({"games": "exampel"}, "Did you mean 'example'"),
         ({"games": {"kind": "random", "n_utterance": 3}}, "Did you mean 'n_utterances'"),
-        ({"games": {"kind": "random", "n_utterances": 3}}, "needs n_meanings"),
+        ({"games": {"kind": "random", "n_utterances": 3}}, "missing .* 'n_meanings'"),
         ({"environments": "sequnce"}, "Did you mean 'sequence'"),
         ({"environments": {"kind": "referential", "rewrd": "log"}}, "Did you mean 'reward'"),
         ({"environments": {"kind": "referential", "game": "scalar"}}, "give it apart"),
@@ -90,7 +90,9 @@ def test_agents_are_tried_for_each_value_and_not_for_each_combination(monkeypatc
     built = []
     monkeypatch.setattr(Setting, "build", lambda self, *_: built.append(self))
     axes = {name: {"each": range(1, 11)} for name in ("train_freq", "gradient_steps", "tau")}
-    assert len(plan(agents={"kind": "discrete-sac", **axes})[0]) == 1000
+    settings, _ = plan(agents={"kind": "discrete-sac", **axes})
+    try_agents(settings)
+    assert len(settings) == 1000
     assert len(built) == 1 + 3 * 9
 
 
@@ -128,8 +130,7 @@ def test_problems_need_not_be_a_cross_product():
     assert [setting.problem.objective["gamma"] for setting in settings] == [0.5, 0.5, 1, 1, 1]
 
 
-def test_a_device_goes_to_the_agents_that_take_one(monkeypatch):
-    monkeypatch.setattr(Setting, "build", lambda *_: None)
+def test_a_device_goes_to_the_agents_that_take_one():
     settings, _ = plan(agents=["rsa", "discrete-sac", "ppo"], device="cuda")
     assert [one.speaker.settings for one in settings] == [{}, {"device": "cuda"}, {}]
 

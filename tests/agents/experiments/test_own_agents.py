@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 
-from sacrsa_agents import compare
+from sacrsa_agents import compare, sweep
 from sacrsa_agents.intervals import interquartile_mean
 from sacrsa_gym import optimum, regret
 
@@ -109,6 +109,15 @@ def test_seeds_that_call_back_at_different_steps_give_a_mean_over_all_of_them():
     assert each.isna().any(axis=None)
     np.testing.assert_allclose(mean, each.ffill().mean(axis=1))
     assert mean.is_monotonic_decreasing
+
+
+def test_an_agent_that_cannot_take_a_problem_stops_the_sweep_unless_told_not_to():
+    problems = [{}, {"reference": [0.2, 0.3, 0.5]}]
+    keys = {"games": "scalar", "agents": Telling, "seeds": 1, "steps": 40, "workers": 0}
+    with pytest.raises(ValueError, match=r"Telling: .* must take reference="):
+        sweep(problems=problems, **keys)
+    errors = sweep(problems=problems, check_first=False, **keys).runs["error"]
+    assert ["reference" in error for error in errors] == [False, True]
 
 
 def test_a_plain_stable_baselines_model_trains_on_between_scores():

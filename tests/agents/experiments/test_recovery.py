@@ -78,7 +78,7 @@ def test_a_sweep_exits_on_a_machine_without_pgrep(tmp_path):
 def test_a_full_disk_stops_the_sweep_and_loses_nothing(scripted, monkeypatch, assert_same_numbers):
     def cramped(*arguments, connect=sqlite3.connect, **keywords):
         database = connect(*arguments, **keywords)
-        database.execute("PRAGMA max_page_count = 16")  # SQLite then fails as on a full disk.
+        database.execute("PRAGMA max_page_count = 10")  # SQLite then fails as on a full disk.
         return database
 
     out = scripted.folder / "out"
