@@ -12,13 +12,13 @@ import stable_baselines3 as sb3
 from sacrsa_agents import SAC, DiscreteSAC, check_agent
 
 
-def sb3_sac(env, temperature, gamma, seed, width=64, mistake=None):
-    settings = {"ent_coef": temperature, "gamma": gamma, **(mistake or {})}
+def sb3_sac(env, temperature, gamma, seed, width=64, changes=None):
+    settings = {"ent_coef": temperature, "gamma": gamma, **(changes or {})}
     return sb3.SAC("MlpPolicy", env, seed=seed, policy_kwargs={"net_arch": [width] * 2}, **settings)
 
 
 def wrong(**mistake):
-    return partial(sb3_sac, mistake=mistake)
+    return partial(sb3_sac, changes=mistake)
 
 
 CASES = [  # Name, factory, observations, and the rung that should fail.
@@ -27,6 +27,7 @@ CASES = [  # Name, factory, observations, and the rung that should fail.
     ("SAC", SAC, "one_hot", None),
     ("SB3's SAC, 64×64", sb3_sac, "one_hot", None),
     ("SB3's SAC, its default 256×256", partial(sb3_sac, width=256), "one_hot", None),
+    ("SB3's SAC, slow", partial(sb3_sac, changes={"train_freq": 8}), "one_hot", None),
     ("SB3's SAC, temperature tuned", wrong(ent_coef="auto"), "one_hot", "entropy bonus"),
     ("SB3's SAC, gamma left at 0.99", wrong(gamma=0.99), "one_hot", "discount"),
     (
