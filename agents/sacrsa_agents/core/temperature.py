@@ -38,6 +38,7 @@ class Temperature:
     Attributes:
         values: The temperatures, in units of reward.
         reward_scale: The size of a typical reward; 1 where the environment declares a temperature.
+        given: Whether the user gave the temperatures, or those that tuning starts from.
         tuned: Whether `adapt` moves the temperatures.
     """
 
@@ -51,8 +52,8 @@ class Temperature:
         automatic = isinstance(temperature, str)
         if automatic:
             checks.one_of("temperature", temperature, ["auto"])
-        self._given = temperature is not None and not automatic
-        start = temperature if self._given else spaces.metadata.get("temperature", SHARE_OF_REWARD)
+        self.given = temperature is not None and not automatic
+        start = temperature if self.given else spaces.metadata.get("temperature", SHARE_OF_REWARD)
         self.values = np.full(runs, checks.numbers("temperature", start, LOWEST, HIGHEST))
         self.reward_scale = np.ones(runs)
         self.tuned = automatic or target_entropy is not None
@@ -120,7 +121,7 @@ class Temperature:
             scale = np.exp(total_log / np.maximum(paid, 1))
             default = SHARE_OF_REWARD * scale * (paid + 1) / (steps + 1)
             default = np.where(self._measuring, default, self._default)
-            if not self._given:
+            if not self.given:
                 self.values = default * (self.values / self._default)  # Keeps any tuning.
             self._default = default
             self.reward_scale = np.where(self._measuring, scale, self.reward_scale)
@@ -134,14 +135,16 @@ class Temperature:
             return
         # Until some reward is not 0, every temperature has the same optimal policy.
         step = np.clip(rate * (self.target - entropy), -1, 1) * (self._largest > 0)
-        if ((step > 0) & (self.values > RUNAWAY * self._largest)).any():
+        judged = self._rewards[0] >= STEPS_TO_JUDGE_A_TARGET
+        if (judged & (step > 0) & (self.values > RUNAWAY * self._largest)).any():
             raise ValueError(
                 f"The target entropy of {self.target.max():.3g} nats is out of reach: the "
                 f"temperature has risen to {self.values.max():.3g}, where rewards no longer "
                 "matter. Where an action can end the episode, a hot policy avoids it, and so is "
                 "not uniform. Choose a lower target_entropy, or leave the temperature fixed."
             )
-        self.values = np.maximum(self.values * np.exp(step), LOWEST * self.reward_scale)
+        scale = self.reward_scale
+        self.values = np.clip(self.values * np.exp(step), LOWEST * scale, HIGHEST * scale)
 
     def state(self) -> dict[str, Array]:
         """The arrays that a checkpoint holds."""

@@ -53,7 +53,7 @@ def test_random_moves_are_averaged(maze):
 
 
 def test_a_polyak_target_lags_and_then_arrives(maze):
-    agent = DiscreteSAC(maze(3), gamma=0.6, tau=0.2, gradient_steps=1, train_freq=4).learn(40)
+    agent = DiscreteSAC(maze(3), 1.0, gamma=0.6, tau=0.2, gradient_steps=1, train_freq=4).learn(40)
     assert q_error(agent, maze(3)) > 0.01
     assert q_error(agent.learn(800), maze(3)) < 1e-4
 

@@ -1,126 +1,96 @@
-"""How tables gather data. SAC is off-policy, so this need not be the policy that it reports.
+"""Where tables gather data. SAC is off-policy, so this need not be the policy that it reports.
 
-The reported policy would be a poor explorer: after one unlucky reward of -20, a good action's
-chance is exp(-20). Visits go instead where they are expected to remove the most regret.
+The reported policy would be a poor explorer: after one unlucky reward of −20, a good action's
+chance is exp(−20). Actions are drawn instead in proportion to
+
+    plausibility(s,a) · uncertainty ahead(s,a)
+
+Plausibility is the soft policy, hotter for actions that were seldom tried. The uncertainty ahead is
+the action's own, plus what a plausible speaker would meet after it. The product therefore steers
+along whole paths, towards what is both promising and unknown, however deep that lies.
 """
-
-from collections.abc import Mapping
 
 import numpy as np
 
-from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.spaces import Array
-from sacrsa_agents.sac.tables.buffer import extend
-from sacrsa_gym.probability import Bools, Floats, Ints, choose, soft_maximum
+from sacrsa_agents.sac.tables.buffer import ROUNDING, Buffer, totals
+from sacrsa_agents.sac.tables.successors import Edges
+from sacrsa_gym.probability import Bools, Floats, normalise
 
-EVEN_SHARE = 0.1  # Of a state's visits; it makes every estimate converge, however unlucky.
-FORESIGHT = 1.2  # Plans are for this many times the visits so far.
-TURN = 2**32
-GOLDEN_STRIDE = 2_654_435_769  # The golden section of a turn, which spreads any count evenly.
+DOUBT = 0.5  # Standard errors that are added to an action's temperature.
+EVEN_SHARE = 0.03  # Of plausibility. It makes every estimate converge, however unlucky.
+DISCOUNT = 0.9  # Of uncertainty ahead, so that the nearest is sought first.
+CHECKS = 0.01  # Until some reward proves noisy, repeats are this rare beside new actions.
+GENERATIONS = 2  # How many earlier states an untried action is judged by.
 
 
-def wanted_visits(hopes: Floats, temperatures: Floats, counts: Floats, legal: Bools) -> Floats:
-    """How many visits each action lacks, given optimistic values. All are [row, action].
+def plan(
+    buffer: Buffer, edges: Edges, q: Floats, temperatures: Floats, depth: int
+) -> tuple[Floats, Floats]:
+    """Two [row, action] tables of weights: for an action's next visit, and for those after it.
 
-    Noise costs a regret of about Σ π · variance / (2 · temperature · count), which is least with
-    counts in proportion to √π: the policy at twice the temperature.
+    There are two kinds of uncertainty: an action is untried, or its mean has a variance that falls
+    as 1 / count. Under noise, each kind gets half of the episodes.
     """
-    shares = blurred_policy(hopes, 2 * temperatures, legal, EVEN_SHARE)
-    visits = FORESIGHT * counts.sum(axis=-1, keepdims=True) + 1
-    return np.maximum(shares * visits - counts, 0)
+    tried, residual = buffer.counts > 0, buffer.residual()
+    policy, starts = plausibility(buffer, edges, q, temperatures, residual), _starts(buffer, edges)
+
+    def seeking(uncertainty: Array, share: float | Floats) -> Floats:
+        weights = policy * _ahead(uncertainty, policy, edges, depth)
+        per_episode = buffer.average(weights.sum(axis=-1, keepdims=True), starts[:, None])
+        return weights * (share / np.where(per_episode > 1e-150, per_episode, 1))[buffer.runs, None]
+
+    novelty = seeking(buffer.legal & ~tried, share=1.0)
+    variance = seeking(tried / np.maximum(buffer.counts, 1), np.where(residual > 0, 1.0, CHECKS))
+    return novelty + variance, novelty * tried + variance
 
 
-def blurred_policy(q: Floats, temperatures: Floats, legal: Bools, even_share: float) -> Floats:
-    """The soft policy, with `even_share` of it spread over all legal actions."""
-    policy, _ = soft_maximum(np.where(legal, q, -np.inf), temperatures)
-    return (1 - even_share) * policy + legal * (even_share / legal.sum(axis=-1, keepdims=True))
+def plausibility(
+    buffer: Buffer, edges: Edges, q: Floats, temperatures: Floats, residual: Floats
+) -> Floats:
+    """[row, action]: a policy that gives seldom tried actions the benefit of the doubt."""
+    tried, temperature = buffer.counts > 0, temperatures[buffer.runs, None]
+    deviations = q - buffer.average(q, tried)[buffer.runs, None]
+    noise = residual / np.maximum(buffer.total(buffer.counts.sum(axis=-1)), 1)
+    spread = np.sqrt(buffer.average(deviations**2, tried) + noise)[buffer.runs, None]
+    doubt = DOUBT * spread / np.sqrt(np.maximum(buffer.counts, 1))
+    scores = np.where(tried, q + temperature * buffer.log_reference, -np.inf)
+    best = scores.max(axis=-1, keepdims=True, initial=-1e200)
+    weights = np.exp((scores - best) / (temperature + doubt))
+
+    # An untried action is as plausible as it was in the state before, or else as the best.
+    inherited, known = np.ones_like(q), edges.targets >= 0
+    sources, targets = edges.sources[known], edges.targets[known]
+    for _ in range(GENERATIONS):
+        inherited[targets] = np.where(tried[sources], weights[sources], inherited[sources])
+    prior = buffer.prior()
+    guesses = inherited * prior / prior.max(axis=-1, keepdims=True)
+    return with_even_share(normalise(np.where(tried, weights, guesses)), buffer.legal, EVEN_SHARE)
 
 
-class Wheels:
-    """A wheel for each row, with an arc for each action, that turns by one stride at each visit.
-
-    Unlike independent draws, this repeats no action while another is untried, and a run's
-    actions depend on no stream that other runs share. Whole numbers keep the arcs exact.
-    """
-
-    def __init__(self, seeds: tuple[int, ...], n_actions: int) -> None:
-        self._offsets = np.array(
-            [np.random.SeedSequence([seed, 3]).generate_state(1)[0] for seed in seeds]
-        )
-        self._ends: Ints = np.zeros((0, n_actions), dtype=np.int64)  # Row r: from r to r + 1 turns.
-        self._angles = np.zeros(0, dtype=np.uint32)
-        self._strides = np.zeros(0, dtype=np.uint32)
-
-    def add_rows(self, runs: Ints, states: Ints, legal: Bools) -> None:
-        start = self._offsets[runs] + states * GOLDEN_STRIDE
-        self._ends = extend(self._ends, _arc_ends(legal, first_row=len(self._ends)))
-        self._angles = extend(self._angles, start.astype(np.uint32))
-        self._strides = extend(self._strides, _even_strides(legal))
-
-    def plan(self, wanted: Floats, untried: Bools) -> None:
-        """Try each untried action in turn; in rows that have none, follow `wanted`."""
-        fresh = np.flatnonzero(untried.any(axis=-1))
-        wanted[fresh] = untried[fresh]
-        self._ends[:] = _arc_ends(wanted, first_row=0)
-        self._strides[:] = GOLDEN_STRIDE
-        self._strides[fresh] = _even_strides(untried[fresh])
-
-    def turn(self, rows: Ints, masks: Bools | None, repeats: bool) -> Ints:
-        """An action for each visit. `repeats` says whether a row may occur more than once."""
-        strides = self._strides[rows]
-        if repeats:
-            angles = self._angles[rows] + strides * _earlier_visits(rows)
-            np.add.at(self._angles, rows, strides)
-        else:
-            angles = self._angles[rows]
-            self._angles[rows] = angles + strides
-        actions = self._arcs_at(rows, angles)
-        if masks is not None:
-            barred = ~masks[np.arange(len(rows)), actions]
-            if barred.any():  # This state's mask is not the same at every visit.
-                actions[barred] = choose(masks[barred].astype(float), angles[barred] / TURN)
-        return actions
-
-    def _arcs_at(self, rows: Ints, angles: Array) -> Ints:
-        ends, width = self._ends.reshape(-1), self._ends.shape[1]
-        points, first = rows * TURN + angles, rows * width
-        if len(rows) < 1000:
-            return ends.searchsorted(points, side="right") - first
-        cells = first.copy()
-        while width > 1:  # On many rows, bisecting all in step is faster: it has no branches.
-            half = width // 2
-            cells += half * (ends[half - 1 :].take(cells) <= points)
-            width -= half
-        return cells - first
-
-    def state(self) -> dict[str, Array]:
-        return {"ends": self._ends, "angles": self._angles, "strides": self._strides}
-
-    def restore(self, state: Mapping[str, Array], rows: int) -> None:
-        self._ends = field(state, "ends", (rows, self._ends.shape[1]), np.int64)
-        self._angles = field(state, "angles", (rows,), np.uint32)
-        self._strides = field(state, "strides", (rows,), np.uint32)
-        whole = self._ends[:, -1] == np.arange(1, rows + 1) * TURN
-        if not whole.all() or (np.diff(self._ends.reshape(-1), prepend=0) < 0).any():
-            raise ValueError("its plan for exploring is impossible")
+def with_even_share(policy: Floats, legal: Bools, share: float) -> Floats:
+    """`policy`, with `share` of it spread over all legal actions."""
+    return (1 - share) * policy + legal * (share / legal.sum(axis=-1, keepdims=True))
 
 
-def _arc_ends(weights: Array, first_row: int) -> Ints:
-    cumulative = weights.cumsum(axis=-1, dtype=np.float64)
-    ends = (cumulative / cumulative[:, -1:] * TURN).astype(np.int64)
-    return ends + (first_row + np.arange(len(ends)))[:, None] * TURN
+def _ahead(own: Array, policy: Floats, edges: Edges, depth: int) -> Floats:
+    """[row, action]: `own`, plus its discounted sum over up to `depth` later steps of `policy`."""
+    if not len(edges.cells):
+        return own
+    chances = DISCOUNT * edges.chances * (edges.targets >= 0)
+    moves = policy.ravel()[edges.cells] * chances
+    by_row = here = (policy * own).sum(axis=-1)
+    for _ in range(depth):
+        earlier = by_row
+        by_row = here + totals(edges.sources, moves * by_row[edges.targets], len(own))
+        if np.array_equal(by_row, earlier):
+            break
+    return own + totals(edges.cells, chances * by_row[edges.targets], own.size).reshape(own.shape)
 
 
-def _even_strides(chosen: Bools) -> Array:
-    return (TURN // chosen.sum(axis=-1)).astype(np.uint32)
-
-
-def _earlier_visits(rows: Ints) -> Array:
-    """For each entry, how many before it are the same row."""
-    places = np.arange(len(rows))
-    ordered = np.sort(rows << 32 | places)
-    starts = np.zeros_like(places)
-    starts[1:] = np.where(ordered[1:] >> 32 != ordered[:-1] >> 32, places[1:], 0)
-    earlier = np.empty(len(rows), dtype=np.uint32)
-    earlier[ordered & (TURN - 1)] = places - np.maximum.accumulate(starts)
-    return earlier
+def _starts(buffer: Buffer, edges: Edges) -> Floats:
+    """How many episodes began in each row: its visits, less those that some action led to."""
+    visits, known = buffer.counts.sum(axis=-1), edges.targets >= 0
+    arrivals = edges.chances * buffer.counts.ravel()[edges.cells]
+    starts = visits - totals(edges.targets[known], arrivals[known], len(visits))
+    return np.where(starts > ROUNDING * visits, starts, 0.0)

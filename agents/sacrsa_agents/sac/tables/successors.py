@@ -1,18 +1,30 @@
 """The other half of the tabular replay buffer: where each action led, if the episode went on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from sacrsa_agents.core.checkpoint import field
-from sacrsa_agents.core.learner import Transitions
+from sacrsa_agents.core.transitions import Transitions
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac.tables.buffer import Buffer, totals
 from sacrsa_gym import checks
-from sacrsa_gym.probability import Floats, Ints, soft_maximum
+from sacrsa_gym.probability import Bools, Floats, Ints
 
 KEY_BITS = 36  # An edge's key is its cell, followed by this many bits for what came next.
 MOST_WAITING = 2**18
+
+
+class Edges(NamedTuple):
+    """A sparse table of transition probabilities, with one entry for each cell and next state."""
+
+    cells: Ints
+    sources: Ints  # The row of each cell.
+    targets: Ints  # The row of the next state, or -1 if nobody has acted there.
+    chances: Floats
+    narrowed: Ints  # The rare edges that forbid an action which the next state sometimes allows,
+    forbidden: Bools  # and the actions that they forbid.
 
 
 class Successors:
@@ -29,10 +41,8 @@ class Successors:
         self._n_waiting = 0
         self._hash = np.random.PCG64(0).random_raw(width).astype(np.int64)
 
-    def __bool__(self) -> bool:
-        return len(self._keys) + self._n_waiting > 0
-
     def add(self, cells: Ints, batch: Transitions) -> None:
+        """Count the transitions that did not end an episode. They wait, to be sorted in bulk."""
         going_on = np.flatnonzero(~batch.terminated)
         if not len(going_on):
             return
@@ -48,51 +58,33 @@ class Successors:
             self._merge()
 
     def forget(self, keep: float) -> None:
+        """Multiply the weight of all experience so far by `keep`."""
         self._merge()
         self._counts *= keep
 
-    def expectation(
-        self, q: Floats, temperatures: Floats, unvisited: Floats
-    ) -> tuple[Ints, Callable[[Floats], Floats]]:
-        """The rows that lead somewhere, and the function from their Q to their E[(1 − d) · V(s′)].
-
-        V(s′) = Σ π (Q − temperature · log π) over the actions allowed in s′, with π ∝ exp(Q /
-        temperature). Other rows, which are most of a tree, keep the `q` given here. Temperatures
-        and the value of an unvisited state are given for each run.
-        """
+    def edges(self) -> Edges:
+        """Every edge seen so far, with its estimated chance."""
         self._merge()
-        buffer, width = self._buffer, self._buffer.n_actions
+        buffer = self._buffer
         cells = self._keys >> KEY_BITS
-        inner, places = np.unique(cells // width, return_inverse=True)
-        runs, inner_cells = buffer.runs[inner][places], places * width + cells % width
-        rows = buffer.rows(runs, self._states)
+        sources = cells // buffer.n_actions
+        targets = buffer.rows(buffer.runs[sources], self._states)
         visits = buffer.counts.reshape(-1)[cells]
-        shares = self._counts / np.where(visits > 0, visits, np.inf)
-        # Nearly always, a state has one mask, and one value serves all edges into it.
-        usual = np.packbits(~buffer.legal, axis=-1)
-        odd = np.flatnonzero((self._forbidden != usual[rows]).any(axis=-1) & (rows >= 0))
-        barred = np.unpackbits(self._forbidden[odd], axis=-1, count=width) > 0
-        heat, legal = temperatures[buffer.runs, None], buffer.legal[inner]
-        q = q.copy()
-        _, by_row = soft_maximum(np.where(buffer.legal, q, -np.inf), heat)
-
-        def expect(inner_q: Floats) -> Floats:
-            q[inner] = inner_q
-            _, by_row[inner] = soft_maximum(np.where(legal, inner_q, -np.inf), heat[inner])
-            values = np.where(rows < 0, unvisited[runs], by_row[rows])
-            if len(odd):
-                narrowed = np.where(barred, -np.inf, q[rows[odd]])
-                values[odd] = soft_maximum(narrowed, heat[rows[odd]])[1]
-            return totals(inner_cells, shares * values, inner_q.size).reshape(inner_q.shape)
-
-        return inner, expect
+        chances = self._counts / np.where(visits > 0, visits, np.inf)
+        legal = np.packbits(buffer.legal, axis=-1)[targets]
+        forbids, leaves = (legal & self._forbidden).any(-1), (legal & ~self._forbidden).any(-1)
+        narrowed = np.flatnonzero(forbids & leaves & (targets >= 0))
+        forbidden = np.unpackbits(self._forbidden[narrowed], axis=-1, count=buffer.n_actions) > 0
+        return Edges(cells, sources, targets, chances, narrowed, forbidden)
 
     def state(self) -> dict[str, Array]:
+        """The arrays that a checkpoint holds."""
         self._merge()
         names = ("keys", "states", "forbidden", "counts")
         return {name: getattr(self, f"_{name}") for name in names}
 
     def restore(self, state: Mapping[str, Array]) -> None:
+        """Take back what `state` gave."""
         self._keys = field(state, "keys", (None,), np.int64)
         edges = len(self._keys)
         self._states = field(state, "states", (edges,), np.int64)
