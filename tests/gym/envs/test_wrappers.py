@@ -15,14 +15,15 @@ UNIFORM = np.full((4, 5), 0.2)
 
 
 class Diary(gym.Wrapper):
-    def __init__(self, env):
+    def __init__(self, env, file=None):
         super().__init__(env)
-        self.rewards = []
+        self.rewards, self.file = [], file
 
     def step(self, action):
         result = super().step(action)
         self.rewards.append(result[1])
         print(result)
+        print(result, file=self.file)
         return result
 
 
@@ -87,6 +88,12 @@ def test_wrappers_that_change_nothing_pass_and_are_left_as_they_were(name, tmp_p
     action = env.action_space.sample()
     assert env.step(action)[1] == bare.step(action)[1]
     env.close()
+
+
+def test_a_trial_writes_nothing_to_a_wrappers_open_file(tmp_path):
+    with (tmp_path / "diary").open("w") as file:
+        assert regret(Diary(gym.make(ID), file), UNIFORM) == regret(gym.make(ID), UNIFORM)
+    assert not (tmp_path / "diary").read_text()
 
 
 def test_a_trial_teaches_a_learning_listener_nothing():
