@@ -14,3 +14,5 @@ from .reports.plots import plot_tradeoff as plot_tradeoff
 from .sac import SAC as SAC
 from .sac import DiscreteSAC as DiscreteSAC
 from .sac_rsa import SACRSA as SACRSA
+from .suites import SuiteScores as SuiteScores
+from .suites import suite as suite

@@ -103,6 +103,10 @@ class WordTable:
             chances[children] = chances[prefixes, None] * self.by_node[children]
         return chances[len(tree.prefixes) :].T
 
+    def round(self, decimals: int = 0) -> Floats:
+        """The whole table, rounded as an array would be."""
+        return self[:].round(decimals)
+
     def __getitem__(self, index: Any) -> Floats:
         if isinstance(index, tuple):
             states, words = index
