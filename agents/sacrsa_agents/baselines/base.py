@@ -195,8 +195,12 @@ class Baseline(Agent):
         samples = max(least, min(self._cells // 16, 2048))
         return max(1, round(samples / self.spaces.copies))
 
-
-def softmax(scores: torch.Tensor, masks: Bools | None, temperature: float = 1.0) -> Floats:
-    """A policy over the legal actions."""
-    rows = scores.detach().double().numpy()
-    return soft_maximum(rows if masks is None else np.where(masks, rows, -np.inf), temperature)[0]
+    def _softmax(
+        self, scores: torch.Tensor, observations: Any, masks: Bools | None, temperature: float = 1.0
+    ) -> Floats:
+        """A policy over the actions that the masks and the reference allow."""
+        rows = scores.double().numpy()
+        if masks is None:
+            masks = self._reference.restrict(self.spaces.encode(observations), None)
+        allowed = rows if masks is None else np.where(masks, rows, -np.inf)
+        return soft_maximum(allowed, temperature)[0]

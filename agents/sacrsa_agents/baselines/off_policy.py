@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from sacrsa_agents.baselines.base import Baseline, softmax
+from sacrsa_agents.baselines.base import Baseline
 from sacrsa_agents.core.spaces import Array, Spaces
 from sacrsa_agents.core.temperature import LOWEST
 from sacrsa_agents.core.traits import Traits, has_actions
@@ -77,7 +77,8 @@ class DQN(Baseline):
     def _probabilities(self, observations: Any, masks: Bools | None) -> Floats:
         with torch.no_grad():
             scaled_q = self.model.q_net(self._tensor(observations))
-        return softmax(scaled_q, masks, self.temperature * self.settings["reward_scale"])
+        temperature = self.temperature * self.settings["reward_scale"]
+        return self._softmax(scaled_q, observations, masks, temperature)
 
 
 class SB3SAC(Baseline):

@@ -15,7 +15,7 @@ import torch
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from sacrsa_agents.baselines.base import Baseline, softmax
+from sacrsa_agents.baselines.base import Baseline
 from sacrsa_agents.core.traits import Traits
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats
@@ -48,7 +48,7 @@ class _PolicyGradient(Baseline):
     def _probabilities(self, observations: Any, masks: Bools | None) -> Floats:
         with torch.no_grad():
             distribution = self.model.policy.get_distribution(self._tensor(observations))
-        return softmax(distribution.distribution.logits, masks)
+        return self._softmax(distribution.distribution.logits, observations, masks)
 
 
 class A2C(_PolicyGradient):

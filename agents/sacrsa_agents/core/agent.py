@@ -117,9 +117,9 @@ class Agent(Trainable):
         batch, single = self.spaces.as_batch(observations)
         masks = None
         if action_masks is not None:  # Encoding counts a batch of any space, dicts included.
-            masks = self.spaces.as_masks(action_masks, len(self.spaces.encode(batch)))
-        if self._reference:
-            masks = self._reference.restrict(self.spaces.encode(batch), masks)
+            encoded = self.spaces.encode(batch)
+            masks = self.spaces.as_masks(action_masks, len(encoded))
+            masks = self._reference.restrict(encoded, masks)
         rows = np.asarray(self._probabilities(batch, masks), dtype=np.float64)
         return rows[..., 0, :] if single else rows
 

@@ -70,10 +70,9 @@ class Tables:
             checks.integer("train_freq", train_freq, 1)
         self._backups = checks.integer("gradient_steps", gradient_steps, 1, 10_000)
         self._tau = checks.number("tau", tau, 1e-6, 1)
-        self._explores, self._shrinks = (
-            checks.flag("explore", explore),
-            checks.flag("shrink", shrink),
-        )
+        self._explores = checks.flag("explore", explore)
+        # What a listener learns is no noise, though it would be taken for some.
+        self._shrinks = checks.flag("shrink", shrink) and not self._teaches
 
         self.buffer = Buffer(len(task.seeds), spaces.n_features, spaces.n_actions, task.reference)
         self._successors, self._shrinkage = Successors(self.buffer), Shrinkage(self.buffer)
