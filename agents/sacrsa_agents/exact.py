@@ -8,6 +8,7 @@ import numpy as np
 
 from sacrsa_agents.core.traits import Traits, table_cells
 from sacrsa_gym import BayesianSpeaker, normalise, optimum, solve
+from sacrsa_gym.probability import Floats
 
 MOST_RUNS, MOST_CELLS = 1_000, 2_000_000  # Of the temperatures that are solved at once.
 
@@ -40,6 +41,11 @@ class ExactSpeaker:
     @staticmethod
     def policy(env: Any, **objective: Any) -> Any:
         return None
+
+    @staticmethod
+    def listener(env: Any) -> Floats:
+        """Whom it believes that it addresses, [utterance, meaning]."""
+        return env.unwrapped.dynamics.audience.mean()
 
     @staticmethod
     def regret(env: Any, **objective: Any) -> Any:
@@ -86,9 +92,12 @@ class LiteralRSA(ExactSpeaker):
 
     @staticmethod
     def is_telling(env: Any) -> bool:
-        game, listener = env.unwrapped.game, env.unwrapped.dynamics.audience.mean()
-        is_literal = np.allclose(listener, normalise(game.truth * game.prior))
+        is_literal = np.allclose(ExactSpeaker.listener(env), LiteralRSA.listener(env))
         return not (is_literal and env.metadata["independent_copies"])
+
+    @staticmethod
+    def listener(env: Any) -> Floats:
+        return normalise(env.unwrapped.game.truth * env.unwrapped.game.prior)
 
     @staticmethod
     def policy(env: Any, **objective: Any) -> Any:

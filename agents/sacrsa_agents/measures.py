@@ -104,8 +104,8 @@ class SpeakerJudge:
     def tables(self, agent: Any, runs: slice) -> dict[str, Any]:
         """What the report shows of these runs, once the final measures are taken."""
         tables = {} if self._speaker is None else {"speaker": self._speaker}
-        if tables and agent is None:
-            tables["listener"] = self._dynamics.audience.mean()
+        if tables and isinstance(agent, type):  # A computed speaker.
+            tables["listener"] = agent.listener(self._env)
         elif tables and hasattr(agent, "listener_table"):
             tables["listener"] = agent.listener_table()
         return {name: one[runs.start] if one.ndim == 3 else one for name, one in tables.items()}

@@ -43,7 +43,7 @@ def compare(
     """Train our agents and SB3's, and hold them against exact RSA."""
     from sacrsa_agents import experiments
 
-    with _resumable(out):
+    with resumable(out):
         results = experiments.compare(
             options.inline("GAME", game),
             environment=options.inline("--env", environment),
@@ -88,7 +88,7 @@ def sweep(
 
     out = out or Path(f"{file.stem}-results")
     keys: dict[str, Any] = {"device": device} if device else {}
-    with _resumable(out):
+    with resumable(out):
         results = experiments.sweep(
             file,
             out=out,
@@ -122,7 +122,8 @@ def report(
 
 
 @contextmanager
-def _resumable(folder: Path) -> Iterator[None]:
+def resumable(folder: Path) -> Iterator[None]:
+    """Meet Ctrl-C with a line that says how to resume."""
     try:
         yield
     except KeyboardInterrupt:

@@ -75,7 +75,8 @@ def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
     judge: Any = PairJudge(env) if is_pair(env.metadata) else SpeakerJudge(env, make, objective)
     curves: dict[str, Any] = {}
     if setting.speaker.is_exact:
-        agent, values = None, judge.exact(setting.speaker.maker)
+        agent = setting.speaker.maker
+        values = judge.exact(agent)
     else:
         if copies is None and not is_pair(env.metadata):
             env.reset(seed=seed)  # A user's agent may never seed its environment.

@@ -127,8 +127,8 @@ def _tables(results: Results, most_labels: int) -> Iterator[Gallery]:
     listeners = _by_name(settings, results.listeners)
     yield _heatmaps(
         "Listeners",
-        "The chance of each meaning (columns) for each utterance (rows): the listener whom RSA "
-        f"addresses, and the one in SAC-RSA's critic.{part}",
+        "The chance of each meaning (columns) for each utterance (rows): the listener whom each "
+        f"speaker believes that it addresses. SAC-RSA's is its critic.{part}",
         {name: table[np.ix_(u, m)] for name, table in listeners.items()},
         utterances,
         meanings,
