@@ -13,6 +13,7 @@ from sacrsa_agents.cli.check import check
 from sacrsa_agents.cli.experiments import compare, report, sweep
 from sacrsa_agents.cli.fit import fit
 from sacrsa_agents.cli.solve import solve
+from sacrsa_agents.cli.suite import suite
 from sacrsa_agents.cli.terminal import say
 from sacrsa_agents.cli.train import train
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (solve, train, compare, sweep, report, fit, check, games, listeners):
+for command in (solve, train, compare, sweep, report, suite, fit, check, games, listeners):
     app.command()(command)
 
 

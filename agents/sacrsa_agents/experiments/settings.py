@@ -190,6 +190,15 @@ def _heard(environment: Environment, env: Any) -> str:
     return digest((one.weight * one.through_channel(one.table)).round(9) for one in partners)
 
 
+def _reference_digest(reference: Any, environment: Environment) -> str:
+    """Its answers at some first states. The optimum's value stands in for all the later ones."""
+    env = environment.make(256)
+    value = optimum(env, reference=reference).value
+    observations, info = env.reset(seed=0)
+    answers = probability_function(reference, env)(observations, info["action_mask"])
+    return digest([answers.round(6), value.round(6)])
+
+
 def _problems(
     environment: Environment,
     env: Any,
@@ -216,7 +225,7 @@ def _problems(
             columns["gamma"] = checks.number("gamma", gamma, 0, 1)
         if reference is not None:
             with blaming(named := namer.columns("reference", given)):
-                digests["reference"] = digest([optimum(env, reference=reference).policy.round(9)])
+                digests["reference"] = _reference_digest(reference, environment)
             columns |= named
         if steps is not None:
             columns["steps"] = checks.count("steps", steps, 1, MAX_STEPS)
