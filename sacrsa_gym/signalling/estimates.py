@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sacrsa_gym.probability import Floats, Ints, normalise, soft_maximum
+from sacrsa_gym.probability import Floats, normalise, soft_maximum
 from sacrsa_gym.signalling.game import SignallingGame
 from sacrsa_gym.signalling.guessing import FAINTEST
 from sacrsa_gym.signalling.players import Listener, Speaker
 
-SAMPLES = 4_000
+SAMPLES = 10_000
 Z = 1.96  # For intervals of 95%.
 
 
@@ -66,19 +66,11 @@ def play(
     candidates = game.draw(rng.random((SAMPLES, 1 + game.distractors)), held_out)
     messages = speaker.speak(candidates[:, 0], rng if drawn else None)
     heard = game.messages.hear(messages, rng.random(messages.shape))
-    pieces = np.array_split(np.arange(SAMPLES), min(SAMPLES, 1 + len(game.meanings) // 100))
-    chances = [_guess(listener.listen(heard[piece]), candidates[piece]) for piece in pieces]
-    sampled, best = np.concatenate(chances, axis=1)
-    return Played(sampled, best, game.messages.cost(messages))
-
-
-def _guess(beliefs: Floats, candidates: Ints) -> tuple[Floats, Floats]:
-    """The chances of a right guess, when it is drawn and when it is the likeliest."""
-    right = candidates[:, 0]
-    if candidates.shape[1] > 1:
-        beliefs, right = np.take_along_axis(beliefs, candidates, 1), np.zeros_like(right)
-    place = np.arange(len(right)), right
-    return normalise(beliefs.clip(min=FAINTEST))[place], soft_maximum(beliefs, 0.0)[0][place]
+    beliefs, cost = listener.listen(heard, candidates), game.messages.cost(messages)
+    if not game.distractors:
+        return Played(beliefs[:, 0], 1.0 * (listener.guess(heard) == candidates[:, 0]), cost)
+    sampled, best = normalise(beliefs.clip(min=FAINTEST)), soft_maximum(beliefs, 0.0)[0]
+    return Played(sampled[:, 0], best[:, 0], cost)
 
 
 def _mean(values: Floats) -> Estimate:

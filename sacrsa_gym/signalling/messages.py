@@ -18,6 +18,12 @@ EMPTY = "_"
 """How the message of no symbols is spelt."""
 
 
+def letters(symbols: int) -> list[str]:
+    """How that many symbols are spelt: a, b, ..., z, aa, ab, ..."""
+    words = (word for size in count(1) for word in product(string.ascii_lowercase, repeat=size))
+    return ["".join(word) for word in islice(words, symbols)]
+
+
 class Messages:
     """The messages of one game. A message is an array with a number at each position.
 
@@ -56,15 +62,12 @@ class Messages:
     def of_symbols(
         cls, symbols: int, length: int, variable_length: bool, symbol_cost: float, noise: float
     ) -> "Messages":
-        """Strings of the symbols 1, 2, 3, ..., which are spelt a, b, c, ..., z, aa, ab, ..."""
+        """Strings of the symbols 1, 2, 3, ..., which are spelt as letters."""
         symbols = checks.integer("symbols", symbols, 1, MOST_SYMBOLS)
         length = checks.integer("length", length, 1, LONGEST)
         costs = np.full(symbols, checks.number("symbol_cost", symbol_cost, 0, 1e6))
-        letters = (
-            word for size in count(1) for word in product(string.ascii_lowercase, repeat=size)
-        )
-        words = ["".join(word) for word in islice(letters, symbols)]
-        return cls(words, costs, length, checks.flag("variable_length", variable_length), 1, noise)
+        variable_length = checks.flag("variable_length", variable_length)
+        return cls(letters(symbols), costs, length, variable_length, 1, noise)
 
     @classmethod
     def of_game(cls, game: Game, noise: float) -> "Messages":

@@ -26,8 +26,11 @@ class Listener(Protocol):
     def table(self) -> Floats:
         """`[message, meaning]`."""
 
-    def listen(self, messages: Ints) -> Floats:
-        """The rows of that table for these messages, which are `[message, position]`."""
+    def listen(self, messages: Ints, candidates: Ints) -> Floats:
+        """For each of `messages[message, position]`, its belief in each of its candidates."""
+
+    def guess(self, messages: Ints) -> Ints:
+        """The index of each message's likeliest meaning."""
 
 
 class Population(NamedTuple):

@@ -65,7 +65,7 @@ def pair_scores(env: Any, pair: Any) -> PairScores:
     """Score a speaker and a listener on a signalling game.
 
     The scores are exact for tables, and for an agent up to 10 million meanings × messages (200,000
-    with distractors). Past that they are estimated from 4,000 exchanges, with intervals.
+    with distractors). Past that they are estimated from 10,000 exchanges, with intervals.
 
     Args:
         env: The game: from `signalling_v0`, or a `SignallingGame`.
@@ -115,7 +115,7 @@ def cross_play(env: Any, pairs: Any) -> Floats:
     Returns:
         `[speaker's run, listener's run]`, with the runs of all the pairs in order. Between
         populations it is the mean over their members. The entries are exact where `pair_scores` is,
-        and otherwise estimates whose 95% intervals reach at most 0.016 either way.
+        and otherwise estimates whose 95% intervals reach at most 0.01 either way.
 
     >>> game = SignallingGame(attributes=(2,), symbols=2, length=1)
     >>> straight, crossed = np.eye(2), np.eye(2)[::-1]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sacrsa_agents import SACRSA
 from sacrsa_agents.sac_rsa import Actor, Critic, loss
-from sacrsa_gym import Game, optimum, solve
+from sacrsa_gym import Game, PrecisionError, optimum, solve
 
 
 def mirror(game="example", **settings):
@@ -118,6 +118,7 @@ def test_the_mirror_shows_the_critic():
         (lambda: SACRSA(mirror(), learning_rate=2), "learning_rate"),
         (lambda: SACRSA(mirror(), learningrate=1), "Did you mean 'learning_rate'"),
         (lambda: SACRSA(mirror(), "auto"), "fixed"),
+        (lambda: SACRSA(mirror(), reference=[0.2] * 5), "no reference"),
         (lambda: SACRSA(mirror(reward="success")), "reward='log'"),
         (lambda: SACRSA(gym.make("RSASequence-v0")), "RSAReferential-v0"),
         (lambda: SACRSA(gym.make("FrozenLake-v1")), "RSAReferential-v0"),
@@ -127,3 +128,31 @@ def test_the_mirror_shows_the_critic():
 def test_bad_input_is_named(attempt, message):
     with pytest.raises(ValueError, match=message):
         attempt()
+
+
+@pytest.mark.parametrize("game", ["horn", "example"])
+def test_rounding_breaks_no_tie_at_any_depth(game, tmp_path):
+    temperatures = np.array([0.05, 0.5, 2])
+    agent = SACRSA(mirror(game), temperatures)
+    for depth in range(10, 131, 10):  # Too few steps at a time for an error to show.
+        agent.learn(10).save(tmp_path / "agent")
+        agent = SACRSA.load(tmp_path / "agent", mirror(game))
+        rsa = solve(game, 1 / temperatures, depth)
+        np.testing.assert_allclose(agent.policy_table(), rsa.speaker, atol=1e-6)
+        np.testing.assert_allclose(agent.listener_table(), rsa.listener, atol=1e-6)
+
+
+def test_horns_meanings_stay_tied():
+    speaker = SACRSA(mirror("horn"), 0.5).learn(300).policy_table()
+    np.testing.assert_allclose(speaker, [[0.88, 0.12]] * 2, atol=0.005)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"learning_rate": 0.5}, {"method": "sgd", "learning_rate": 4}]
+)
+def test_other_steps_stop_before_rounding_breaks_a_tie(settings):
+    game = Game(np.ones((2, 2)))
+    with pytest.raises(PrecisionError, match="natural steps of size 1") as caught:
+        SACRSA(mirror(game), 0.2, **settings).learn(1000)
+    agent = SACRSA(mirror(game), 0.2, **settings).learn(caught.value.trusted_depth)
+    np.testing.assert_allclose(agent.policy_table(), 0.5, atol=1e-6)

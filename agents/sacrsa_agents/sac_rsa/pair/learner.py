@@ -9,7 +9,7 @@ from torch import Tensor
 
 from sacrsa_agents.sac.streams import Streams
 from sacrsa_agents.sac.training import adam, tensors_of
-from sacrsa_agents.sac_rsa.pair.losses import crosstalk, sampled_loss
+from sacrsa_agents.sac_rsa.pair.losses import link_penalty, sampled_loss
 from sacrsa_agents.sac_rsa.pair.networks import new_listener, new_speaker
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
 from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
@@ -19,7 +19,6 @@ from sacrsa_gym.signalling import SignallingGame
 
 BETAS = (0.5, 0.9)
 """Adam's memories are short, since each side's problem changes as the other side learns."""
-HALF_LIFE = 1e9
 METRICS = ("actor_loss", "critic_loss", "entropy", "success")
 
 Network = TypeVar("Network", Speaker, Listener)
@@ -30,6 +29,11 @@ class Member(NamedTuple, Generic[Network]):
 
     network: Network
     optimiser: torch.optim.Optimizer
+
+    def penalty(self) -> Tensor | float:
+        """Its `link_penalty`, by the count of its own updates; 0 unless it is linear."""
+        links, updates = self.network.links(), next(iter(self.optimiser.state.values()))["step"]
+        return 0.0 if links is None else link_penalty(links, updates)
 
 
 class PairLearner:
@@ -60,7 +64,8 @@ class PairLearner:
         speaker, listener = self._partners(steps)
         log_policy, log_belief, cost = self._play(speaker.network, listener.network)
         loss = sampled_loss(log_policy, log_belief - cost, self._temperature)
-        (loss + self._penalty(speaker.network, listener.network, steps)).sum().backward()
+        penalty = speaker.penalty() + listener.penalty() if self.settings.sparsity else 0
+        (loss + self.settings.sparsity * penalty).sum().backward()
         for optimiser in (speaker.optimiser, listener.optimiser):
             optimiser.step()
             optimiser.zero_grad()
@@ -86,12 +91,6 @@ class PairLearner:
             log_beliefs = log_beliefs.log_softmax(-1)
         cost = self._tensor(rules.cost(messages)).float()
         return log_policy, log_beliefs[..., 0].view_as(log_policy), cost
-
-    def _penalty(self, speaker: Speaker, listener: Listener, steps: int) -> Tensor | float:
-        if not self.settings.sparsity:
-            return 0.0
-        links = [one for one in (speaker.links(), listener.links()) if one is not None]
-        return self.settings.sparsity * 0.5 ** (steps / HALF_LIFE) * sum(map(crosstalk, links))
 
     def _partners(self, steps: int) -> tuple[Member[Speaker], Member[Listener]]:
         """A speaker and a listener at random, the same in every run."""

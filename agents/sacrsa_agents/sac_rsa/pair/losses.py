@@ -5,6 +5,9 @@ import math
 import torch
 from torch import Tensor
 
+DISCOUNT = 0.75
+HALF_LIFE = 30  # Updates.
+
 
 # --8<-- [start:sampled_loss]
 def sampled_loss(log_policy: Tensor, q: Tensor, temperature: Tensor) -> Tensor:
@@ -21,12 +24,12 @@ def sampled_loss(log_policy: Tensor, q: Tensor, temperature: Tensor) -> Tensor:
     # --8<-- [end:sampled_loss]
 
 
-def crosstalk(links: Tensor) -> Tensor:
-    """The total strength of the links between positions and attributes, but for the strongest.
+def link_penalty(links: Tensor, updates: Tensor) -> Tensor:
+    """A group lasso on `links` [run, position, attribute], which fades as `updates` grow.
 
-    `links` is [run, position, attribute]. Each position keeps one link for nothing, or as many as
-    it must if the attributes outnumber the positions.
+    Each position gets its strongest link at a discount, or as many as it needs if the attributes
+    outnumber the positions.
     """
     positions, attributes = links.shape[1:]
-    spare = attributes - math.ceil(attributes / positions)
-    return torch.topk(links, spare, largest=False).values.sum((1, 2))
+    strongest = links.topk(math.ceil(attributes / positions)).values
+    return (links.sum((1, 2)) - DISCOUNT * strongest.sum((1, 2))) * 0.5 ** (updates / HALF_LIFE)

@@ -14,7 +14,7 @@ from sacrsa_agents.sac.streams import Streams
 from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
-from sacrsa_gym.probability import Floats, Ints, normalise, soft_maximum
+from sacrsa_gym.probability import Floats, Ints, normalise
 from sacrsa_gym.signalling import SignallingGame
 from sacrsa_gym.signalling.batch import whole_numbers
 from sacrsa_gym.signalling.players import is_small
@@ -101,20 +101,37 @@ class TrainedListener:
     def __init__(self, game: SignallingGame, network: Listener, run: int) -> None:
         self._game, self._network = game, _one_run(network, run)
 
-    def listen(self, messages: ArrayLike) -> Floats:
-        """The belief in each meaning, `[message, meaning]`, on hearing `[message, position]`."""
-        rules, meanings = self._game.messages, torch.arange(len(self._game.meanings))[None, None]
-        shape = (*np.shape(messages)[:1], rules.length)
-        heard = whole_numbers("messages", messages, shape, rules.numbers[0], rules.numbers[-1])
-        choices = torch.tensor(heard * rules.is_symbol(heard) - rules.numbers.start)
-        pieces = choices.split(1 + 10 * ROWS_AT_ONCE // meanings.numel())
-        logs = torch.cat([self._network(piece[None], meanings)[0] for piece in pieces])
-        return soft_maximum(logs.double().numpy(), 1.0)[0]
+    def listen(self, messages: ArrayLike, candidates: ArrayLike | None = None) -> Floats:
+        """The listener's beliefs on hearing `messages`, which are `[message, position]`.
+
+        Args:
+            messages: What it hears.
+            candidates: Indices into the game's `meanings`, `[message, candidate]`. The default is
+                every meaning.
+
+        Returns:
+            The probability of each candidate among all the meanings, `[message, candidate]`.
+        """
+        choices, count = self._choices(messages), len(self._game.meanings)
+        if candidates is None:
+            meanings = torch.arange(count).expand(len(choices), -1)
+        else:
+            shape = (len(choices), *np.shape(candidates)[-1:])
+            meanings = torch.tensor(whole_numbers("candidates", candidates, shape, 0, count - 1))
+        size = 1 + ROWS_AT_ONCE // meanings.shape[1]
+        pieces = zip(choices[None].split(size, 1), meanings[None].split(size, 1), strict=True)
+        return torch.cat([self._network(*piece)[0] for piece in pieces]).double().exp().numpy()
+
+    def guess(self, messages: ArrayLike) -> Ints:
+        """The index of the likeliest meaning of each of `messages[message, position]`."""
+        pieces = self._choices(messages)[None].split(1 + ROWS_AT_ONCE // self._network.values, 1)
+        values = torch.cat([self._network.likeliest(piece)[0] for piece in pieces])
+        return np.ravel_multi_index(tuple(values.numpy().T), self._network.sizes)
 
     def table(self) -> Floats:
         """The belief in every meaning, `[message, meaning]`."""
         _check_table(self._game)
-        return self.listen(self._game.messages.all)
+        return normalise(self.listen(self._game.messages.all))
 
     def __call__(self, game: Game) -> Floats:
         """Its table for a `Game` whose labels are among those of `SignallingGame.as_game`."""
@@ -122,6 +139,12 @@ class TrainedListener:
         rows = checks.positions("utterance", game.utterances, map(rules.spell, rules.all), where)
         columns = checks.positions("meaning", game.meanings, self._game.meaning_labels(), where)
         return normalise(self.listen(rules.all[rows])[:, columns])
+
+    def _choices(self, messages: ArrayLike) -> Tensor:
+        rules = self._game.messages
+        shape = (*np.shape(messages)[:1], rules.length)
+        heard = whole_numbers("messages", messages, shape, rules.numbers[0], rules.numbers[-1])
+        return torch.tensor(heard * rules.is_symbol(heard) - rules.numbers.start)
 
 
 def _check_table(game: SignallingGame) -> None:

@@ -112,10 +112,18 @@ class Listener(Side):
     def logits(self, messages: Tensor) -> Tensor:
         """[run, sample, value], for the choices `messages` [run, sample, position]."""
 
-    def forward(self, messages: Tensor, meanings: Tensor) -> Tensor:
-        """log L(m|u) of each of `meanings` [run, sample or 1, candidate]."""
+    def log_beliefs(self, messages: Tensor) -> list[Tensor]:
+        """For each attribute, log L(its value | u), as [run, sample, value]."""
         logits = self.logits(messages)
         logits = logits if self.literal is None else logits + self.literal[messages[..., 0]]
-        of_values = torch.cat([one.log_softmax(-1) for one in logits.split(self.sizes, -1)], -1)
-        columns = self.columns[meanings].flatten(2).expand(*logits.shape[:2], -1)
-        return of_values.gather(-1, columns).unflatten(-1, (-1, len(self.sizes))).sum(-1)
+        return [one.log_softmax(-1) for one in logits.split(self.sizes, -1)]
+
+    def likeliest(self, messages: Tensor) -> Tensor:
+        """The likeliest value of each attribute, [run, sample, attribute]."""
+        return torch.stack([one.argmax(-1) for one in self.log_beliefs(messages)], -1)
+
+    def forward(self, messages: Tensor, meanings: Tensor) -> Tensor:
+        """log L(m|u) of each of `meanings` [run, sample, candidate]."""
+        columns = self.columns[meanings]
+        of_values = torch.cat(self.log_beliefs(messages), -1).gather(-1, columns.flatten(2))
+        return of_values.view_as(columns).sum(-1)
