@@ -196,7 +196,7 @@ def _similarity(game: Game, loading: dict[str, Any], batches: dict[str, Any]) ->
         # The library's own choice would let an empty "document" prompt hide a "passage" one.
         prompt = next(filter(None, map(model.prompts.get, (task, *other_names))), None)
         _check_length(model, [(prompt or "") + text for text in texts])
-        options = {"prompt": prompt, "task": task, "normalize_embeddings": True}
+        options: dict[str, Any] = {"prompt": prompt, "task": task, "normalize_embeddings": True}
         return np.asarray(model.encode(list(texts), **options, **batches), np.float64)
 
     queries = embed(game.utterances, "query", "search_query")

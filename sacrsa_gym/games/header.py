@@ -1,9 +1,8 @@
 """Where a game's table starts in a file that may have titles, margins, notes and row numbers."""
 
-import re
 from typing import NamedTuple
 
-from sacrsa_gym.games.headings import is_reserved, names_weights, side_of
+from sacrsa_gym.games.headings import is_reserved, names_weights, side_of, sides_of
 from sacrsa_gym.tables import Table
 from sacrsa_gym.tables.numbers import are_row_numbers, number_in
 
@@ -20,9 +19,8 @@ class Header(NamedTuple):
 
     @property
     def sides(self) -> tuple[str | None, str | None]:
-        r"""What the corner calls the rows and the columns, as in "meaning \ utterance"."""
-        rows, columns, *_ = *re.split(r"[\\/]", self.cells[self.label_column]), ""
-        return side_of(rows), side_of(columns)
+        """What the corner calls the rows and the columns."""
+        return sides_of(self.cells[self.label_column])
 
 
 def find_header(table: Table) -> Header:
@@ -41,13 +39,13 @@ def find_header(table: Table) -> Header:
 
     numbered = all(row[margin:] and row[margin].isdigit() for row in below)
     one_longer = all(len(row) == len(cells) + 1 for row in below) and any(row[-1] for row in below)
-    if one_longer and cells[-1] and (numbered or not side_of(cells[margin])):
+    if one_longer and cells[-1] and (numbered or not any(sides_of(cells[margin]))):
         cells = ["", *cells]  # R's write.table has no corner cell.
     names = [cell.casefold() for cell in cells]
     ignored = {i for i, name in enumerate(names) if name in _NOTES and holds_text(i)}
     label_column = margin
     counts_rows = numbered and are_row_numbers(names[margin], [row[margin] for row in below])
-    if (counts_rows or not side_of(names[margin])) and not holds_text(margin):
+    if (counts_rows or not any(sides_of(names[margin]))) and not holds_text(margin):
         # The labels stand further right: the columns were reordered, or R or pandas numbered rows.
         named = [i for i, name in enumerate(names) if i != margin and is_corner(i)]
         if counts_rows and not names[margin] and not named and holds_text(margin + 1):
@@ -85,7 +83,7 @@ def _header_row(table: Table, margin: int) -> tuple[int, list[str]]:
             continue
         all_numbers = all(number_in(cell) is not None for cell in headings)
         width: float = len(headings)
-        if side_of(corner) and (width > best_width or not all_numbers):
+        if any(sides_of(corner)) and (width > best_width or not all_numbers):
             width += 0.5  # Wins a tie with a title.
         elif corner and all_numbers:  # Meanings may be called 0, 1, 2, but this is likely data.
             width = 0 if all(map(is_truth_value, headings)) else max(width - 1.5, 0.5)

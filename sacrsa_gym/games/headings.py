@@ -9,6 +9,7 @@ from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables.labels import keyword
 
 PRIOR, COST, TOTAL = {"prior", "priors"}, {"cost", "costs"}, {"total", "totals", "sum"}
+EITHER_SIDE = {"item", "items", "stimulus", "stimuli"}  # Unless the other side is named too.
 
 _SIDES = {
     "utterance": {
@@ -39,8 +40,16 @@ def _words(heading: str) -> set[str]:
 
 def side_of(heading: str) -> str | None:
     """The side that a heading names, if any: "Words" is "utterance", "object_id" is "meaning"."""
+    if heading.startswith("'"):
+        return None
     words = _words(keyword(heading) if "(" in heading else heading) - _FILLERS
     return next((side for side, names in _SIDES.items() if words and words <= names), None)
+
+
+def sides_of(corner: str) -> tuple[str | None, str | None]:
+    r"""What a corner calls the rows and the columns, as in "meaning \ utterance"."""
+    rows, columns, *_ = *re.split(r"[\\/]", corner), ""
+    return side_of(rows), side_of(columns)
 
 
 def names_weights(label: str) -> bool:
@@ -66,7 +75,7 @@ def suspected_weights(labels: Sequence[str], truth: Floats, may_be_prior: bool) 
     """
     if len(labels) < 2:
         return None
-    is_graded = ((truth > 0) & (truth < 1)).any(axis=1)
+    is_graded = np.asarray(((truth > 0) & (truth < 1)).any(axis=1))
     for row in {0, 1, len(labels) - 2, len(labels) - 1}:  # Weights stand at a table's edge.
         words = _words(labels[row])
         own = words & _WEIGHTS if len(words) <= 4 and not names_weights(labels[row]) else set()

@@ -9,10 +9,10 @@ import numpy as np
 
 from sacrsa_gym import checks
 from sacrsa_gym.games.header import check_above
-from sacrsa_gym.games.headings import COST, PRIOR, side_of
+from sacrsa_gym.games.headings import COST, PRIOR, is_reserved, names_weights, side_of
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.probability import Floats, Ints
-from sacrsa_gym.tables import Columns, Table
+from sacrsa_gym.tables import Columns, Table, restore
 from sacrsa_gym.tables.columns import with_row_names
 from sacrsa_gym.tables.numbers import holds_numbers
 from sacrsa_gym.tables.table import Row
@@ -25,10 +25,11 @@ NAME_THE_COLUMNS = (
 _USUAL_HEADINGS = {
     "utterance": {"utterance", "utterances"},
     "meaning": {"meaning", "meanings"},
-    "value": {"value", "values", "truth", "rating", "score"},
+    "value": {"value", "values", "truth"},
     "prior": PRIOR,
     "cost": COST,
 }
+_LIKE_VALUE = {"rating", "ratings", "score", "scores"}
 _IGNORED = "(ignored)"
 _BATCH_ROWS = 4096
 
@@ -41,15 +42,13 @@ def long_header(table: Table, columns: Mapping[str, Any]) -> Row | None:
         if not roles.keys() <= set(given):
             continue
         names = [roles.get(name) or _usual_role(name, roles) for name in given]
-        is_certain = bool(roles) or "value" in names or {"utterance", "meaning"} <= set(names)
-        below = [row for number, row in table.head if number > line]
-        for side in {"utterance", "meaning"} - set(names):
-            # In a wide table, "object" may be a meaning, with truth values below it.
-            found = [column for column, name in enumerate(names) if side_of(name) == side]
-            cells_below = (row[i] for row in below for i in found if i < len(row))
-            if len(found) == 1 and (is_certain or not _holds_truth(list(cells_below))):
-                names[found[0]] = side
-        if {"utterance", "meaning"} <= set(names):
+        is_certain = bool(roles) or {"utterance", "meaning"} <= set(names)
+        guesses = ["value" if name in _LIKE_VALUE else side_of(name) for name in names]
+        for role in {"utterance", "meaning", "value"} - set(names):
+            if guesses.count(role) == 1:
+                names[guesses.index(role)] = role
+        has_pair = {"utterance", "meaning"} <= set(names)
+        if has_pair and (is_certain or _lists_pairs(table, line, names)):
             check_above(table, line)
             return line, with_row_names(table, line, names)
     if roles:
@@ -79,8 +78,13 @@ def _usual_role(heading: str, roles: Mapping[str, str]) -> str:
     return f"{heading} (not the one named)" if role in roles.values() else role
 
 
-def _holds_truth(cells: list[str]) -> bool:
-    return holds_numbers(cells) or not any(cells)
+def _lists_pairs(table: Table, line: int, names: list[str]) -> bool:
+    """Whether both columns hold labels. In a wide table, "object" may head some truth values."""
+    places = names.index("utterance"), names.index("meaning")
+    below = [row for number, row in table.head if number > line]
+    columns = [["".join(row[place : place + 1]) for row in below] for place in places]
+    texts = [cells for cells in columns if any(cells) and not holds_numbers(cells)]
+    return len(texts) == 2 or any(len(set(cells)) < len(cells) for cells in texts)
 
 
 def _check_unread(batch: Columns) -> None:
@@ -106,8 +110,8 @@ def read_long(table: Table, header: Row) -> dict[str, Any]:
     rows = table.rows_below(header[0])
     while batch := Columns(table, header, islice(rows, _BATCH_ROWS)):
         _check_unread(batch)
-        u = _indices(batch.labels("utterance"), utterances)
-        m = _indices(batch.labels("meaning"), meanings)
+        u = _indices(batch, "utterance", utterances)
+        m = _indices(batch, "meaning", meanings)
         check_size(len(utterances), len(meanings), table.source)
         truth = _with_room(truth, (len(utterances), len(meanings)))
         is_new = np.zeros(len(batch), bool)
@@ -135,12 +139,18 @@ def read_long(table: Table, header: Row) -> dict[str, Any]:
     }
 
 
-def _indices(labels: list[str], known: dict[str, int]) -> Ints:
+def _indices(batch: Columns, side: str, known: dict[str, int]) -> Ints:
     """Each label's index. An accent or a space is the same however Unicode spells it."""
-    index = {
-        label: known.setdefault(normalize("NFC", label).replace("\xa0", " "), len(known))
-        for label in dict.fromkeys(labels)
-    }
+    labels, index = batch.labels(side), {}
+    for label in dict.fromkeys(labels):
+        if names_weights(label):
+            problem = (
+                f"{label!r} looks like a prior or costs. Give them a column of their own. "
+                "If it is a label, put an apostrophe before it."
+            )
+            raise batch.error(labels.index(label), side, problem)
+        plain = restore(label, is_reserved) if label.startswith("'") else label
+        index[label] = known.setdefault(normalize("NFC", plain).replace("\xa0", " "), len(known))
     return np.fromiter(map(index.__getitem__, labels), np.int64, len(labels))
 
 

@@ -32,6 +32,10 @@ class WideReader:
         self._table, self._header = table, find_header(table)
         rows, columns = self._header.sides
         self._transposed = rows == "meaning" or (rows is None and columns == "utterance")
+        corner = self._header.cells[self._header.label_column]
+        if keyword(corner) in headings.EITHER_SIDE:
+            problem = "the rows could be either. Write 'utterance' or 'meaning' in the corner."
+            raise self._error(self._header.line, self._header.label_column, problem)
         self._row_words, column_words = (COST, PRIOR) if self._transposed else (PRIOR, COST)
         self._columns: dict[str, int] = {}
         self._weight_column: int | None = None
@@ -163,9 +167,9 @@ class WideReader:
         row = headings.suspected_weights(list(lines), truth, may_be_prior=not self._transposed)
         if row is not None:
             raise self._error([*lines.values()][row], header.label_column, problem)
-        column = headings.suspected_weights(list(self._columns), truth.T, self._transposed)
-        if column is not None:
-            raise self._error(header.line, self._places[column], problem)
+        place = headings.suspected_weights(list(self._columns), truth.T, self._transposed)
+        if place is not None:
+            raise self._error(header.line, self._places[place], problem)
 
     def _check_row_labels(self, labels: Collection[str]) -> None:
         if not labels:

@@ -69,8 +69,9 @@ def _rows(sheet: "CalamineSheet") -> Iterator[list[Any]]:
     margin = [""] * (sheet.start or (0, 0))[1]  # Keeps the columns' numbers.
     waiting = sorted(sheet.merged_cell_ranges, reverse=True)
     merged: list[tuple[int, range, Any]] = []
-    for row, cells in enumerate(sheet.iter_rows(preserve_errors=True)):
-        line: list[Any] = margin + cells
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for row, cells in enumerate(rows):
+        line = margin + cells
         while waiting and waiting[-1][0][0] <= row:
             (_, left), (bottom, right) = waiting.pop()
             for value in line[left : left + 1]:

@@ -84,7 +84,20 @@ def test_a_corner_that_names_meanings_transposes(load, corner):
 
 def test_meanings_may_be_called_by_the_words_for_sides(load):
     assert load("word,object,state\nit,1,0\nso,,1\n").meanings == ("object", "state")
-    assert load("n,object,word\n1,1,0\n2,0,1\n".replace("n,", ",")).utterances == ("1", "2")
+    assert load(",object,word\n1,1,0\n2,0,1\n").utterances == ("1", "2")
+    assert load("utterance,object,score\nx,1,0\ny,0,1\n").meanings == ("object", "score")
+    assert load("word,item,score\nx,1,1\nx,0,1\n").meanings == ("1", "0")
+
+
+def test_a_corner_that_could_be_either_side_is_refused(load):
+    with pytest.raises(ValueError, match="could be either"):
+        load("Item,a,b\nx,1,0\n")
+
+
+def test_weights_melted_into_long_form_are_refused(load):
+    with pytest.raises(ValueError, match="'cost' looks like a prior or costs"):
+        load(RATINGS.replace(costs=[0, 1]).to_frame().stack().rename("value").to_csv())
+    assert load("utterance,meaning\n'prior,a\n").utterances == ("prior",)
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,7 @@ def test_damaged_files_load_or_raise_value_error(tmp_path, form):
     )
     game.save(path)
     if form == "long.csv":
-        game.to_frame().stack().rename("value").to_csv(path)
+        game.replace(prior=None, costs=None).to_frame().stack().rename("value").to_csv(path)
     if form == "lexicon.json":
         game.replace(prior=None, costs=None).to_frame().to_json(path, orient="index")
     original, refused = path.read_bytes(), 0
