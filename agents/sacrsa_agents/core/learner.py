@@ -23,6 +23,11 @@ class Task:
     metadata: Mapping[str, Any]
     reference: Reference
 
+    @property
+    def copies_a_run(self) -> int:
+        """How many copies of the environment each run has."""
+        return self.spaces.copies // len(self.seeds)
+
 
 class Learner(Protocol):
     """An algorithm. The loop acts and stores until `next_update`, then updates.
@@ -31,7 +36,7 @@ class Learner(Protocol):
     change what `state` returns: then a run is the same however it is cut up or inspected.
 
     For discrete actions it also has `probabilities(observations, masks)` and
-    `q_values(observations)`, each [observation, action] after any axis for runs. For a Box it has
+    `q_values(observations)`, each [run, observation, action]. For a Box it has
     `sample(observations, rng)`, where no `rng` means the central action, and `log_density` and
     `q_values` of (observations, actions); actions are in the environment's units.
 

@@ -5,7 +5,6 @@ import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, nullcontext
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -40,16 +39,22 @@ def build(learner: Callable[..., Learner], task: Task, settings: dict[str, Any])
 
 
 class SoftAgent(Agent):
-    """A maximum-entropy agent. A subclass chooses its learner, which takes `settings`.
+    """The agent maximises reward − temperature · KL(policy ‖ reference).
 
     Args:
         env: A single or a vector environment, in any autoreset mode.
-        temperature: The weight of the entropy bonus, or "auto" to tune it.
-        seed: Seeds the agent and the environment.
+        temperature: The weight of the entropy bonus or KL term, or "auto" to tune it. The default
+            is 1 in sacrsa's environments, and elsewhere follows the size of the rewards.
+        seed: Seeds the agent and the environment; by default 0. If it or `temperature` is a
+            sequence, each pair is an independent run, with an equal share of the copies of `env`.
         gamma: The discount. By default the environment's own (1 for sacrsa's), or else 0.99.
-        target_entropy: Tune the temperature, from the one given, to reach this many nats.
-        device: Where networks live. Tables always use the processor.
-        tensorboard_log: A folder for TensorBoard logs of `history`.
+        reference: For discrete actions, a policy in any form that `regret` takes. The default is
+            none, which makes the objective reward + temperature · entropy.
+        target_entropy: Tune the temperature, from the one given, to reach this many nats. By
+            default it is not tuned.
+        device: Where networks live: "cpu" (the default), "cuda", "mps" or "auto".
+        tensorboard_log: A folder for TensorBoard logs of `history`; by default none.
+        settings: Those of the learner.
     """
 
     def __init__(
@@ -65,6 +70,8 @@ class SoftAgent(Agent):
         tensorboard_log: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> None:
+        if temperature is None and settings.get("textbook"):
+            temperature = 1.0
         seeds, self._run_axis = runs_of(seed, temperature)
         super().__init__(env, seeds[0], self._uses_indices(settings), reference)
         self.gamma = checks.number("gamma", default_gamma(env) if gamma is None else gamma, 0, 1)
@@ -94,7 +101,7 @@ class SoftAgent(Agent):
             **settings,
         }
         if hasattr(self.learner, "settings"):  # Defaults too: a later version may have others.
-            self._arguments |= asdict(self.learner.settings)
+            self._arguments |= vars(self.learner.settings)
 
     @property
     def temperature(self) -> float | Floats:
@@ -135,10 +142,12 @@ class SoftAgent(Agent):
         experience.release()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a checkpoint from which `load` resumes bit for bit."""
+        """Write a checkpoint to `path`, from which `load` resumes bit for bit."""
+        code = [name for name, value in self._arguments.items() if callable(value)]
         header = {
             **checkpoint.identity(type(self).__name__, self.env),
-            "arguments": self._arguments,
+            "arguments": self._arguments | dict.fromkeys(code),
+            "code": code,
             "next_update": self._next_update,
             "predict_rng": self._predict_rng.bit_generator.state,
         }
@@ -160,15 +169,31 @@ class SoftAgent(Agent):
         device: str = "cpu",
         tensorboard_log: str | os.PathLike[str] | None = None,
         reference: Any = None,
+        **settings: Any,
     ) -> Self:
-        """The agent that `save` wrote, in an environment with the same spaces."""
+        """The agent that `save` wrote to `path`.
+
+        Args:
+            path: The checkpoint.
+            env: An environment with the same spaces and labels.
+            device: Where networks live; by default "cpu".
+            tensorboard_log: A folder for TensorBoard logs; by default none.
+            reference: The agent's reference, if that was a function or an agent.
+            settings: Settings to replace the stored ones. A checkpoint holds no code, so a
+                `network`, `actor_loss` or `critic_loss` must be given again.
+        """
         header, arrays = checkpoint.read(path)
         with checkpoint.blaming(path):
             checkpoint.check_match(header, cls.__name__, env)
             reference = stored_reference(checkpoint.part(arrays, "reference"), reference)
+            for name in {*header.get("code", ())} - settings.keys():
+                raise ValueError(
+                    f"it had its own {name}, which a checkpoint cannot hold. Give it again: "
+                    f"load(path, env, {name}=...)."
+                )
             agent = cls(
                 env,
-                **header["arguments"],
+                **header["arguments"] | settings,
                 reference=reference,
                 device=device,
                 tensorboard_log=tensorboard_log,
@@ -179,18 +204,9 @@ class SoftAgent(Agent):
     @abstractmethod
     def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner: ...
 
-    def _uses_indices(self, settings: dict[str, Any]) -> bool:
-        return settings.get("net_arch") is None
-
-    def _one_run(
-        self, learner: Callable[..., Learner], task: Task, settings: dict[str, Any]
-    ) -> Learner:
-        if self._run_axis:
-            raise ValueError(
-                "Networks train one run at a time: give one seed and one temperature. Sequences "
-                "of them need index observations."
-            )
-        return build(learner, task, settings)
+    @abstractmethod
+    def _uses_indices(self, settings: Mapping[str, Any]) -> bool:
+        """Whether the learner sees a Discrete observation as an index, and not as one-hot."""
 
     def _check_runs(self, runs: int) -> None:
         check_sharing(self.env, self.spaces.copies, runs)

@@ -68,3 +68,10 @@ def recovery_loss(policy: Policy, q: Tensor, log_reference: Tensor, temperature:
     best = torch.softmax(log_reference + q / temperature, dim=-1)
     return -(temperature * best * policy.log_ratios).sum(-1).mean(-1)
     # --8<-- [end:recovery_loss]
+
+
+def entropy(policy: Policy) -> Tensor:
+    """The mean of E_{a~π}[−log π(a|s)]. It is reported, and a tuned temperature follows it."""
+    if policy.actions is None:
+        return torch.special.entr(policy.probabilities).sum(-1).mean(-1)
+    return -policy.log_ratios.mean((1, 2))  # A Box has no reference.

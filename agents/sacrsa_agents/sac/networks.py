@@ -4,12 +4,16 @@ Each run has weights of its own, so one batched product trains them all and none
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from sacrsa_agents.sac.streams import Streams
+from sacrsa_agents.sac.settings import Settings
+from sacrsa_agents.sac.streams import Purpose, Streams
+
+MOST_WEIGHTS = 200_000_000
 
 
 class Linear(nn.Module):
@@ -31,21 +35,23 @@ class MLP(nn.Module):
     Args:
         streams: Draws the first weights.
         sizes: The counts of inputs, of the units in each hidden layer, and of outputs.
-        shortcut: Whether a linear function of the inputs is added to the outputs.
     """
 
-    def __init__(self, streams: Streams, sizes: Sequence[int], shortcut: bool = False) -> None:
+    def __init__(self, streams: Streams, sizes: Sequence[int]) -> None:
         super().__init__()
+        weights = len(streams.counts) * sum((1 + into) * out for into, out in pairwise(sizes))
+        if weights > MOST_WEIGHTS:
+            raise ValueError(
+                f"Layers of widths {list(sizes)} need {weights:,} weights in all, and the limit is "
+                f"{MOST_WEIGHTS:,}. Use a narrower net_arch, smaller observations or fewer runs."
+            )
         self.hidden = nn.ModuleList(Linear(streams, *pair) for pair in pairwise(sizes[:-1]))
         self.last = Linear(streams, sizes[-2], sizes[-1], zero=True)
-        self.shortcut = Linear(streams, sizes[0], sizes[-1], zero=True) if shortcut else None
 
     def forward(self, inputs: Tensor) -> Tensor:
-        features = inputs
         for layer in self.hidden:
-            features = layer(features).relu_()
-        outputs = self.last(features)
-        return outputs if self.shortcut is None else outputs + self.shortcut(inputs)
+            inputs = layer(inputs).relu_()
+        return self.last(inputs)
 
 
 class PerRun(nn.ModuleList):
@@ -65,3 +71,46 @@ class PerRun(nn.ModuleList):
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return torch.stack([module(*own) for module, *own in zip(self, *inputs, strict=True)])
+
+
+class WithShortcut(nn.Module):
+    """layers(x) + gain · linear(x).
+
+    Adam moves each weight by about its learning rate, so the linear part learns `gain` times as
+    fast. It takes up large gaps, such as that between rewards of −20 and −1, and leaves the layers
+    the fine detail.
+    """
+
+    def __init__(self, layers: nn.Module, linear: Linear, gain: float) -> None:
+        super().__init__()
+        self.layers, self.linear, self.gain = layers, linear, gain
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.layers(inputs).add(self.linear(inputs), alpha=self.gain)
+
+
+class Twins(nn.Module):
+    """Two networks for each run, in one batched pass: outputs are [twin, run, sample, output]."""
+
+    def __init__(self, settings: Settings, seeds: Sequence[int], inputs: int, outputs: int) -> None:
+        super().__init__()
+        both = [2 * seed + twin for twin in (0, 1) for seed in seeds]
+        self.network = make_network(settings, Streams(both, Purpose.CRITICS), inputs, outputs)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.network(torch.cat([inputs, inputs])).unflatten(0, (2, -1))
+
+
+def make_network(settings: Settings, streams: Streams, inputs: int, outputs: int) -> nn.Module:
+    """The network that `settings` describe, for each run of `streams`."""
+    layers: nn.Module
+    if settings.network is None:
+        layers = MLP(streams, [inputs, *settings.net_arch, outputs])
+    else:
+        layers = PerRun(streams, partial(settings.network, inputs, outputs))
+        found = layers(torch.zeros(len(layers), 2, inputs)).shape[2:]
+        if found != (outputs,):
+            raise ValueError(f"network must give {outputs} outputs a sample, not {list(found)}.")
+    if not settings.shortcut:
+        return layers
+    return WithShortcut(layers, Linear(streams, inputs, outputs, zero=True), settings.shortcut)

@@ -7,6 +7,7 @@ by SplitMix64 (Steele, Lea and Flood, 2014). The integers are the same on every 
 
 import math
 from collections.abc import Sequence
+from enum import IntEnum
 
 import numpy as np
 import torch
@@ -18,6 +19,14 @@ _ROUNDS = (
     (0xBF58476D1CE4E5B9 - 2**64, 27),
     (0x94D049BB133111EB - 2**64, 31),
 )
+
+
+class Purpose(IntEnum):
+    """What each of SAC's streams draws."""
+
+    EXPERIENCE = 0  # The actions that gather data, and the batches.
+    ACTOR = 1  # Its first weights, and then a Gaussian's noise.
+    CRITICS = 2
 
 
 class Streams(nn.Module):

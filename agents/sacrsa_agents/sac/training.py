@@ -25,6 +25,11 @@ def as_device(name: str) -> torch.device:
         raise ValueError(f"device {name!r} cannot be used ({reason}). Use device='cpu'.") from None
 
 
+def to_device(array: Array, device: torch.device) -> Tensor:
+    """The array as a tensor there, without waiting for the device to finish its work."""
+    return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
+
+
 @contextmanager
 def threads_for(network: nn.Module, batch_size: int) -> Iterator[None]:
     """Use as many of the caller's threads as `network` is large enough to keep busy."""
@@ -37,15 +42,17 @@ def threads_for(network: nn.Module, batch_size: int) -> Iterator[None]:
         torch.set_num_threads(callers)
 
 
-def adam(module: nn.Module, learning_rate: float, **options: Any) -> torch.optim.Adam:
+def adam(
+    module: nn.Module, learning_rate: float, compiled: bool = False, **options: Any
+) -> torch.optim.Adam:
     """Torch's Adam, which treats each weight apart, and so each run. `options` are Adam's.
 
     Torch creates the moments at the first step. Here they exist at once, for `tensors_of`.
     """
     weights = [one for one in module.parameters() if one.requires_grad]
-    optimiser = torch.optim.Adam(
-        weights, learning_rate, fused=True, capturable=weights[0].is_cuda, **options
-    )
+    # A compiler can follow the differentiable form. Without one, the fused form is the fastest.
+    form = {"differentiable" if compiled else "fused": True, "capturable": weights[0].is_cuda}
+    optimiser = torch.optim.Adam([{"params": weights, **form}], learning_rate, **options)
     for one in weights:
         optimiser.state[one] = {
             "step": one.new_zeros(()),
@@ -74,7 +81,7 @@ def tensors_of(**parts: nn.Module | torch.optim.Optimizer) -> dict[str, Tensor]:
     tensors = {}
     for name, part in parts.items():
         if isinstance(part, nn.Module):
-            tensors |= part.state_dict(prefix=f"{name}.")
+            tensors |= part.state_dict(prefix=f"{name}.", keep_vars=True)
         else:
             for place, weights in enumerate(_weights(part)):
                 tensors |= {f"{name}.{place}.{k}": v for k, v in part.state[weights].items()}
@@ -83,7 +90,7 @@ def tensors_of(**parts: nn.Module | torch.optim.Optimizer) -> dict[str, Tensor]:
 
 def to_arrays(tensors: Mapping[str, Tensor]) -> dict[str, Array]:
     """Copies for a checkpoint."""
-    return {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
+    return {name: tensor.numpy(force=True).copy() for name, tensor in tensors.items()}
 
 
 def from_arrays(tensors: Mapping[str, Tensor], arrays: Mapping[str, Array]) -> None:
@@ -93,7 +100,7 @@ def from_arrays(tensors: Mapping[str, Tensor], arrays: Mapping[str, Array]) -> N
         stored = checkpoint.field(arrays, name, tuple(tensor.shape), dtype)
         if not np.isfinite(stored).all():
             raise ValueError(f"its array {name!r} is not finite")
-        tensor.copy_(torch.from_numpy(stored))
+        tensor.detach().copy_(torch.from_numpy(stored))
 
 
 def _weights(optimiser: torch.optim.Optimizer) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""Settings, threads, devices and repeatability of the neural agents."""
+"""Settings, threads, devices and repeatability of the networks."""
 
 import copy
 import pickle
@@ -115,7 +115,7 @@ def test_actions_need_a_finite_range(low, high):
 def test_overflow_is_an_error_and_not_a_nan_policy():
     env = gym.wrappers.TransformReward(gym.make("Pendulum-v1"), lambda reward: 1e30 * reward)
     with pytest.raises(ValueError, match="Scale the rewards"):
-        SAC(env, **SMALL).learn(30)
+        SAC(env, scale_rewards=False, **SMALL).learn(30)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,10 @@ def test_overflow_is_an_error_and_not_a_nan_policy():
         ({"tau": 2}, "tau"),
         ({"constant_deviation": "false"}, "constant_deviation"),
         ({"batchsize": 8}, "Did you mean 'batch_size'"),
-        ({"exploration_steps": 8}, "Unknown setting"),
+        ({"exploration_steps": 8}, "is for Discrete actions"),
+        ({"critic_loss": "huber"}, "critic_loss must be a function"),
+        ({"network": lambda inputs, _: torch.nn.Linear(inputs, 5)}, "must give 2 outputs"),
+        ({"net_arch": [8192] * 16}, "the limit is"),
         ({"device": "cuda:99"}, "device 'cuda:99' cannot be used"),
     ],
 )

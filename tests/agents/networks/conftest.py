@@ -73,25 +73,3 @@ def normal():
     """Seeded normal tensors."""
     generator = torch.Generator().manual_seed(0)
     return lambda *shape: torch.randn(*shape, generator=generator)
-
-
-@pytest.fixture
-def by_autograd():
-    """An MLP's outputs [member, output, sample] as a plain function of a flat vector."""
-
-    def run(flat, members, sizes, inputs, shortcut=False):
-        def take(*shape):
-            nonlocal flat
-            part, flat = flat[: np.prod(shape)], flat[np.prod(shape) :]
-            return part.view(shape)
-
-        values = inputs
-        for depth in range(1, len(sizes)):
-            matrix, bias = (
-                take(members, sizes[depth], sizes[depth - 1]),
-                take(members, sizes[depth], 1),
-            )
-            values = matrix @ (values.relu() if depth > 1 else values) + bias
-        return values + take(members, sizes[-1], sizes[0]) @ inputs if shortcut else values
-
-    return run

@@ -3,6 +3,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+import torch
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
@@ -35,7 +36,7 @@ def test_q_is_exact_with_masks_truncation_and_autoreset(mode, cut, chain):
 
 def test_the_lower_twin_does_not_underestimate_noisy_rewards(chain):
     envs = SyncVectorEnv([lambda: chain(REWARDS / 4, noise=1.0)] * 64)
-    agent, errors = DiscreteSAC(envs, gamma=1.0, net_arch=[16]).learn(4_000), []
+    agent, errors = DiscreteSAC(envs, 1.0, gamma=1.0, net_arch=[16]).learn(4_000), []
     exact = REWARDS / 4 + np.array([[logsumexp(REWARDS[1] / 4)], [0]])
     agent.learn(2_000, callback=lambda _: errors.append(agent.q_values(STATES) - exact))
     # Taking the lower of two noisy samples would cost 0.56 a step.
@@ -44,7 +45,7 @@ def test_the_lower_twin_does_not_underestimate_noisy_rewards(chain):
 
 def test_one_legal_action_gives_finite_weights_and_no_entropy(chain):
     agent = DiscreteSAC(chain(REWARDS, [[0, 1, 0], [1, 0, 0]]), **SMALL).learn(210)
-    assert agent.learner.actor.weights.isfinite().all()
+    assert all(weights.isfinite().all() for weights in agent.learner.sac.parameters())
     assert agent.policy_table().tolist() == [[0, 1, 0], [1, 0, 0]]
     assert set(agent.history["entropy"]) == {0}
 
@@ -55,7 +56,7 @@ def test_two_thousand_actions(chain):
 
 
 def test_the_temperature_is_fixed_unless_it_is_tuned_to_a_reachable_target(chain):
-    assert DiscreteSAC(chain(REWARDS), **SMALL).learn(120).temperature == 1
+    assert DiscreteSAC(chain(REWARDS), 0.7, **SMALL).learn(120).temperature == 0.7
     tuned = DiscreteSAC(chain(REWARDS), target_entropy=0.4, learning_rate=0.02, **SMALL)
     assert np.mean(tuned.learn(700).history["entropy"][-100:]) == pytest.approx(0.4, abs=0.03)
 
@@ -98,22 +99,22 @@ def draws(agent, state, count=4_000):
 
 
 def test_the_deviation_follows_the_state(bowls):
-    agent = SAC(SyncVectorEnv([bowls] * 16), batch_size=128).learn(4_000)
+    agent = SAC(SyncVectorEnv([bowls] * 16), 1.0, batch_size=128).learn(4_000)
     for state in (0, 1):
         assert_allclose(draws(agent, state).mean(axis=0), bowls.centres[state], atol=0.15)
         assert_allclose(draws(agent, state).std(axis=0), bowls.widths[state], rtol=0.25)
 
 
 def test_a_constant_deviation_is_learned_but_ignores_the_state(bowls):
-    learner = SAC(bowls(), constant_deviation=True, **SMALL).learn(200).learner
-    outputs = learner.actor(learner._tensor(STATES))[0].numpy()
-    assert (outputs[:2, 0] != outputs[:2, 1]).all()
-    assert (outputs[2:, 0] == outputs[2:, 1]).all()
-    assert (outputs[2:] < 0).all()
+    actor = SAC(bowls(), 1.0, constant_deviation=True, **SMALL).learn(200).learner.sac.actor
+    (mean,), (log_deviation,) = actor.gaussian(torch.eye(2)[None])
+    assert (mean[0] != mean[1]).all()
+    assert (log_deviation[0] == log_deviation[1]).all()
+    assert (log_deviation < 0).all()
 
 
 def test_the_density_integrates_to_one_on_uneven_bounds_and_describes_the_draws(bowls):
-    agent = SAC(bowls(), **SMALL).learn(200)
+    agent = SAC(bowls(), 1.0, **SMALL).learn(200)
     nodes, weights = np.polynomial.legendre.leggauss(150)
     points = np.stack(np.meshgrid(3.5 * (nodes + 1), (nodes - 1) / 2), axis=-1).reshape(-1, 2)
     density = np.exp(agent.log_density(np.tile(STATES[0], (len(points), 1)), points))

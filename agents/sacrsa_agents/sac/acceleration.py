@@ -1,0 +1,86 @@
+"""Two ways to run a function of tensors faster. Neither changes what it computes.
+
+Both record the function's tensor operations once for each shape of its inputs, backward passes and
+optimiser steps included, and then repeat the record without its Python. So the function must not
+read a tensor's values, as `.item()` or an `if` would, and later changes to its code go unnoticed.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Function = Callable[..., Tensor]
+
+
+class Recorder:
+    """Keeps a record of `function` for each shape of its inputs."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.records: dict[tuple[torch.Size, ...], Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "records": {}}  # A copy has other tensors, so it records again.
+
+
+class Compiled(Recorder):
+    """`function` as one program of `torch.compile`. `state` is every tensor that it holds on to."""
+
+    def __init__(self, function: Function, state: Sequence[Tensor]) -> None:
+        super().__init__(function)
+        self.state = list(state)
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        shapes = tuple(one.shape for one in inputs)
+        if shapes not in self.records:
+            self.records[shapes] = torch.compile(self._trace(inputs), fullgraph=True, dynamic=False)
+        with torch.no_grad():  # The backward passes are part of the trace.
+            return self.records[shapes](self.state, inputs)
+
+    def _trace(self, inputs: Sequence[Tensor]) -> torch.fx.GraphModule:
+        """Alone, `torch.compile` would stop at each backward pass and each optimiser step."""
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        before = [one.detach().clone() for one in self.state]
+        traced = make_fx(lambda state, inputs: self.function(*inputs))(self.state, inputs)
+        for one, value in zip(self.state, before, strict=True):  # Tracing ran it for real.
+            one.detach().copy_(value)
+        for node in reversed(traced.graph.nodes):  # Optimisers leave marks for the profiler.
+            if getattr(node.target, "namespace", None) == "profiler":
+                traced.graph.erase_node(node)
+        traced.recompile()
+        return traced
+
+
+class Replayed(Recorder):
+    """`function` as a CUDA graph, if its inputs are on a GPU. Each call overwrites the last result.
+
+    A graph holds addresses: clear `records` after replacing a tensor that the function uses.
+    """
+
+    def __call__(self, *inputs: Tensor) -> Tensor:
+        if not inputs[0].is_cuda:
+            return self.function(*inputs)
+        shapes = tuple(one.shape for one in inputs)
+        if shapes not in self.records:
+            return self._run_and_record(shapes, [one.clone() for one in inputs])
+        graph, places, result = self.records[shapes]
+        for place, one in zip(places, inputs, strict=True):
+            place.copy_(one)
+        graph.replay()
+        return result
+
+    def _run_and_record(self, shapes: tuple[torch.Size, ...], inputs: list[Tensor]) -> Tensor:
+        """Capturing runs nothing, and needs a real call on a side stream before it."""
+        device = inputs[0].device
+        main, side = torch.cuda.current_stream(device), torch.cuda.Stream(device)
+        side.wait_stream(main)
+        with torch.cuda.stream(side):
+            result = self.function(*inputs)
+        main.wait_stream(side)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.device(device), torch.cuda.graph(graph, stream=side):
+            self.records[shapes] = graph, inputs, self.function(*inputs)
+        return result
