@@ -56,7 +56,7 @@ def describe_sweep(specification: Specification, settings: list[Setting]) -> dic
                 "agent a label of its own."
             )
     shared = [key for key in problems[0] if key not in ["name", *differences(problems)]]
-    in_common = label(problems[0], [key for key in shared if key not in keys.get(None, ())])
+    in_common = label(problems[0], [key for key in shared if key not in keys.get(None, shared)])
     notes = [in_common and f"In every problem: {in_common}."]
     for one in settings:
         notes += [one.traits.note, *notes_on(one.problem.metadata)]

@@ -71,7 +71,8 @@ def sweep(
         gamma: Discounts. Default 1.
         steps: Environment steps for each run. The default suits the environment.
         problems: Tables that each give a "name" and any of "game", "environment", "listener",
-            "temperature", "gamma", "reference" and "steps". The keys above fill in the rest.
+            "temperature", "gamma", "reference", "steps" and "agents". The other keys fill in the
+            rest. By default there is one, with no name.
         reference: One policy, in any form that `regret` takes, for agents to stay near. By
             default there is none.
         seeds: How many, counted from 0, or a list. Default 5.

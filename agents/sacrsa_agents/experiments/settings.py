@@ -56,6 +56,10 @@ class Speaker:
     digest: str
 
     @property
+    def name(self) -> str:
+        return self.columns["agent"]
+
+    @property
     def is_exact(self) -> bool:
         return isinstance(self.maker, type) and issubclass(self.maker, ExactSpeaker)
 
@@ -101,23 +105,23 @@ def settings_of(
     specification: Specification, sources: Sources, default_agents: Iterable[str] = SPEAKERS
 ) -> list[Setting]:
     """Every setting of a sweep. Any mistake in it raises ValueError here."""
-    namer, named = Namer(), specification.agents is not None
-    entries = specification.axis("agents") if named else default_agents
-    speakers = [_speaker(entry, specification.device, sources, namer) for entry in entries]
-    settings: list[Setting] = []
-    for name, grid in specification.grids(len(speakers) if named else 1):
+    namer, settings = Namer(), list[Setting]()
+    misfits: dict[str, tuple[Any, Columns]] = {}
+    for name, grid in specification.grids():
+        named = grid["agents"][0] is not None
+        entries = grid["agents"] if named else list(default_agents)
+        speakers = [_speaker(entry, specification.device, sources, namer) for entry in entries]
         for environment, env, columns in _environments(grid, sources, namer):
             fitting = {one: _traits(one, environment, env) for one in speakers}
             taking = {k: v for k, v in fitting.items() if v and (named or v.by_default)}
             if not taking:
-                raise _misfit(speakers[0], env, columns)
+                raise _misfit(speakers[0].name, env, columns)
+            misfits |= {one.name: (env, columns) for one in speakers if named and one not in taking}
             for problem in _problems(environment, env, name | columns, grid, sources, namer):
                 settings += [Setting(problem, *pair) for pair in taking.items()]
                 bounded(len(settings))
-    used = {setting.speaker for setting in settings}
-    for speaker in speakers:
-        if named and speaker not in used:
-            raise _misfit(speaker, env, columns)
+    for unused in misfits.keys() - {setting.speaker.name for setting in settings}:
+        raise _misfit(unused, *misfits[unused])
     return settings
 
 
@@ -241,7 +245,7 @@ def _problems(
 
 def _traits(speaker: Speaker, environment: Environment, env: Any) -> Traits | None:
     """How the speaker trains in this environment, or None if it does not fit."""
-    name, traits = speaker.columns["agent"], None
+    name, traits = speaker.name, None
     if declares_traits(speaker.maker):
         traits = speaker.maker.traits(env, speaker.settings)
     elif not is_pair(env.metadata):
@@ -262,10 +266,10 @@ def _traits(speaker: Speaker, environment: Environment, env: Any) -> Traits | No
     )
 
 
-def _misfit(speaker: Speaker, env: Any, columns: Columns) -> ValueError:
+def _misfit(agent: str, env: Any, columns: Columns) -> ValueError:
     fitting = [name for name, path in SPEAKERS.items() if imported(path).traits(env, {})]
     return ValueError(
-        f"{speaker.columns['agent']} does not fit the {columns['environment']} environment. "
+        f"{agent} does not fit the {columns['environment']} environment. "
         f"Choose from: {', '.join(fitting)}."
     )
 
@@ -278,7 +282,7 @@ def try_agents(settings: list[Setting]) -> None:
     }
     for setting in settings:
         speaker, problem = setting.speaker, setting.problem.columns
-        where = (speaker.columns["agent"], problem["environment"], setting.traits.steps)
+        where = (speaker.name, problem["environment"], setting.traits.steps)
         objective = (problem.get("gamma", 1) == 1, "reference" in problem)
         values = [*speaker.columns.items(), *ends & {problem["temperature"]}, objective]
         if not speaker.is_exact and (new := {(where, value) for value in values} - tried):

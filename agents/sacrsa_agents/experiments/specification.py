@@ -37,6 +37,7 @@ PROBLEM_KEYS = {
     "gamma": "gamma",
     "reference": "reference",
     "temperature": "temperatures",
+    "agents": "agents",
 }
 
 
@@ -58,25 +59,17 @@ class Specification:
     evaluations: int = 40
     device: str | None = None
 
-    def axis(self, key: str) -> list[Any]:
-        """The values of a key, with each `{"each": [...]}` spelled out."""
-        given = getattr(self, key)
-        values = [given] if key == "reference" else _listed(given)  # One reference can be a list.
-        if not values:
-            raise ValueError(f"{key} is empty. Give at least one, or leave it out.")
-        return _variants({"each": values}, key)
-
-    def grids(self, agents: int) -> Iterator[tuple[dict[str, str], dict[str, list[Any]]]]:
+    def grids(self) -> Iterator[tuple[dict[str, str], dict[str, list[Any]]]]:
         """For each entry of `problems`, its name as a column, and the values of its keys."""
-        shared = {one: self.axis(several) for one, several in PROBLEM_KEYS.items()}
-        for problem in [{}] if self.problems is None else self.axis("problems"):
-            if not isinstance(problem, Mapping):
-                raise ValueError(f"Each of problems must be a table, not {problem!r}.")
-            for key in problem:
+        shared = {one: _axis(key, getattr(self, key)) for one, key in PROBLEM_KEYS.items()}
+        for entry in [{}] if self.problems is None else _listed(self.problems, "problems"):
+            if not isinstance(entry, Mapping):
+                raise ValueError(f"Each of problems must be a table, not {entry!r}.")
+            for key in entry:
                 checks.one_of("key of a problem", key, ["name", *PROBLEM_KEYS])
-            grid = shared | {key: [problem[key]] for key in problem.keys() & shared.keys()}
-            bounded(agents * math.prod(map(len, grid.values())))
-            yield {"name": str(problem["name"])} if "name" in problem else {}, grid
+            own = {key: _axis(key, entry[key]) for key in entry.keys() & shared.keys()}
+            bounded(math.prod(map(len, (shared | own).values())))
+            yield {"name": str(entry["name"])} if "name" in entry else {}, shared | own
 
     def seed_list(self) -> list[int]:
         """The seeds, checked."""
@@ -221,9 +214,17 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | range) or getattr(value, "ndim", None) == 1
 
 
-def _listed(value: Any) -> list[Any]:
+def _axis(key: str, given: Any) -> list[Any]:
+    """The values of a key, with each `{"each": [...]}` spelled out."""
+    is_one = key in ("game", "listener", "reference")  # One of these can be a list of rows.
+    return _variants({"each": [given] if is_one else _listed(given, key)}, key)
+
+
+def _listed(value: Any, key: str) -> list[Any]:
     if not _is_list(value):
         return [value]
+    if not len(value):
+        raise ValueError(f"{key} is empty. Give at least one, or leave it out.")
     bounded(len(value))
     return value.tolist() if isinstance(value, np.ndarray) else list(value)
 
@@ -235,10 +236,10 @@ def _variants(value: Any, place: str, depth: int = 0) -> list[Any]:
     if not isinstance(value, list | Mapping):
         return [value]
     if isinstance(value, Mapping) and list(value) == ["each"]:
-        if not (_is_list(value["each"]) and len(value["each"])):
+        if not _is_list(value["each"]):
             raise ValueError(f"{place}: each must be a list of values, as in {{each = [1, 2]}}.")
         variants = []
-        for item in _listed(value["each"]):
+        for item in _listed(value["each"], place):
             variants += _variants(item, place, depth + 1)
             bounded(len(variants))
         return variants

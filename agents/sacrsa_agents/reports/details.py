@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.measures import MEASURES
+from sacrsa_agents.reports.language import galleries as language_galleries
 from sacrsa_agents.reports.pictures import NARROW, WIDE, Gallery, Picture, picture
 from sacrsa_agents.reports.plots import plot_learning_curves, plot_table
 from sacrsa_agents.reports.plots.curves import Curves, regret_axis, title_of
@@ -29,13 +30,14 @@ DESCENT_UPDATES, MOST_DESCENT_CELLS = 300, 40_000
 def details(results: Results, alone: bool) -> Iterator[Gallery]:
     """The galleries of results that hold one problem. It gets more room if it is `alone`."""
     curves = _curves(results, _changing(results.curves, MEASURES), WIDE)
-    if len(results.curves) and results.runs["regret"].notna().any():
+    if len(results.curves) and results.runs.groupby("setting")["regret"].std().max() > 1e-9:
         curves.append(picture("Final regret of each seed", partial(_draw_seeds, results), WIDE))
     text = "Means over seeds, with 95% intervals."
     if results.settings["exact"].any():
         text += " Grey levels are speakers that need no training."
     yield Gallery("Learning", text, "wide", curves)
     yield from _tables(results, most_labels=50 if alone else 20)
+    yield from language_galleries(results)
 
     ours = results.settings.index[results.settings["agent"] == "sac-rsa"]
     losses = results.curves[results.curves["setting"].isin(ours)]
@@ -44,7 +46,9 @@ def details(results: Results, alone: bool) -> Iterator[Gallery]:
     problem = results.settings.iloc[0]
     both_learn = problem["listener"] == "mirror" or "accuracy" in set(losses["metric"])
     text = "The actor is the speaker and the critic is the listener. " + (
-        "They descend one loss." if both_learn else "The critic's loss is its squared error."
+        "They descend one loss."
+        if both_learn
+        else "The critic's loss is its squared error, which settles at the variance of the rewards."
     )
     pictures = _curves(replace(results, curves=losses), _changing(losses, LOSSES), NARROW)
     yield Gallery("SAC-RSA in training", text, "narrow", pictures)

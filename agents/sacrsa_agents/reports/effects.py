@@ -27,17 +27,15 @@ PLOTTED = ("regret", "held_out_regret", "success", "vocabulary", "accuracy", "he
 def swept(settings: pd.DataFrame) -> pd.DataFrame:
     """The columns that vary for one agent, without those that merely follow from the others."""
     followers = ["problem", "speaker", "exact", "agent", "agent.label", "reward_floor"]
-    grid = settings.drop(columns=followers, errors="ignore")
-    if "name" in grid and grid["name"].notna().all():  # Named problems differ in many ways at once.
-        grid = grid.loc[
-            :, (grid.groupby("name").nunique() > 1).any().reindex(grid.columns, fill_value=True)
-        ]
+    grid, agents = settings.drop(columns=followers, errors="ignore"), _agents(settings)
+    if "name" in grid and grid["name"].notna().all():  # Named problems differ in too many ways.
+        varies = grid.groupby(["name", agents]).nunique().max() > 1
+        grid = grid[varies.index[varies]]
     grid = grid.apply(
         lambda column: (
             column if _is_numeric(column) and column.nunique() > 1 else column.map(str, "ignore")
         )
     )
-    agents = settings["agent"]
     names = [name for name in grid if (grid[name].groupby(agents).nunique(dropna=False) > 1).any()]
     # Of two columns that say the same, keep the better axis. Budgets often follow the game.
     for name in sorted(names, key=lambda name: (name != "budget", *_merit(grid[name]))):
@@ -52,7 +50,7 @@ def effects(results: Results) -> Iterator[Gallery]:
     grid = swept(results.settings)
     runs = results.runs[results.runs["error"] == ""]
     measures = [name for name in PLOTTED if name in runs and runs[name].notna().any()]
-    speakers, agents = results.settings["speaker"], results.settings["agent"]
+    speakers, agents = results.settings["speaker"], _agents(results.settings)
     agents = speakers.where(speakers.groupby(agents).transform("nunique") == 1, agents)
     for name in grid.columns[:MOST_SWEPT]:
         lines, averaged = _lines(agents, grid.drop(columns=name))
@@ -74,6 +72,11 @@ def effects(results: Results) -> Iterator[Gallery]:
         if "vocabulary" in measures:
             text += " Vocabulary is the effective number of utterances used: exp(entropy)."
         yield Gallery(f"By {name}", text, "narrow", pictures)
+
+
+def _agents(settings: pd.DataFrame) -> pd.Series:
+    """An agent with a label is one of its own, whatever settings it shares with others."""
+    return settings.get("agent.label", settings["agent"]).fillna(settings["agent"])
 
 
 def _lines(agents: pd.Series, others: pd.DataFrame) -> tuple[pd.Series, list[str]]:

@@ -31,8 +31,8 @@ def test_each_makes_one_table_for_each_combination_at_any_depth():
 
 
 def test_a_list_inside_a_table_is_one_value():
-    grid = Specification(agents={"kind": "ppo", "net_arch": [8, 8], "n_epochs": {"each": [1, 2]}})
-    assert [agent["net_arch"] for agent in grid.axis("agents")] == [[8, 8], [8, 8]]
+    settings, _ = plan(agents={"kind": "ppo", "net_arch": [8, 8], "n_epochs": {"each": [1, 2]}})
+    assert [one.speaker.settings["net_arch"] for one in settings] == [[8, 8], [8, 8]]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_problems_need_not_be_a_cross_product():
     problems = [
         {"name": "small", "game": Game.random(3, 2), "steps": 50, "gamma": 0.5},
         {"name": "large", "game": Game.random(5, 4), "listener": "noisy", "temperature": 0.1},
-        {"environment": "sequence", "temperature": {"each": [2, 3]}},
+        {"environment": "sequence", "temperature": [2, 3], "agents": "optimum"},
     ]
     keys = {"agents": "discrete-sac", "steps": 70, "temperatures": [0.5, 1]}
     settings, manifest = plan(problems=problems, **keys)
@@ -124,8 +124,8 @@ def test_problems_need_not_be_a_cross_product():
         ("small, temperature=0.5", "game", 50),
         ("small, temperature=1", "game", 50),
         ("large", "game #2", 70),
-        ("temperature=2", "example", 70),
-        ("temperature=3", "example", 70),
+        ("temperature=2", "example", 0),
+        ("temperature=3", "example", 0),
     ]
     assert [setting.problem.objective["gamma"] for setting in settings] == [0.5, 0.5, 1, 1, 1]
 
