@@ -91,12 +91,13 @@ def _generalisation(percent: int) -> dict[str, Any]:
     }
 
 
-def _adaptation(partners: int) -> dict[str, Any]:
+def _adaptation(words: int) -> dict[str, Any]:
     dialects = [
         {"kind": "unknown", "seed": seed, "variation": 0, "shuffle": True}
-        for seed in range(partners)
+        for seed in range(3 * words)
     ]
     return {
+        "game": Game(np.eye(words)),
         "listener": {"kind": "population", "members": dialects},
         "environment": {"kind": "repeated", "reward": "probability", "rounds": 6},
         "temperature": 0.05,
@@ -146,7 +147,7 @@ TASKS = {
     "credit": Task(
         "Choose a first word that is paid for many steps later.",
         steps=30_000,
-        sizes=(4, 20, 100),
+        sizes=(4, 25, 250),
         size_is="words in a sentence",
         problem=_credit,
     ),
@@ -167,8 +168,8 @@ TASKS = {
     "adaptation": Task(
         "Work out a partner's dialect from their guesses, within six rounds.",
         steps=20_000,
-        sizes=(2, 5, 16),
-        size_is="partners",
+        sizes=(3, 6, 10),
+        size_is="words, and thrice as many partners",
         problem=_adaptation,
         naive=deaf,
         expert=BayesianSpeaker,
@@ -183,14 +184,14 @@ TASKS = {
     ),
     "low_temperature": Task(
         "Find the best phrase from right and wrong guesses alone, at temperature 0.01.",
-        steps=30_000,
+        steps=10_000,
         sizes=(2, 4, 5),
         size_is="words in the longest phrase",
         problem=_low_temperature,
     ),
     "reference": Task(
         "Weigh being understood against the habits of a reference policy.",
-        steps=30_000,
+        steps=10_000,
         sizes=(2, 4, 5),
         size_is="words in the longest phrase",
         problem=_reference,
