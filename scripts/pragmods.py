@@ -26,8 +26,8 @@ def experiments(folder: Path) -> dict[str, Any]:
     data = pd.read_csv(folder / "models.csv", dtype={"cond": str})
     data["condition"] = data["expt"] + " " + data["cond"]
     return {
-        "data": data,
-        "games": {
+        "trials": data,
+        "model": {
             name: Game(list(words.values()), utterances=list(words), meanings=lexica["meanings"])
             for name, words in lexica["matrices"].items()
         },

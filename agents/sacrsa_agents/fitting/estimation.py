@@ -1,137 +1,111 @@
-"""`fit`: from a table of choices to estimates, intervals and a baseline."""
+"""`fit`: from a table of choices and a model to estimates."""
 
 from collections.abc import Mapping
-
-import numpy as np
-import pandas as pd
+from typing import Any
 
 from sacrsa_agents.fitting.choices import Choices
-from sacrsa_agents.fitting.model import COST_WEIGHT, DEPTH, LAPSE, PARAMETERS, RATIONALITY, Model
-from sacrsa_agents.fitting.priors import Priors, games_by_condition
-from sacrsa_agents.fitting.result import Baseline, Fit
-from sacrsa_agents.fitting.search import Search
-from sacrsa_agents.fitting.space import Range, Space
-from sacrsa_agents.fitting.trials import UNNAMED, column_names, read_trials
-from sacrsa_agents.fitting.uncertainty import assess, bootstrap
+from sacrsa_agents.fitting.headings import ColumnNames
+from sacrsa_agents.fitting.lexica import Lexica, ModelLike
+from sacrsa_agents.fitting.priors import Priors
+from sacrsa_agents.fitting.problem import Problem
+from sacrsa_agents.fitting.result import Fit
+from sacrsa_agents.fitting.space import FREE, Range, Space
+from sacrsa_agents.fitting.trials import read_categories, read_trials
 from sacrsa_gym import checks
-from sacrsa_gym.games import Game, GameLike, as_game
-from sacrsa_gym.probability import Floats, log
 from sacrsa_gym.tables import TableLike
 
 MOST_RESAMPLES = 100_000
+MOST_FREE = 50
 
 
 def fit(
-    data: TableLike,
-    games: "GameLike | Mapping[str, GameLike]",
+    trials: TableLike,
+    model: ModelLike,
     *,
+    free: Mapping[str, Range] | None = None,
+    rationality: Range = FREE,
+    depth: Range | None = FREE,
+    cost_weight: Range = FREE,
+    lapse: Range = FREE,
     task: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: ColumnNames | None = None,
     priors: "Priors | None" = None,
-    rationality: Range = (0, 20),
-    depth: Range = (1, 5),
-    cost_weight: Range = (0, 10),
-    lapse: Range = (0, 1),
-    prior_in: str = "all",
+    categories: "Mapping[Any, Any] | TableLike | None" = None,
+    skip_unknown: bool = False,
     resamples: int = 1_000,
     seed: int = 0,
     sheet: str | None = None,
     encoding: str | None = None,
+    **variant: Any,
 ) -> Fit:
     """Fit RSA to people's choices by maximum likelihood.
 
+    For every parameter, a number fixes it and (low, high) fits it in that range.
+
     Args:
-        data: A DataFrame or a table file with the columns `meaning` and `utterance`, and any of
-            `task`, `count` (otherwise a row is one trial), `game`, `condition` and `participant`.
-        games: One game, or a game for each name in the `game` column.
-        task: "production" or "comprehension", for data without a `task` column.
-        columns: Other names for the columns, as in {"utterance": "query"}.
+        trials: A DataFrame, or a CSV, TSV, xlsx or JSON file. It has the columns
+            `meaning` and `utterance`, and any of `task`, `count`, `participant`, `condition`,
+            `game`, `alternatives`, and `scene` or else `target` and distractors.
+        model: A game, a game for each name in the `game` column, or a function
+            from the `free` parameters to a `Game`. A function that takes `condition` or `game`
+            is called for each label in that column. Beside the game, it may return `Latents` or
+            a dict of arguments for `solve`, the rationality among them.
+        free: A range for each parameter of the function. By default there are none.
+        rationality: By default "free", which sets no upper limit.
+        depth: By default "free", which is 1 to 5, and deeper while that matters. None is the
+            limit, as in `solve`.
+        cost_weight: A factor on the costs. By default "free", with either sign, but 1 if the
+            function's parameters move the costs.
+        lapse: The chance that a person picks at random. By default "free", from 0 to 1.
+        task: "production" or "comprehension". By default, the `task` column says which.
+        columns: Other headings for the columns, as in {"utterance": "word"}, with None for a
+            column that the data lack. By default each goes by its own name.
         priors: Weights over meanings for each condition, as a mapping or as a table with a
-            `condition` column and a column for each meaning. Otherwise each game's own prior.
-        rationality, depth, cost_weight, lapse: A number fixes the parameter, and (low, high)
-            fits it in that range. With probability `lapse`, a person picks at random.
-        prior_in: As in `solve`.
-        resamples: The size of the bootstrap, over participants if the data name them.
-        seed: The seed of the bootstrap.
-        sheet, encoding: For the data file, as in `Game.load`.
+            `condition` column and a column for each meaning. By default, each game's own.
+        categories: Answers that count as one, as {answer: category} or as a table with those two
+            columns. By default each answer stands alone.
+        skip_unknown: Whether to leave out and count the answers that were not on offer, such as
+            "other". By default they are refused.
+        resamples: The size of the bootstrap, 1,000 by default.
+        seed: The seed of the bootstrap and the posterior, 0 by default.
+        sheet: The data's sheet, if a workbook has several.
+        encoding: The data file's encoding, if it is neither Unicode nor Windows-1252.
+        **variant: Any other arguments of `solve`, such as `prior_in`, `semantics` or `latents`.
+
+    Returns:
+        A `Fit`, with `estimates`, `intervals`, the `literal` baseline and `posterior()`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sacrsa_gym import Game
+        >>> def model(size):
+        ...     truth = [[size, 1 - size], [1 - size, size]]
+        ...     return Game(truth, utterances=["big", "small"], meanings=["tree", "bush"])
+        >>> said = pd.DataFrame({"meaning": "tree", "utterance": ["big", "small"], "count": [9, 1]})
+        >>> fixed = {"rationality": 2, "depth": 1, "lapse": 0}
+        >>> result = fit(said, model, free={"size": (0.5, 1)}, task="production", **fixed)
+        >>> round(result.estimates["size"], 3)
+        0.75
     """
     resamples = checks.integer("resamples", resamples, 0, MOST_RESAMPLES)
-    seed = checks.integer("seed", seed)
-    named, columns = _named(games), columns or {}
-    trials = read_trials(data, named, columns, task, sheet, encoding)
-    conditions = games_by_condition(trials, named, priors, column_names(columns)["condition"])
-    choices = Choices(trials, conditions)
+    seed, skip_unknown = checks.integer("seed", seed), checks.flag("skip_unknown", skip_unknown)
+    own = {"rationality": rationality, "depth": depth, "cost_weight": cost_weight, "lapse": lapse}
+    space = Space.of(_ranges(own, {} if free is None else free))
 
-    ranges = dict(zip(PARAMETERS, (rationality, depth, cost_weight, lapse), strict=True))
-    space = Space.of(ranges, choices.scenes)
-    notes = []
-    has_costs = any(np.ptp(game.costs) for game in choices.scenes)
-    if not has_costs and space.low[COST_WEIGHT] < space.high[COST_WEIGHT]:
-        space = space.fixing(COST_WEIGHT, np.clip(1, space.low, space.high)[COST_WEIGHT])
-        notes.append("These data do not identify cost_weight: all utterances cost the same.")
-    unidentified = ["cost_weight"] if notes else []
-
-    search = Search(Model(choices.scenes, choices.observed, prior_in), space)
-    survey = search.survey(choices.counts)
-    literal_space = space.fixing(DEPTH, 0).fixing(RATIONALITY, 1).fixing(COST_WEIGHT, 1)
-    literal_survey = Search(search.model, literal_space).survey(choices.counts)
-    best = space.parameters(survey.points[0])
-    literal = literal_space.parameters(literal_survey.points[0])
-    estimates = bootstrap(search, survey, choices, resamples, seed)
-    uncertainty = assess(space, survey, estimates)
-    unidentified += uncertainty.unidentified
-
-    cells = choices.cells[["game", "condition", "task", "meaning", "utterance", "count", "total"]]
-    predictions = Model(choices.scenes, choices.cells, prior_in)(np.array([best, literal]))
-    cells = cells.assign(
-        people=cells["count"] / cells["total"], model=predictions[0], literal=predictions[1]
-    )
-    held = [name for axis, name in enumerate(PARAMETERS) if space.low[axis] == space.high[axis]]
-    return Fit(
-        dict(zip(PARAMETERS, best.tolist(), strict=True)) | {"depth": int(best[DEPTH])},
-        uncertainty.intervals,
-        tuple(name for name in PARAMETERS if name in unidentified),
-        *_scores(cells, "model"),
-        literal=Baseline(float(literal[LAPSE]), *_scores(cells, "literal")),
-        cells=cells,
-        resamples=pd.DataFrame(estimates, columns=list(PARAMETERS)).astype({"depth": int}),
-        fixed=tuple(name for name in held if name not in unidentified),
-        notes=(_size(choices, resamples), *_impossible(cells), *notes, *uncertainty.notes),
-    )
+    read = read_trials(trials, columns or {}, task, sheet, encoding)
+    example = dict(zip(space.names, space.values(space.scatter(1))[0].tolist(), strict=True))
+    lexica = Lexica(model, priors, read, example, variant)
+    choices = Choices(read, lexica, read_categories(categories), skip_unknown)
+    return Fit(Problem(choices, lexica, space, resamples, seed).settled())
 
 
-def _named(games: "GameLike | Mapping[str, GameLike]") -> dict[str, Game]:
-    if isinstance(games, Mapping) and games and "truth" not in games:
-        return {str(name): as_game(game) for name, game in games.items()}
-    return {UNNAMED: as_game(games)}
-
-
-def _scores(cells: pd.DataFrame, column: str) -> tuple[float, float | None]:
-    """The log-likelihood of a column of probabilities, and its correlation with people's shares."""
-    model: Floats = cells[column].to_numpy()
-    people, counts = cells["people"].to_numpy(), cells["count"].to_numpy()
-    varies = min(np.ptp(model), np.ptp(people)) > 1e-9
-    log_likelihood = float(counts[counts > 0] @ log(model[counts > 0]))
-    return log_likelihood, float(np.corrcoef(model, people)[0, 1]) if varies else None
-
-
-def _size(choices: Choices, resamples: int) -> str:
-    questions = (choices.cells["chosen"] == 0).sum()
-    text = f"Choices: {choices.counts.sum():,.10g}. Distinct questions: {questions:,}."
-    if (choices.counts == 1).all():
-        text += " No answer occurs twice: if a column holds counts, map it with count=NAME."
-    unit = f"the {choices.participants:,} participants" if choices.participants else "the choices"
-    return f"{text} Intervals come from {resamples:,} resamples of {unit}." if resamples else text
-
-
-def _impossible(cells: pd.DataFrame) -> list[str]:
-    impossible = cells[(cells["count"] > 0) & (cells["model"] == 0)]
-    if impossible.empty:
-        return []
-    first = impossible.iloc[0]
-    return [
-        f"The model gives probability 0 to {impossible['count'].sum():,.10g} of the choices, such "
-        f"as {first['utterance']!r} with {first['meaning']!r} in {first['task']}. So the "
-        "log-likelihood is -inf, and the estimates rest on the other choices. "
-        "Leave lapse free to account for them."
-    ]
+def _ranges(own: dict[str, Any], free: Mapping[str, Range]) -> dict[str, Any]:
+    """RSA's own parameters and then the model's. `free` may give a range to either."""
+    if not isinstance(free, Mapping):
+        raise ValueError(f"free gives each name a range, as in {{'size': (0, 1)}}; not {free!r}.")
+    if len(free) > MOST_FREE:
+        raise ValueError(f"free has {len(free):,} parameters, and a fit takes at most {MOST_FREE}.")
+    for name in free.keys() & own.keys():
+        if own[name] is not FREE:
+            raise ValueError(f"{name} is given twice. Leave it out of free.")
+    return own | dict(free)

@@ -1,47 +1,45 @@
-"""The game of each condition, with that condition's prior."""
+"""A prior over meanings for each condition."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
+from sacrsa_agents.fitting.trials import Trials, unknown
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
+from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import TableLike, read_columns
 
 Priors: TypeAlias = "Mapping[Any, Any] | TableLike"
 
 
-def games_by_condition(
-    trials: pd.DataFrame, games: Mapping[str, Game], priors: "Priors | None", column: str
-) -> dict[tuple[str, str], Game]:
-    """A game for each pair of a game's name and a condition. `column` names the conditions."""
-    pairs = dict.fromkeys(zip(trials["game"].tolist(), trials["condition"].tolist(), strict=True))
-    if priors is None:
-        return {pair: games[pair[0]] for pair in pairs}
-    if not all(condition for _, condition in pairs):
+def priors_of(priors: Priors, trials: Trials, games: Sequence[tuple[str, Game]]) -> list[Floats]:
+    """The prior for each pair of a condition and a game."""
+    if "condition" not in trials.names:
         raise ValueError(
-            f"priors are given by condition, but the data have no {column!r} column. "
+            "priors are given by condition, but the data have no 'condition' column. "
             "Add one, or give the game itself a prior."
         )
     if not isinstance(priors, Mapping):
-        meanings = {meaning for name, _ in pairs for meaning in games[name].meanings}
-        priors = _read(priors, column, meanings)
+        meanings = {meaning for _, game in games for meaning in game.meanings}
+        priors = _read(priors, trials.names["condition"][0], meanings)
     by_name = {str(condition): weights for condition, weights in priors.items()}
-    return {pair: _with_prior(games[pair[0]], by_name, pair[1]) for pair in pairs}
+    return [_prior(game, by_name, condition) for condition, game in games]
 
 
-def _with_prior(game: Game, priors: Mapping[str, Any], condition: str) -> Game:
+def _prior(game: Game, priors: Mapping[str, Any], condition: str) -> Floats:
+    if condition not in priors:
+        raise ValueError(f"priors: {unknown('condition', condition, priors)}")
     try:
-        weights = priors[checks.one_of("condition", condition, priors)]
+        weights = priors[condition]
         if hasattr(weights, "items"):  # A dict or a pandas Series.
             by_meaning = {str(meaning): weight for meaning, weight in weights.items()}
             for meaning in game.meanings:
                 if meaning not in by_meaning:
                     raise ValueError(f"Give the meaning {meaning!r} a weight; 0 is allowed.")
             weights = [by_meaning[meaning] for meaning in game.meanings]
-        return game.replace(prior=checks.numbers("prior", weights, low=0))
+        return game.replace(prior=checks.numbers("prior", weights, low=0)).prior
     except ValueError as error:
         raise ValueError(f"priors, condition {condition!r}: {error}") from None
 

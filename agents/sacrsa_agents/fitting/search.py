@@ -1,143 +1,149 @@
-"""Maximum likelihood: a grid finds the hills, and one array program climbs them all."""
+"""Maximum likelihood: scattered points find the hills, and one batch of climbs finds their tops."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sacrsa_agents.fitting.model import COST_WEIGHT, DEPTH, RATIONALITY, Model, batches
-from sacrsa_agents.fitting.space import Space
-from sacrsa_gym.probability import Floats, Ints
+from sacrsa_agents.fitting.space import DEPTH, LIMITS
+from sacrsa_agents.fitting.surface import Surface, Tolerance
+from sacrsa_gym.probability import Bools, Floats, Ints
 
-# A choice that is impossible everywhere then adds a constant, and the rest decide the estimates.
-SMALLEST_PROBABILITY = 1e-300
-NUDGE = 1e-6  # The step of the finite differences.
-MOST_STEPS = 200
-STARTS_PER_DEPTH = 24  # That a resample chooses from.
-HOPELESS = 10.0  # A resample skips depths that start this many nats behind.
+PLAUSIBLE = 1.92  # Nats: half of the 95% point of chi-squared with one degree of freedom.
+NEGLIGIBLE = 10.0  # Nats.
+LEVEL = 0.1  # Nats: a likelihood that changes by less has levelled off.
+
+SCOUTED = 4_000  # Truth values. Hills are looked for in a sample of the scenes, of about this size.
+POINTS_PER_AXIS = 64
+ON_A_LINE = 33
 
 
-@dataclass(frozen=True)
-class Survey:
-    """Points of the space, best first, and their log-likelihoods."""
+class Peaks(NamedTuple):
+    """The ends of climbs: each one's row of counts, its point and its height."""
 
+    rows: Ints
     points: Floats
     heights: Floats
 
-    def distinct(self, depth: float) -> Floats:
-        """The points at one depth, best first, and only one of those with the same height."""
-        here = self.points[:, DEPTH] == depth
-        return self.points[here][np.unique(-self.heights[here].round(1), return_index=True)[1]]
+    def __or__(self, other: Self) -> Self:
+        return type(self)(*(np.r_[ours, theirs] for ours, theirs in zip(self, other, strict=True)))
+
+    def where(self, chosen: Bools | Ints) -> Self:
+        return type(self)(self.rows[chosen], self.points[chosen], self.heights[chosen])
+
+    def behind(self) -> Floats:
+        """How many nats each lies below its row's highest."""
+        return _behind(self.rows, self.heights)
+
+    def best(self) -> Self:
+        """Each row's highest. Of depths that are equally good up to rounding, the shallowest."""
+        order = np.lexsort((-self.heights, self.points[:, DEPTH], self.behind() > 1e-8, self.rows))
+        return self.where(order[np.unique(self.rows[order], return_index=True)[1]])
+
+    def distinct(self, most: int) -> Self:
+        """The `most` highest for each row and depth, with one of those that are equally high."""
+        peaks = self.where(np.lexsort((-self.heights, self.points[:, DEPTH], self.rows)))
+        depths = peaks.points[:, DEPTH]
+        is_first = np.r_[True, (np.diff(peaks.rows) != 0) | (depths[1:] != depths[:-1])]
+        is_new = is_first | (np.diff(peaks.heights, prepend=0) < -LEVEL)
+        rank = is_new.cumsum() - np.maximum.accumulate(is_new.cumsum() * is_first)
+        return peaks.where(is_new & (rank < most))
 
 
-@dataclass(frozen=True)
-class Search:
-    """The log-likelihood of `model` over `space`."""
+def find_peaks(surface: Surface) -> tuple[Surface, Peaks]:
+    """The peaks of each row of counts, and the surface with every depth that was tried.
 
-    model: Model
-    space: Space
-
-    def survey(self, counts: Floats) -> Survey:
-        """The global maximum, with the other peaks and enough of the slopes to see their shape."""
-        starts = np.concatenate([self._starts(depth, counts) for depth in self.space.depths])
-        # A hill that lies far below the highest need not be climbed to its very top.
-        peaks, heights = self._climb(
-            starts,
-            np.broadcast_to(counts, (len(starts), len(counts))),
-            lambda heights: 1e-10 + 1e-4 * (heights.max() - heights),
-        )
-        best = peaks[_first_best(heights)]
-        lines = np.tile(best, (len(self.space.axes), 201, 1))
-        lines[range(len(lines)), :, self.space.axes] = np.linspace(0, 1, 201)
-        points = np.vstack([peaks, starts, *lines])
-        heights = np.r_[heights, self._heights(points[len(peaks) :], counts)]
-        order = np.r_[_first_best(heights), np.argsort(-heights, kind="stable")]
-        return Survey(points[order], heights[order])
-
-    def refit(self, survey: Survey, resamples: Iterable[Floats]) -> Iterator[Floats]:
-        """The best point for each row of counts, in batches of resamples of the surveyed ones."""
-        candidates = [survey.distinct(depth)[:STARTS_PER_DEPTH] for depth in self.space.depths]
-        logs = [self._log_probabilities(points) for points in candidates]
-        for counts in resamples:
-            scores = [counts @ table.T for table in logs]
-            starts = [c[s.argmax(axis=1)] for c, s in zip(candidates, scores, strict=True)]
-            points = np.stack(starts, axis=1)
-            tops = np.stack([table.max(axis=1) for table in scores], axis=1)
-            hopeful = tops >= tops.max(axis=1, keepdims=True) - HOPELESS
-            points[hopeful], tops[hopeful] = self._climb(
-                points[hopeful], counts[hopeful.nonzero()[0]], lambda _: 1e-4
-            )
-            yield points[range(len(points)), _first_best(tops)]
-
-    def _starts(self, depth: float, counts: Floats) -> Floats:
-        """The best grid point at each rationality, and the best at each cost weight."""
-        grid = self.space.grid(depth)
-        points = grid.reshape(-1, grid.shape[-1])
-        heights = self._heights(points, counts)
-        index = np.arange(len(points)).reshape(grid.shape[:-1])
-        chosen = []
-        for axis in (RATIONALITY, COST_WEIGHT):
-            slices = np.moveaxis(index, axis, 0).reshape(index.shape[axis], -1)
-            chosen.append(slices[range(len(slices)), heights[slices].argmax(axis=1)])
-        return points[np.union1d(*chosen)]
-
-    def _climb(
-        self, starts: Floats, counts: Floats, tolerance: Callable[[Floats], Floats | float]
-    ) -> tuple[Floats, Floats]:
-        """The peak above each start and its height, by damped Fisher scoring.
-
-        `counts` has a row for each start. A climb ends when its next step promises fewer nats
-        than `tolerance` gives for the current heights.
-        """
-        axes, points = self.space.axes, starts.copy()
-        heights, gradient, information = self._slopes(points, counts, np.arange(len(points)))
-        damping = 1e-6 * counts.sum(axis=1)
-        for _ in range(MOST_STEPS if len(axes) else 0):
-            damped = information + damping[:, None, None] * np.eye(len(axes))
-            steps = (np.linalg.pinv(damped, hermitian=True) @ gradient[..., None])[..., 0]
-            promises = (gradient * steps).sum(axis=1) / 2
-            live = np.flatnonzero(promises > tolerance(heights))
-            if not len(live):
-                break
-            trial, step, promise = points[live], steps[live], promises[live]
-            trial[:, axes] = (trial[:, axes] + step).clip(0, 1)
-            found = trial, *self._slopes(trial, counts, live)
-            gain = found[1] - heights[live]
-            for kept, new in zip((points, heights, gradient, information), found, strict=True):
-                kept[live[gain > 0]] = new[gain > 0]
-            # After a poor step, add twice the curvature along it, which cuts it to a third.
-            curvature = 2 * promise / (step**2).sum(axis=1)
-            damping[live] += np.where(gain > promise / 4, -0.75 * damping[live], 2 * curvature)
-        return points, heights
-
-    def _slopes(self, points: Floats, counts: Floats, rows: Ints) -> list[Floats]:
-        """The height, gradient and empirical Fisher information of each point, for its one of the
-        `rows` of `counts`. Axes that press on a bound are left out, as zeros.
-        """
-        axes, width = self.space.axes, points.shape[1]
-        parts = []
-        for batch in batches(len(points), counts.shape[1] * (len(axes) + 1)):
-            here, weights = points[batch, None], counts[rows[batch], None]
-            place = here[..., axes].mT
-            nudge = np.where(place < 0.5, NUDGE, -NUDGE)
-            around = np.concatenate([here, here + nudge * np.eye(width)[axes]], axis=1)
-            logs = self._log_probabilities(around.reshape(-1, width)).reshape(*around.shape[:2], -1)
-            scores = (logs[:, 1:] - logs[:, :1]) / nudge
-            gradient = scores @ weights.mT
-            free = np.where(gradient > 0, place < 1, place > 0)
-            scores *= free
-            height = (logs[:, :1] @ weights.mT).ravel()
-            parts.append((height, (gradient * free)[..., 0], (scores * weights) @ scores.mT))
-        return [np.concatenate(arrays) for arrays in zip(*parts, strict=True)]
-
-    def _heights(self, points: Floats, counts: Floats) -> Floats:
-        parts = batches(len(points), len(counts))
-        return np.concatenate([self._log_probabilities(points[part]) @ counts for part in parts])
-
-    def _log_probabilities(self, points: Floats) -> Floats:
-        return np.log(np.maximum(self.model(self.space.parameters(points)), SMALLEST_PROBABILITY))
+    If the depth was left open, the search goes deeper for as long as that may matter.
+    """
+    scout = _sample(surface)
+    peaks = _at_depths(surface, scout, surface.space.depths, np.arange(len(surface.counts)))
+    depth = surface.space.parameters[DEPTH]
+    while depth.usual and depth.high < LIMITS["depth"][1]:
+        tops = peaks.distinct(1)
+        last = np.flatnonzero(tops.points[:, DEPTH] == depth.high)
+        is_changing = np.abs(tops.heights[last] - tops.heights[last - 1]) > LEVEL
+        rows = tops.rows[last[is_changing & (tops.behind()[last] < PLAUSIBLE)]]
+        if not len(rows):
+            break
+        depth = replace(depth, high=depth.high + 1)
+        peaks |= _at_depths(surface, scout, np.r_[depth.high], rows)
+    return replace(surface, space=surface.space.with_(depth)), peaks
 
 
-def _first_best(heights: Floats) -> np.intp:
-    """The first of the highest, up to rounding: of equally good depths, the shallowest."""
-    return (heights >= heights.max(axis=-1, keepdims=True) - 1e-8).argmax(axis=-1)
+def refit(surface: Surface, candidates: Floats) -> Peaks:
+    """The best point for each row, if its counts are close to those that gave the `candidates`."""
+    heights, depths = surface.heights(candidates), candidates[:, DEPTH]
+    chosen = np.transpose(
+        [np.where(depths == depth, heights, -np.inf).argmax(axis=1) for depth in np.unique(depths)]
+    )
+    rows = np.arange(len(heights)).repeat(chosen.shape[1])
+    starts = Peaks(rows, candidates[chosen.ravel()], heights[rows, chosen.ravel()])
+    starts = starts.where(starts.behind() < NEGLIGIBLE)
+    return _climb(surface, starts.rows, starts.points, 3e-4).best()
+
+
+def _at_depths(surface: Surface, scout: Surface, depths: Floats, rows: Ints) -> Peaks:
+    peaks = _climb(scout, *_starts(scout, depths, rows), 1e-2)
+    # A threshold has no slope to climb, and a plateau can hide a hill, so look along each axis.
+    for _ in range(4 if len(scout.space.axes) else 0):
+        best = peaks.best()
+        seen = _along_each_axis(scout, best)
+        is_higher = seen.heights > best.heights + LEVEL
+        if not is_higher.any():
+            break
+        peaks |= _climb(scout, seen.rows[is_higher], seen.points[is_higher], 1e-2)
+    tops = peaks.distinct(2)
+    tops = tops.where(
+        np.isin(tops.heights, tops.distinct(1).heights) | (tops.behind() < NEGLIGIBLE)
+    )
+    polished = _climb(surface, tops.rows, tops.points, 1e-10 if scout is surface else 1e-6)
+    return polished | peaks if scout is surface else polished
+
+
+def _starts(surface: Surface, depths: Floats, rows: Ints) -> tuple[Ints, Floats]:
+    """For each row and depth, the best scattered point in each stretch of each axis."""
+    axes = surface.space.axes
+    scattered = surface.space.scatter(max(1, POINTS_PER_AXIS * len(axes)))
+    points = np.tile(scattered, (len(depths), 1, 1))
+    points[..., DEPTH] = depths[:, None]
+    heights = surface.heights(points.reshape(-1, points.shape[-1]))[rows]
+    heights = heights.reshape(len(rows), *points.shape[:2])
+
+    is_start = np.arange(len(scattered)) == heights.argmax(axis=-1, keepdims=True)
+    for axis in axes:
+        for stretch in np.array_split(scattered[:, axis].argsort(), 4 if len(axes) < 4 else 2):
+            best = stretch[heights[..., stretch].argmax(axis=-1, keepdims=True)]
+            np.put_along_axis(is_start, best, True, axis=-1)
+    row, depth, point = is_start.nonzero()
+    return rows[row], points[depth, point]
+
+
+def _along_each_axis(surface: Surface, peaks: Peaks) -> Peaks:
+    """For each peak, the highest point on the lines that pass through it."""
+    axes = surface.space.axes
+    lines = np.tile(peaks.points[:, None, None], (1, len(axes), ON_A_LINE, 1))
+    lines[:, range(len(axes)), :, axes] = np.linspace(0, 1, ON_A_LINE)
+    points, rows = lines.reshape(-1, lines.shape[-1]), peaks.rows.repeat(len(axes) * ON_A_LINE)
+    return Peaks(rows, points, surface.heights_for(points, rows)).best()
+
+
+def _climb(surface: Surface, rows: Ints, starts: Floats, precision: float) -> Peaks:
+    """Climb each row's highest hill to within `precision`, and those far below it less exactly."""
+    tolerance: Tolerance = lambda heights: precision + 0.01 * _behind(rows, heights)  # noqa: E731
+    return Peaks(rows, *surface.climb(starts, rows, tolerance))
+
+
+def _behind(rows: Ints, heights: Floats) -> Floats:
+    tops = np.full(rows.max() + 1, -np.inf)
+    np.maximum.at(tops, rows, heights)
+    return tops[rows] - heights
+
+
+def _sample(surface: Surface) -> Surface:
+    """The surface of a random share of the scenes, if there are so many that this saves time."""
+    options, share = surface.likelihood.options, SCOUTED / max(surface.likelihood.size, 1)
+    scenes = np.random.default_rng(0).permutation(np.unique(options.scene))
+    chosen = scenes[: max(100, round(share * len(scenes)))]
+    if len(chosen) > len(scenes) / 2:
+        return surface
+    return surface.among(np.unique(options.cell[np.isin(options.scene, chosen)]))

@@ -1,141 +1,153 @@
 """People's choices, from a table of counts or of single trials."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sacrsa_agents.fitting import headings
 from sacrsa_gym import checks
-from sacrsa_gym.games import Game
 from sacrsa_gym.tables import Columns, TableLike, read_columns
 
-ROLES = ("meaning", "utterance", "task", "count", "game", "condition", "participant")
-TASKS = ("production", "comprehension")
-UNNAMED = ""  # The name of a game that is given alone.
+TASKS = {
+    **dict.fromkeys(("production", "speaker"), "production"),
+    **dict.fromkeys(("comprehension", "interpretation", "listener"), "comprehension"),
+}
 MOST_CHOICES = 1e9  # In one row.
-# Under these names counts would pass for an unused column, and each row for a single trial.
-LIKE_COUNT = ("counts", "n", "freq", "frequency", "proportion", "prop", "percent", "percentage")
 
 
-def column_names(columns: Mapping[str, str]) -> dict[str, str]:
-    """The name of the column that plays each role."""
-    for role in columns:
-        checks.one_of("column role", role, ROLES)
-    names = {role: str(columns.get(role, role)).strip().casefold() for role in ROLES}
-    if names["meaning"] == names["utterance"]:
-        raise ValueError(f"The column {names['meaning']!r} cannot be both meaning and utterance.")
-    return names
+@dataclass(frozen=True)
+class Trials:
+    """A table of trials as text, which has not yet been held against a game.
+
+    Attributes:
+        frame: A row for each of the table's: `game`, `condition`, `scene`, `alternatives`, `task`,
+            `meaning`, `utterance`, `participant` and `count`. An absent column is all "".
+        table: The table as it was read.
+        names: The headings of each role that the table has.
+        unused: The other headings.
+    """
+
+    frame: pd.DataFrame
+    table: Columns
+    names: dict[str, list[str]]
+    unused: list[str]
+
+    def error(self, row: int, role: str, problem: object) -> ValueError:
+        """An error that names the cell in which `row` has its `role`."""
+        stand_in = {"meaning": "target", "scene": "distractors"}.get(role, role)
+        name = (self.names.get(role) or self.names[stand_in])[0]
+        return self.table.error(row, name, str(problem))
+
+    def check(self, role: str, known: Collection[str]) -> None:
+        """Refuse a label in the `role` column that is not among the `known`."""
+        for row, label in self.frame[role].drop_duplicates().items():
+            if label not in known:
+                raise self.error(int(str(row)), role, unknown(role, label, known))
+
+
+def unknown(role: str, label: str, known: Collection[str]) -> str:
+    """A sentence that says that `label` is not `known`, and suggests the nearest."""
+    try:
+        return checks.one_of(role, label, known)
+    except ValueError as error:
+        return str(error) if len(str(error)) < 300 else f"{str(error)[:300]}..."
 
 
 def read_trials(
     data: TableLike,
-    games: Mapping[str, Game],
-    columns: Mapping[str, str],
+    columns: headings.ColumnNames,
     task: str | None,
     sheet: str | None,
     encoding: str | None,
-) -> pd.DataFrame:
-    """A row for each row of `data`: `game`, `condition`, `task`, `count`, the indices `u` and `m`
-    of the utterance and the meaning, and `participant` if the data name them.
-    """
-    names = column_names(columns)
-    required = dict.fromkeys(names[role] for role in ("meaning", "utterance", *columns))
-    table = read_columns(data, *required, sheet=sheet, encoding=encoding)
+) -> Trials:
+    """The trials in `data`. The arguments are those of `fit`."""
+    given = headings.mapped(columns)
+    required = [name for names in ({"utterance": ["utterance"]} | given).values() for name in names]
+    table = read_columns(data, *dict.fromkeys(required), sheet=sheet, encoding=encoding)
     if not len(table):
         raise ValueError(f"{table.source} has a header but no choices below it.")
-    trials = pd.DataFrame(
-        {
-            "game": _games(table, names["game"], games),
-            "condition": _optional(table, names["condition"]),
-            "task": _tasks(table, names["task"], task),
-            "count": _counts(table, names),
-        },
+    names = headings.assign(table, given)
+
+    def labels(role: str, blank: str | None = None) -> list[str] | str:
+        return table.labels(names[role][0], blank) if role in names else ""
+
+    frame = pd.DataFrame(
+        {role: labels(role) for role in ("game", "condition", "scene", "participant")}
+        | {role: labels(role, blank="") for role in ("alternatives", "task", "utterance")}
+        | {"meaning": labels("meaning" if "meaning" in names else "target", blank="")},
         index=range(len(table)),
+        dtype=object,
     )
-    for index, role in (("u", "utterance"), ("m", "meaning")):
-        labels = np.array(table.labels(names[role]), dtype=object)
-        places = np.empty(len(table), dtype=np.int64)
-        for name, rows in trials.groupby("game").indices.items():
-            known = getattr(games[str(name)], f"{role}s")
-            places[rows] = _look_up(table, names[role], rows, labels[rows], role, known)
-        trials[index] = places
-    if names["participant"] in table:
-        trials["participant"] = table.labels(names["participant"])
+    used = {name for role in names for name in names[role]}
+    trials = Trials(frame, table, names, [n for n in dict.fromkeys(table.names) if n not in used])
+    frame["task"] = _tasks(trials, task)
+    frame["count"] = _counts(trials)
+    if "distractors" in names:
+        frame["scene"] = _scenes(trials)
+    if "meaning" not in names and (frame["task"] == "comprehension").any():
+        raise ValueError(
+            f"{table.source} has no 'meaning' column to say which object each listener chose. "
+            "Map it, as in meaning=clicked."
+        )
+    open_roles = {"count", "participant", "scene"} - set(names) - set(given)
+    headings.ask_about(table, trials.unused, frame, open_roles)
     return trials
 
 
-def _optional(table: Columns, name: str) -> list[str] | str:
-    return table.labels(name) if name in table else ""
+def read_categories(categories: "Mapping[Any, Any] | TableLike | None") -> dict[str, str]:
+    """The category of each answer that has one, from a mapping or a table."""
+    if categories is None or isinstance(categories, Mapping):
+        for name, value in (categories or {}).items():
+            if isinstance(value, list | tuple | set):
+                raise ValueError(f"categories is {{answer: category}}, but {name!r} has a list.")
+        return {str(answer): str(category) for answer, category in (categories or {}).items()}
+    table = read_columns(categories, ("answer", "utterance", "meaning"), "category")
+    found: dict[str, str] = {}
+    pairs = zip(table.labels("answer"), table.labels("category"), strict=True)
+    for row, (answer, category) in enumerate(pairs):
+        if found.setdefault(answer, category) != category:
+            raise table.error(row, "category", f"{answer!r} is already in {found[answer]!r}.")
+    return found
 
 
-def _games(table: Columns, name: str, games: Mapping[str, Game]) -> list[str] | str:
-    if name not in table:
-        if len(games) > 1:
-            raise ValueError(
-                f"{table.source} has no {name!r} column to say which of the {len(games)} games "
-                "each row belongs to. Add one, or map it, as in game=matrix."
-            )
-        return next(iter(games))
-    labels = table.labels(name)
-    if list(games) != [UNNAMED]:
-        _look_up(table, name, np.arange(len(table)), labels, "game", tuple(games))
-        return labels
-    if len(set(labels)) > 1:
-        raise ValueError(
-            f"{table.source} names {len(set(labels))} games in its {name!r} column, but one game "
-            "was given. Give each game under its name."
-        )
-    return UNNAMED
-
-
-def _tasks(table: Columns, name: str, task: str | None) -> list[str] | str:
-    if name in table:
-        labels = [label.casefold() for label in table.labels(name)]
-        if task is None:
-            _look_up(table, name, np.arange(len(table)), labels, "task", TASKS)
-            return labels
+def _tasks(trials: Trials, task: str | None) -> pd.Series | str:
+    labels = trials.frame["task"] = trials.frame["task"].str.casefold()
+    if task is not None:
+        task = TASKS[checks.one_of("task", task, TASKS)]
         # A column of that name may mean something else, but it must not contradict the argument.
-        for other in set(TASKS).intersection(labels) - {checks.one_of("task", task, TASKS)}:
-            problem = f"this row is {other}, but task is {task!r}. Leave task out."
-            raise table.error(labels.index(other), name, problem)
-    if task is None:
+        for row in np.flatnonzero(labels.map(TASKS).fillna(task) != task)[:1]:
+            problem = f"this row is {labels[row]}, but task is {task!r}. Leave task out."
+            raise trials.error(int(row), "task", problem)
+        return task
+    if "task" not in trials.names:
         raise ValueError(
-            f"{table.source} has no {name!r} column, so give task: 'production' if people chose "
-            "the utterance, 'comprehension' if they chose the meaning."
+            f"{trials.table.source} has no 'task' column, so give task: 'production' if people "
+            "chose the utterance, 'comprehension' if they chose the meaning."
         )
-    return checks.one_of("task", task, TASKS)
+    trials.check("task", TASKS)
+    return labels.map(TASKS)
 
 
-def _counts(table: Columns, names: Mapping[str, str]) -> np.ndarray | float:
-    if names["count"] in table:
-        counts = table.numbers(names["count"], low=0, high=MOST_CHOICES)
-        if counts.sum() < 1:
-            raise ValueError(f"The counts in {table.source} add up to less than one choice.")
-        return counts
-    for name in LIKE_COUNT:
-        if name in table and name not in names.values():
-            raise ValueError(
-                f"{table.source} has no 'count' column, but has {name!r}. If that holds counts, "
-                f"map it with count={name}. If each row is one trial, rename it."
-            )
-    return 1.0
+def _counts(trials: Trials) -> np.ndarray | float:
+    if "count" not in trials.names:
+        return 1.0
+    counts = trials.table.numbers(trials.names["count"][0], low=0, high=MOST_CHOICES)
+    if counts.sum() < 1:
+        raise ValueError(f"The counts in {trials.table.source} add up to less than one choice.")
+    return counts
 
 
-def _look_up(
-    table: Columns,
-    name: str,
-    rows: Any,
-    labels: np.ndarray | list[str],
-    role: str,
-    known: tuple[str, ...],
-) -> np.ndarray:
-    """The place in `known` of the label on each of `rows`."""
-    places = pd.Index(known).get_indexer(pd.Index(labels))
-    if (places < 0).any():
-        first = (places < 0).argmax()
-        try:
-            checks.one_of(role, labels[first], known)
-        except ValueError as error:
-            raise table.error(int(rows[first]), name, str(error)[:400]) from None
-    return places
+def _scenes(trials: Trials) -> list[str]:
+    """The target and its distractors, written as a `scene` column would have them."""
+    table, names = trials.table, trials.names
+    if "target" not in names and (trials.frame["task"] == "comprehension").any():
+        raise ValueError(
+            f"{table.source} has distractors but no 'target' column, and a listener need not have "
+            "chosen the target. Map it, as in target=intended."
+        )
+    targets = table.labels((names.get("target") or names["meaning"])[0])
+    distractors = [table.labels(name, blank="") for name in names["distractors"]]
+    return ["|".join(objects) for objects in zip(targets, *distractors, strict=True)]

@@ -1,67 +1,77 @@
-"""How well the data pin each parameter down: intervals, ties and the ends of ranges."""
-
-from dataclasses import dataclass, field
+"""How well the data pin each parameter down: intervals, and notes on ties and ends of ranges."""
 
 import numpy as np
 
-from sacrsa_agents.fitting.choices import Choices
-from sacrsa_agents.fitting.model import DEPTH, PARAMETERS, batches
-from sacrsa_agents.fitting.search import Search, Survey
-from sacrsa_agents.fitting.space import Space
+from sacrsa_agents.fitting.profiles import TIED, reach
+from sacrsa_agents.fitting.search import PLAUSIBLE, Peaks
+from sacrsa_agents.fitting.space import DEPTH, LAPSE
+from sacrsa_agents.fitting.surface import Surface
 from sacrsa_gym.probability import Floats
 
-TIED = 1e-3  # Nats.
-FAR_APART = 0.05  # Of a parameter's range, on the search's scale.
-PLAUSIBLE = 1.92  # Nats: half of the 95% point of chi-squared with one degree of freedom.
+
+def tail(participants: int) -> float:
+    """The share of resamples to leave out at each end of a 95% interval.
+
+    Resamples of a few people vary too little, by as much as a normal falls short of Student's t.
+    This is Hesterberg's expanded percentile interval.
+    """
+    from scipy.special import ndtr, stdtrit
+
+    if participants < 2:
+        return 0.025
+    freedom = participants - 1
+    return float(ndtr(np.sqrt(participants / freedom) * stdtrit(freedom, 0.025)))
 
 
-@dataclass
-class Uncertainty:
-    """The fields of `Fit` that have these names."""
+def interval(
+    surface: Surface, peaks: Peaks, axis: int, ends: Floats, is_unidentified: bool
+) -> tuple[float, float]:
+    """The `ends` that a parameter's resamples give, widened where those say too little.
 
-    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
-    unidentified: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def bootstrap(search: Search, survey: Survey, choices: Choices, size: int, seed: int) -> Floats:
-    """Estimates [resample, parameter]."""
-    rng = np.random.default_rng(seed)
-    parts = batches(size, max(len(choices.counts), choices.participants))
-    resamples = (choices.resample(rng, part.stop - part.start) for part in parts)
-    points = search.refit(survey, resamples) if size else ()
-    return search.space.parameters(np.vstack([survey.points[:0], *points]))
+    On a tie, a plateau or the end of a range, resamples can agree however little the data say.
+    """
+    usual = surface.space.parameters[axis].usual
+    is_far_out = usual and (ends[0] < usual[0] or ends[1] > usual[1])
+    is_at_an_end = peaks.best().points[0, axis] in (0, 1) or ends[0] == ends[1]
+    if is_unidentified or (axis != DEPTH and (is_at_an_end or is_far_out)):
+        ends = np.r_[ends, reach(surface, peaks, axis, PLAUSIBLE)]
+    return float(ends.min()), float(ends.max())
 
 
-def assess(space: Space, survey: Survey, resamples: Floats) -> Uncertainty:
-    """Percentile intervals, and a note on each free parameter that the data leave open."""
-    result = Uncertainty()
-    values = space.parameters(survey.points)
-    behind = survey.heights[0] - survey.heights
-    for axis in np.flatnonzero(space.low < space.high):
-        name, estimate = PARAMETERS[axis], values[0, axis]
-        is_open = np.ptp(survey.points[behind < TIED, axis]) > FAR_APART
-        at_end = estimate in (space.low[axis], space.high[axis])
-        if is_open:
-            tied = values[behind < TIED, axis]
-            result.unidentified.append(name)
-            result.notes.append(
-                f"These data do not identify {name}: values from {tied.min():.3g} to "
-                f"{tied.max():.3g} fit equally well. Fix it or a parameter that it trades against, "
+def remarks(surface: Surface, peaks: Peaks, unidentified: tuple[str, ...]) -> list[str]:
+    """A sentence on each free parameter whose estimate cannot be taken at its face value."""
+    space, notes = surface.space, []
+    estimates = space.values(peaks.best().points[0])
+    for axis in space.free:
+        parameter, estimate = space.parameters[axis], estimates[axis]
+        is_natural_end = estimate == 0 or (axis in (DEPTH, LAPSE) and estimate == 1)
+        if parameter.name in unidentified:
+            low, high = reach(surface, peaks, axis, TIED)
+            notes.append(
+                f"These data do not identify {parameter.name}: values from {low:.3g} to {high:.3g} "
+                "fit equally well. Fix it or a parameter that it trades against, "
                 "or add conditions that tell its values apart."
             )
-        elif at_end and estimate not in _natural_ends(name):
-            result.notes.append(
-                f"{name} is at the end of its range, {estimate:g}. A wider range may fit better."
+        elif axis == DEPTH and parameter.usual:
+            if parameter.high in peaks.points[peaks.behind() < PLAUSIBLE, DEPTH]:
+                notes.append(f"Depths past {parameter.high:g} were not tried, and may fit as well.")
+        elif estimate in (parameter.low, parameter.high) and not is_natural_end:
+            notes.append(
+                f"{parameter.name} is at the end of its range, {estimate:g}. "
+                "A wider range may fit better."
             )
-        if len(resamples):
-            ends = np.quantile(resamples[:, axis], [0.025, 0.975], method="inverted_cdf")
-            if is_open or (at_end and axis != DEPTH):
-                # Resamples can all agree here, on a tie or a bound, however little the data say.
-                ends = np.r_[ends, values[behind < PLAUSIBLE, axis]]
-            result.intervals[name] = (float(ends.min()), float(ends.max()))
-    return result
+    return notes
 
 
-def _natural_ends(name: str) -> tuple[int, ...]:
-    return (0, 1) if name in ("depth", "lapse") else (0,)
+def idle(surface: Surface) -> list[str]:
+    """The free parameters that change no prediction, as at a handful of scattered points."""
+    space = surface.space
+    points = space.scatter(4)
+    points[:, LAPSE] /= 2
+    logs, names = surface.logs(points), []
+    for axis in space.axes:
+        moved = points.copy()
+        moved[:, axis] = 1 - points[:, axis]
+        if np.allclose(surface.logs(moved), logs, rtol=0, atol=1e-11):
+            names.append(space.names[axis])
+    return names

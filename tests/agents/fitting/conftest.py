@@ -1,41 +1,34 @@
-import numpy as np
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
 import pandas as pd
 import pytest
 
 from sacrsa_gym import Game
 
+SCRIPTS = Path(__file__).parents[3] / "scripts"
 
-def plain_rsa(game, rationality, depth, cost_weight, lapse):
-    """The textbook recursion, written apart from the package's solver."""
 
-    def rows(table):
-        return table / table.sum(axis=1, keepdims=True)
-
-    speaker, listener = rows(game.truth.T), rows(game.truth * game.prior)
-    for _ in range(depth):
-        speaker = rows(listener.T**rationality * np.exp(-rationality * cost_weight * game.costs))
-        listener = rows(speaker.T * game.prior)
-    return [(1 - lapse) * table + lapse / table.shape[1] for table in (speaker, listener)]
+@pytest.fixture(scope="session")
+def simulated():
+    """Simulated experiments, from recursions that are written apart from the package's."""
+    return SimpleNamespace(**runpy.run_path(str(SCRIPTS / "benchmarks/fits_data.py")))
 
 
 @pytest.fixture
-def simulate():
+def simulate(simulated):
     """Counts for every question of a game: sampled, or their expectations if `rng` is None."""
+    return lambda game, size, rng=None, **values: simulated.both_tasks(rng, game, size, **values)
 
-    def counts(game, size, rng=None, *, rationality=2.0, depth=1, cost_weight=1.0, lapse=0.1):
-        speaker, listener = plain_rsa(game, rationality, depth, cost_weight, lapse)
-        said, heard = (
-            size * t if rng is None else rng.multinomial(size, t) for t in (speaker, listener)
-        )
-        rows = [
-            (task, meaning, utterance, count)
-            for m, meaning in enumerate(game.meanings)
-            for u, utterance in enumerate(game.utterances)
-            for task, count in (("production", said[m, u]), ("comprehension", heard[u, m]))
-        ]
-        return pd.DataFrame(rows, columns=["task", "meaning", "utterance", "count"])
 
-    return counts
+@pytest.fixture
+def file(tmp_path):
+    def write(text, name="data.csv", encoding="utf-8"):
+        (tmp_path / name).write_text(text, encoding=encoding)
+        return tmp_path / name
+
+    return write
 
 
 @pytest.fixture

@@ -5,13 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
 from scipy.stats import binom
 
 from sacrsa_agents import fit
-from sacrsa_gym import Game
+from sacrsa_gym import Game, solve
 
 ROOT = Path(__file__).parents[3]
 PRAGMODS = ROOT.parent / "shared/reference/pragmods"
+QING_FRANKE = ROOT.parent / "shared/reference/qing_franke_2015/counts.json"
 
 
 @pytest.mark.parametrize(
@@ -134,7 +137,7 @@ def test_a_constant_prediction_has_no_correlation(shapes, heard_blue):
 def test_participants_are_resampled_whole(shapes, heard_blue):
     people = [heard_blue(*((50, 0) if i % 2 else (25, 25))).assign(who=i) for i in range(8)]
     settings = {"depth": 1, "lapse": 0, "resamples": 400}
-    pooled = fit(pd.concat(people), shapes, **settings)
+    pooled = fit(pd.concat(people), shapes, columns={"participant": None}, **settings)
     whole = fit(pd.concat(people), shapes, columns={"participant": "who"}, **settings)
     assert whole.estimates == pooled.estimates
     assert np.ptp(whole.intervals["rationality"]) > 3 * np.ptp(pooled.intervals["rationality"])
@@ -152,13 +155,16 @@ def test_the_seed_decides_the_resamples(shapes, heard_blue):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"depth": None}, r"depth must be a number, to fix it, or \(low, high\)"),
+        ({"lapse": None}, r"lapse must be a number, to fix it, or \(low, high\)"),
         ({"depth": 1.5}, "depth must be a whole number"),
         ({"rationality": (3, 1)}, "low end first"),
         ({"rationality": (1, 2, 3)}, "rationality must be a number"),
         ({"lapse": 2}, "lapse must be a finite number from 0 to 1"),
         ({"resamples": 10**9}, "resamples must be a whole number from 0 to 100,000"),
         ({"prior_in": "lats"}, "Did you mean 'last'"),
+        ({"priorin": "last"}, "Did you mean 'prior_in'"),
+        ({"free": {"size": (0, 1)}}, "the model must be a function"),
+        ({"free": {"lapse": (0, 1)}, "lapse": 0}, "given twice"),
     ],
 )
 def test_bad_settings_are_named(shapes, heard_blue, settings, message):
@@ -177,3 +183,87 @@ def test_the_published_pragmods_correlations():
     assert len(results[0].cells) == 57
     assert [round(r.correlation, 3) for r in results] == [0.736, 0.858, 0.928, 0.947, 0.945, 0.952]
     assert results[1].literal.correlation == pytest.approx(results[0].correlation)
+
+
+@pytest.mark.skipif(not QING_FRANKE.exists(), reason="their data are not in ../shared")
+def test_qing_and_frankes_speakers_match_their_closed_form():
+    counts = json.loads(QING_FRANKE.read_text())["production"]
+    rows = [(m, u, count) for m, said in counts.items() for u, count in said.items()]
+    data = pd.DataFrame(rows, columns=["meaning", "utterance", "count"])
+    game = Game.named("frank_goodman")
+    game = game.replace(costs=[word in ("blue", "green") for word in game.utterances])
+    result = fit(data, game, task="production", depth=1, lapse=0)
+
+    def loss(x):  # Each object has a colour and a shape: one is twice as informative, or neither.
+        odds = x[0] * (np.log(2) * np.array([-1, 1, 0]) - x[1])
+        return -binom.logpmf([9, 119, 63], 144, expit(odds)).sum()
+
+    best = minimize(loss, [1, 0], method="Nelder-Mead", tol=1e-9).x
+    found = [result.estimates[name] for name in ("rationality", "cost_weight")]
+    assert found == pytest.approx(best, abs=1e-4)
+
+
+def graded_game():
+    return Game(np.random.default_rng(0).uniform(0.7, 1, (5, 4)), costs=[0, 0.1, 0, 0.1, 0.05])
+
+
+@pytest.mark.parametrize(
+    "truth",
+    [
+        {"rationality": 40, "cost_weight": 0},
+        {"rationality": 300, "cost_weight": 0.2},
+        {"rationality": 0.5, "cost_weight": 60},
+        {"rationality": 3, "cost_weight": -4},
+    ],
+)
+def test_no_default_range_cuts_off_the_answer(simulate, truth):
+    data = simulate(graded_game(), 20_000, np.random.default_rng(1), **truth)
+    result = fit(data, graded_game(), depth=1, resamples=200)
+    draws = result.posterior()
+    for name, value in truth.items():
+        low, high = result.intervals[name]
+        assert low < value < high < low + 0.3 * max(abs(value), 1)
+        assert draws[name].min() < value < draws[name].max()
+
+
+def test_the_search_goes_deeper_than_five_if_people_do(simulate, costly):
+    result = fit(simulate(costly, 100_000, rationality=1.1, depth=8), costly)
+    assert result.estimates["depth"] == 8
+
+
+@pytest.mark.parametrize("prior_in", ["all", "pragmatic", "last"])
+def test_choices_that_follow_salience_alone_go_to_the_baseline(shapes, heard_blue, prior_in):
+    result = fit(heard_blue(20, 80), shapes.replace(prior=[1, 4, 5]), prior_in=prior_in, depth=1)
+    assert result.literal.log_likelihood == pytest.approx(20 * np.log(0.2) + 80 * np.log(0.8))
+    assert result.log_likelihood <= result.literal.log_likelihood + 1e-6
+
+
+@pytest.mark.parametrize("free", [{}, {"cost": (0, 1)}])
+def test_choices_that_follow_cost_alone_go_to_the_baseline(free):
+    data = pd.DataFrame({"meaning": "m1", "utterance": ["u1", "u2"], "count": [95, 5]})
+    result = fit(data, lambda cost=1: Game([[1], [1]], costs=[0, cost]), free=free, task="speaker")
+    assert result.literal.log_likelihood == pytest.approx(95 * np.log(0.95) + 5 * np.log(0.05))
+
+
+def test_merely_true_words_go_to_the_baseline_under_exponential_semantics(simulate, shapes):
+    result = fit(simulate(shapes, 100, depth=0, lapse=0), shapes, semantics="exponential", depth=1)
+    assert result.literal.correlation == pytest.approx(1)
+    assert result.log_likelihood <= result.literal.log_likelihood
+
+
+def test_rounding_breaks_no_tie(simulate):
+    game = Game.named("example")
+    result = fit(simulate(game, 10), game, rationality=9, depth=40, lapse=0.1, resamples=0)
+    said = result.cells.query("task == 'production'")["model"].to_numpy()
+    assert said == pytest.approx(0.9 * solve(game, 9, 40).speaker.ravel() + 0.02, abs=1e-6)
+
+
+def test_one_newton_step_gives_the_bootstrap_of_a_large_experiment(simulated, monkeypatch):
+    data = simulated.production(np.random.default_rng(0), 200, 60_000, 9, size=0.8, colour=0.9)
+    settings = {"task": "production", "semantics": "exponential", "depth": 1, "lapse": 0}
+    free = {"size": (0.5, 1), "colour": (0.5, 1)}
+    stepped = fit(data, simulated.model, free=free, resamples=30, **settings).resamples
+    monkeypatch.setattr("sacrsa_agents.fitting.resampling.STEP_LOSS", -1)
+    climbed = fit(data, simulated.model, free=free, resamples=30, **settings).resamples
+    gaps = ((stepped - climbed).abs().mean() / climbed.std())[["rationality", *free]]
+    assert 0 < gaps.max() < 0.1

@@ -1,7 +1,9 @@
 import contextlib
 import json
 import random
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -16,15 +18,6 @@ comprehension,blue circle,blue,2.5
 production,green square,green,4
 """
 HEARD = {"blue square": 7.5, "blue circle": 2.5, "green square": 0}
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(text, name="data.csv", encoding="utf-8"):
-        (tmp_path / name).write_text(text, encoding=encoding)
-        return tmp_path / name
-
-    return write
 
 
 def heard(result):
@@ -61,9 +54,48 @@ def test_a_spreadsheet_with_mapped_columns_and_numbers_as_labels(tmp_path):
         assert list(result.cells["count"]) == [5, 0, 0, 0, 0, 4, 0, 1]
 
 
-def test_counts_under_an_unknown_name_are_pointed_out(shapes, file):
-    assert "count=NAME" in repr(fit(file(COUNTS.replace("count", "votes")), shapes, **FIXED))
-    assert "count=NAME" not in repr(fit(file(COUNTS), shapes, **FIXED))
+@pytest.mark.parametrize("name", ["responses", "num", "votes", "anzahl", "n_trials", "N subjects"])
+def test_a_column_that_could_be_counts_is_asked_about(shapes, file, name):
+    data = file(COUNTS.replace("count", name))
+    with pytest.raises(ValueError, match=f"map it with count={name.lower()}"):
+        fit(data, shapes, **FIXED)
+    assert heard(fit(data, shapes, columns={"count": name}, **FIXED)) == HEARD
+
+
+def single_trials(**columns):
+    meanings = ["blue square", "blue circle", "blue square"] * 8
+    return pd.DataFrame({"task": "listener", "utterance": "blue", "meaning": meanings, **columns})
+
+
+@pytest.mark.parametrize("name", ["participant_id", "subject", "workerid", "ID", "vp", "gameid"])
+@pytest.mark.parametrize("people", [list("abcd"), [11, 12, 13, 14]])
+def test_a_column_that_could_be_participants_is_asked_about(shapes, name, people):
+    data = single_trials(**{name: people * 6})
+    with pytest.raises(ValueError, match=f"map it with participant={name.lower()}"):
+        fit(data, shapes, **FIXED)
+    assert len(fit(data, shapes, columns={"participant": name}, **FIXED).by_participant()) == 4
+
+
+def test_harmless_columns_pass_and_are_listed(shapes):
+    data = single_trials(rt=range(500, 524), trial=[1, 2, 3, 4] * 6, lab="A", right=[1, 0, 1] * 8)
+    assert "Columns not used: rt, trial, lab, right." in fit(data, shapes, **FIXED).notes
+
+
+def test_json_records_and_the_task_interpretation(shapes, file):
+    records = pd.read_csv(file(COUNTS.replace("comprehension", "Interpretation")))
+    assert (
+        heard(fit(file(records.to_json(orient="records"), "data.json"), shapes, **FIXED)) == HEARD
+    )
+
+
+def test_unknown_answers_are_refused_or_left_out_and_counted(shapes, file):
+    data = file(COUNTS + "production,green square,other,3\ncomprehension,,green,1\n")
+    with pytest.raises(ValueError, match=r"row 5.*'other'.*skip_unknown=True"):
+        fit(data, shapes, **FIXED)
+    result = fit(data, shapes, skip_unknown=True, **FIXED)
+    assert result.left_out == {"other": 3, "": 1}
+    assert result.cells.equals(fit(file(COUNTS), shapes, **FIXED).cells)
+    assert "Left out as unknown answers: 4 choices" in repr(result)
 
 
 def test_priors_from_a_table(shapes, heard_blue, file):
@@ -167,9 +199,38 @@ def test_the_command_prints_the_fit_and_draws_it(capsys, shapes, file, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("option", "value"), [("--depth", "1-3"), ("--column", "word"), ("--plot", "fit.docx")]
+    ("option", "value"),
+    [
+        ("--depth", "1-3"),
+        ("--column", "word"),
+        ("--plot", "a.doc"),
+        ("--free", "size=a"),
+        ("--variant", "a"),
+    ],
 )
 def test_the_command_names_a_bad_option(capsys, file, option, value):
     code, text = run(capsys, file(COUNTS), "frank_goodman", option, value)
     assert code == 2
     assert option in text
+
+
+def test_the_command_fits_a_function_to_scenes(capsys, simulated, file, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(simulated.__file__).parent)
+    trials = simulated.production(np.random.default_rng(0), 12, 600, 9, size=0.8, colour=0.9)
+    trials = trials.assign(who=np.arange(600) % 3, condition=np.arange(600) // 300)
+    categories = dict.fromkeys(simulated.OBJECTS, "both")
+    table = pd.DataFrame(categories.items(), columns=["answer", "category"])
+    code, text = run(
+        capsys,
+        file(trials.to_csv(index=False)),
+        "fits_data:model",
+        *("--free", "size=0.5:1", "--free", "colour=0.9", "--column", "participant=who"),
+        *("--task", "production", "--semantics", "exponential", "--depth", 1, "--lapse", 0),
+        *("--categories", file(table.to_csv(index=False), "categories.csv"), "--resamples", 20),
+        *("--posterior", tmp_path / "draws.csv", "--by-participant", tmp_path / "people.csv"),
+        "--compare",
+    )
+    assert code == 0
+    assert all(words in text for words in ("pooled_correlation", "log_bayes_factor"))
+    assert pd.read_csv(tmp_path / "draws.csv")["size"].mean() == pytest.approx(0.8, abs=0.06)
+    assert list(pd.read_csv(tmp_path / "people.csv")["choices"]) == [200] * 3

@@ -1,0 +1,202 @@
+"""RSA in many scenes at many values of the parameters, as one leading axis of the recursion.
+
+That axis is last in memory. NumPy then sums over a scene's few objects as fast as it adds arrays.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sacrsa_agents.fitting.lexica import CONVENTIONS, Lexicon
+from sacrsa_agents.fitting.space import CONVERGED, COST_WEIGHT, DEPTH, RATIONALITY
+from sacrsa_gym.games import Game
+from sacrsa_gym.probability import Floats, Ints, normalise
+from sacrsa_gym.rsa import ConvergenceError, Latents, PrecisionError, solve
+from sacrsa_gym.rsa.latent_steps import LatentArrays
+from sacrsa_gym.rsa.logspace import exp
+from sacrsa_gym.rsa.recursion import Recursion
+
+# Each level can multiply a rounding error by the rationality. Up to this factor it cannot show.
+HARMLESS_GROWTH = 1e9
+
+
+class Scenes(NamedTuple):
+    """Scenes of one shape and one variant: `lexicon` [scene], and places in that lexicon's game,
+    `utterances` [utterance, scene] and `objects` [object, scene].
+    """
+
+    lexicon: Ints
+    utterances: Ints
+    objects: Ints
+
+
+class Stack:
+    """The lexica at some points, end to end, so that one look-up serves scenes of any game.
+
+    `truth`, `prior`, `costs` and `rationality` are [entry, point].
+    """
+
+    def __init__(self, lexica: Sequence[Sequence[Lexicon]]) -> None:
+        self.lexica = lexica
+        self.truth, self.prior, self.costs = (
+            np.concatenate(arrays).reshape(len(lexica), -1).T
+            for arrays in zip(
+                *((x.game.truth.ravel(), x.prior, x.game.costs) for at in lexica for x in at),
+                strict=True,
+            )
+        )
+        self.rationality = np.array(
+            [[x.variant.get("rationality", np.nan) for x in at] for at in lexica]
+        ).T
+        heights, self._widths = np.array([x.game.truth.shape for x in lexica[0]]).T
+        self._starts = [n.cumsum() - n for n in (heights * self._widths, self._widths, heights)]
+
+    def entries(self, scenes: Scenes) -> tuple[Ints, Ints, Ints]:
+        """Where to look up truth [utterance, object, scene], the prior and the costs."""
+        truth, prior, costs = (starts[scenes.lexicon] for starts in self._starts)
+        rows = truth + scenes.utterances * self._widths[scenes.lexicon]
+        return rows[:, None] + scenes.objects, prior + scenes.objects, costs + scenes.utterances
+
+
+def tables(
+    scenes: Scenes, stack: Stack, places: Ints, values: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """The speaker [..., object, utterance], the listener [..., utterance, object] and the costs.
+
+    The leading axis runs through the scenes, and within each through `values` [point, parameter],
+    which have one depth. `places` says where each point's lexica are in `stack`.
+    """
+    truth, prior, costs = (
+        _leading(array[:, places].take(entries, axis=0))
+        for array, entries in zip(
+            (stack.truth, stack.prior, stack.costs), stack.entries(scenes), strict=True
+        )
+    )
+    own = stack.rationality[:, places][scenes.lexicon]
+    rationality = np.where(np.isnan(own), values[:, RATIONALITY], own).ravel()
+    cost_weight = np.tile(values[:, COST_WEIGHT], len(scenes.lexicon))
+    first = stack.lexica[places[0]][scenes.lexicon[0]]
+    recursion = Recursion(truth, prior, costs, rationality, cost_weight, **first.conventions)
+    if "latents" in first.variant:
+        latents = [stack.lexica[place][scenes.lexicon[0]].variant["latents"] for place in places]
+        recursion = replace(recursion, latents=_cut(latents, scenes.utterances, scenes.objects))
+
+    depth = values[0, DEPTH]
+    if depth < CONVERGED and first.variant.keys() <= {*CONVENTIONS, "latents", "rationality"}:
+        speaker, listener = _recurse(recursion, int(depth))
+        doubtful = _doubtful(recursion, int(depth))
+    else:
+        speaker, listener = np.zeros(truth.mT.shape), np.zeros(truth.shape)
+        doubtful = np.arange(len(truth))
+
+    scene, point = np.divmod(doubtful, len(places))
+    for number, place in set(zip(scene.tolist(), places[point].tolist(), strict=True)):
+        rows = doubtful[(scene == number) & (places[point] == place)]
+        lexicon = stack.lexica[place][scenes.lexicon[number]]
+        present = scenes.utterances[:, number], scenes.objects[:, number]
+        parameters = rationality[rows], depth, cost_weight[rows]
+        speaker[rows], listener[rows] = _solve(lexicon, *present, *parameters)
+    return speaker, listener, cost_weight[:, None] * costs
+
+
+def _leading(array: Floats) -> Floats:
+    """[scene · point, ...] from [..., scene, point], with no copy."""
+    return np.moveaxis(array.reshape(*array.shape[:-2], -1), -1, 0)
+
+
+def _recurse(recursion: Recursion, depth: int) -> tuple[Floats, Floats]:
+    """The two tables, with the rows that the formulas leave undefined filled as by `solve`."""
+    speaker, listener = map(exp, recursion.log_tables(depth))
+    silent, unheard = speaker.max(axis=-1) == 0, listener.max(axis=-1) == 0
+    if silent.any() or unheard.any():
+        lexicon = recursion.lexicon
+        described, is_true = lexicon.max(axis=-2) > 0, lexicon.max(axis=-1) > 0
+        literal = np.where(described[..., None], lexicon.mT, is_true[..., None, :])
+        speaker = np.where(silent[..., None], normalise(literal), speaker)
+        prior = normalise(recursion.prior * (described | ~silent))
+        listener = np.where(unheard[..., None], prior[..., None, :], listener)
+    return speaker, listener
+
+
+def _doubtful(recursion: Recursion, depth: int) -> Ints:
+    """Where rounding may break a tie, since opposite errors in the truth values lead far apart."""
+    risky = np.flatnonzero(recursion.rationality > HARMLESS_GROWTH ** (1 / max(depth, 1)))
+    if recursion.latents is not None or not len(risky):
+        return risky
+    names = "truth", "prior", "costs", "rationality", "cost_weight"
+    arrays: dict[str, Any] = {n: np.asfortranarray(getattr(recursion, n)[risky]) for n in names}
+    part = replace(recursion, **arrays)
+    # Identical rows or columns round alike and stay tied, so they are given the same error.
+    rows, columns = (
+        (table * np.sqrt(np.arange(2, 2 + table.shape[-1]))).sum(axis=-1) + weights
+        for table, weights in ((part.truth, part.costs), (part.truth.mT, part.prior))
+    )
+    error = 1e-14 * np.sin(1e3 * rows[..., None] * columns[..., None, :])
+    up, down = (_recurse(replace(part, truth=part.truth * (1 + e)), depth) for e in (error, -error))
+    gaps = [np.abs(one - other).max(axis=(1, 2)) for one, other in zip(up, down, strict=True)]
+    return risky[np.maximum(*gaps) > 1e-5]
+
+
+def _solve(
+    lexicon: Lexicon,
+    utterances: Ints,
+    objects: Ints,
+    rationality: Floats,
+    depth: float,
+    cost_weight: Floats,
+) -> tuple[Floats, Floats]:
+    """One scene's tables from `solve`. Where it has none they are 0, which a search avoids."""
+    game, variant = lexicon.game, dict(lexicon.variant)
+    truth, prior = game.truth[np.ix_(utterances, objects)], lexicon.prior[objects]
+    variant.pop("rationality", None)
+    if "channel" in variant:
+        variant["channel"] = normalise(np.asarray(variant["channel"])[np.ix_(*[utterances] * 2)])
+    if "word_costs" in variant:
+        words = {word for place in utterances for word in game.utterances[place].split()}
+        variant["word_costs"] = {w: c for w, c in variant["word_costs"].items() if w in words}
+    if "latents" in variant:
+        cut = vars(_cut([variant["latents"]], utterances[:, None], objects[:, None]))
+        variant["latents"] = Latents(**{k: v[0] if np.ndim(v) else v for k, v in cut.items()})
+
+    speaker, listener = np.zeros((2, len(rationality), *truth.shape))
+    speaker = speaker.mT
+    if (truth @ prior).any():
+        labels = [game.utterances[place] for place in utterances]
+        scene = Game(truth, prior, game.costs[utterances], labels)
+        level = None if depth == CONVERGED else int(depth)
+        for row, (r, weight) in enumerate(zip(rationality, cost_weight, strict=True)):
+            with contextlib.suppress(ConvergenceError, PrecisionError):
+                solution = solve(scene, r, level, cost_weight=weight, **variant)
+                speaker[row], listener[row] = solution.speaker, solution.listener
+    return speaker, listener
+
+
+def _cut(latents: Sequence[Latents], utterances: Ints, objects: Ints) -> LatentArrays:
+    """Each point's latents in each scene, along one leading axis."""
+    u, m, everywhere = utterances.T[:, :, None], objects.T, np.zeros(objects.shape[1], int)
+
+    def cut(name: str, *index: Ints, axis: int = 2) -> Floats | None:
+        if getattr(latents[0], name) is None:
+            return None
+        array = np.stack([getattr(one, name) for one in latents])
+        picked = (
+            array[(slice(None),) * axis + index] if index else array[..., None][..., everywhere]
+        )
+        by_scene = np.moveaxis(picked, axis, 0)
+        return by_scene.reshape(-1, *by_scene.shape[2:])
+
+    answers = cut("questions", m)
+    return LatentArrays(
+        cut("weights"),  # type: ignore[arg-type]
+        cut("truth", u, m[:, None]),
+        # The answers are numbered again, each by the first object that gives it.
+        None if answers is None else (answers[..., None] == answers[..., None, :]).argmax(axis=-1),
+        cut("informativeness"),
+        cut("social"),
+        cut("values", m, axis=1),
+        cut("observation", m),
+        latents[0].belief,
+    )
