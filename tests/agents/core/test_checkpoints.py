@@ -91,6 +91,21 @@ def test_stored_checkpoints_of_version_1_load_and_go_on():
     np.testing.assert_allclose(mirror.learn(1).listener_table(), rsa.listener)
 
 
+def test_stored_tables_of_version_1_keep_their_policy_over_long_episodes():
+    envs = gym.make_vec("FrozenLake-v1", 4)
+    runs = DiscreteSAC.load(STORED / "checkpoint_v1_tables_episodes.safetensors", envs)
+    then = [
+        [[0.64490249, 0.14206864, 0.09744626, 0.11558261], [1.0, 0.0, 0.0, 0.0]],
+        [
+            [0.23622455, 0.12692484, 0.14173414, 0.49511647],
+            [0.80514824, 0.07127814, 1.92e-06, 0.1235717],
+        ],
+    ]
+    np.testing.assert_allclose(runs.policy_table()[:, [0, 10]], then, atol=1e-8)
+    assert runs.learn(500).learner.buffer.counts.sum() >= 2 * 3500
+    assert runs.temperature.tolist() == [0.01, 0.1]
+
+
 def test_mismatches_are_named(path, monkeypatch):
     SACRSA(single(listener="mirror")).save(path)
     with pytest.raises(ValueError, match="holds a 'SACRSA' agent"):

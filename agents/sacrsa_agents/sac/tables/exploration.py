@@ -20,13 +20,12 @@ from sacrsa_gym.probability import Bools, Floats, normalise
 DOUBT = 0.5  # Standard errors that are added to an action's temperature.
 EVEN_SHARE = 0.03  # Of plausibility. It makes every estimate converge, however unlucky.
 DISCOUNT = 0.9  # Of uncertainty ahead, so that the nearest is sought first.
+DEPTH = 128  # The most steps to look ahead.
 CHECKS = 0.01  # Until some reward proves noisy, repeats are this rare beside new actions.
 GENERATIONS = 2  # How many earlier states an untried action is judged by.
 
 
-def plan(
-    buffer: Buffer, edges: Edges, q: Floats, temperatures: Floats, depth: int
-) -> tuple[Floats, Floats]:
+def plan(buffer: Buffer, edges: Edges, q: Floats, temperatures: Floats) -> tuple[Floats, Floats]:
     """Two [row, action] tables of weights: for an action's next visit, and for those after it.
 
     There are two kinds of uncertainty: an action is untried, or its mean has a variance that falls
@@ -36,7 +35,7 @@ def plan(
     policy, starts = plausibility(buffer, edges, q, temperatures, residual), _starts(buffer, edges)
 
     def seeking(uncertainty: Array, share: float | Floats) -> Floats:
-        weights = policy * _ahead(uncertainty, policy, edges, depth)
+        weights = policy * _ahead(uncertainty, policy, edges)
         per_episode = buffer.average(weights.sum(axis=-1, keepdims=True), starts[:, None])
         return weights * (share / np.where(per_episode > 1e-150, per_episode, 1))[buffer.runs, None]
 
@@ -73,14 +72,14 @@ def with_even_share(policy: Floats, legal: Bools, share: float) -> Floats:
     return (1 - share) * policy + legal * (share / legal.sum(axis=-1, keepdims=True))
 
 
-def _ahead(own: Array, policy: Floats, edges: Edges, depth: int) -> Floats:
-    """[row, action]: `own`, plus its discounted sum over up to `depth` later steps of `policy`."""
+def _ahead(own: Array, policy: Floats, edges: Edges) -> Floats:
+    """[row, action]: `own`, plus its discounted sum over up to `DEPTH` later steps of `policy`."""
     if not len(edges.cells):
         return own
     chances = DISCOUNT * edges.chances * (edges.targets >= 0)
     moves = policy.ravel()[edges.cells] * chances
     by_row = here = (policy * own).sum(axis=-1)
-    for _ in range(depth):
+    for _ in range(DEPTH):
         earlier = by_row
         by_row = here + totals(edges.sources, moves * by_row[edges.targets], len(own))
         if np.array_equal(by_row, earlier):

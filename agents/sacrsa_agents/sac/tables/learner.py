@@ -39,7 +39,7 @@ class Tables:
             0, which never forgets, unless the environment says that its listener changes.
         learning_starts: Steps before the first update. The default is 0.
         train_freq: Steps between updates. By default rounds grow with the experience so far.
-        gradient_steps: The most backups in one update, by default 64. They stop at a fixed point.
+        gradient_steps: The most backups in one update, by default 32. They stop at a fixed point.
         tau: The Polyak step of the target table after each backup. The default is 1.
         explore: Whether to seek out what is uncertain, as by default, or to act by the policy.
         shrink: Whether noisy mean rewards are shrunk towards their overall mean, as by default.
@@ -51,7 +51,7 @@ class Tables:
         learning_rate: float | None = None,
         learning_starts: int = 0,
         train_freq: int | None = None,
-        gradient_steps: int = 64,
+        gradient_steps: int = 32,
         tau: float = 1.0,
         explore: bool = True,
         shrink: bool = True,
@@ -59,10 +59,11 @@ class Tables:
         spaces = task.spaces
         self.task = task
         self._cells = spaces.n_features * spaces.n_actions
-        changes = not task.metadata.get("independent_copies", True)
-        self._teaches = changes and not task.metadata.get("drifts")
+        drifts = task.metadata.get("drifts", False)
+        self._teaches = not (drifts or task.metadata.get("independent_copies", True))
         if learning_rate is None:
-            learning_rate = 1 / (400 + 4 * self._cells) if changes else 0.0
+            memory = 100 + 2 * self._cells if drifts else 400 + 4 * self._cells
+            learning_rate = 1 / memory if drifts or self._teaches else 0.0
         self._learning_rate = checks.number("learning_rate", learning_rate, 0, 0.5)
         self._learning_starts = checks.integer("learning_starts", learning_starts)
         self._train_freq = train_freq
@@ -198,7 +199,7 @@ class Tables:
         if not self._explores:
             return policy, policy
         if not self._teaches:
-            return plan(self.buffer, edges, q, self.task.temperature.values, self._backups)
+            return plan(self.buffer, edges, q, self.task.temperature.values)
         # This listener learns from all that is said, so steady exploring would wear its language
         # down to babble. Try each action once; then speak by the policy, ever less at random.
         share = TEACHING_SHARE / (1 + self._updated_at / (4 * self._cells))

@@ -1,0 +1,69 @@
+"""Agents with a reference policy, against the optimum in closed form."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from sacrsa_agents import DiscreteSAC
+from sacrsa_agents.baselines import DQN, PPO, SB3SAC, MaskablePPO
+from sacrsa_gym import normalise, optimum, regret
+
+HABITS = normalise(np.random.default_rng(0).random((4, 5)) ** 3 * (1 - np.eye(4, 5, k=1)))
+
+
+def words(**settings):
+    return gym.make_vec("RSAReferential-v0", 64, **settings)
+
+
+def lookup(observations, action_masks):
+    return HABITS[observations]
+
+
+@pytest.mark.parametrize("truthful", [False, True])
+@pytest.mark.parametrize("reference", [HABITS, HABITS.tolist(), lookup])
+def test_tables_reweigh_the_reference(reference, truthful):
+    envs = words(reward="probability", truthful=truthful)
+    allowed = envs.unwrapped.game.truth.T > 0 if truthful else True
+    expected = normalise(allowed * HABITS * np.exp(optimum(envs).q / 0.3))
+    agent = DiscreteSAC(envs, 0.3, reference=reference).learn(500)
+    np.testing.assert_allclose(agent.policy_table(), expected, atol=1e-12)
+    assert agent.learner.buffer.counts[agent.learner.buffer.log_reference == -np.inf].sum() == 0
+
+
+@pytest.mark.parametrize("truthful", [False, True])
+def test_the_divergence_of_later_steps_is_backed_up(truthful):
+    envs = gym.make_vec("RSASequence-v0", 64, truthful=truthful)
+    shape = envs.single_observation_space.n, envs.single_action_space.n
+    reference = normalise(np.random.default_rng(0).random(shape) ** 3)
+    agent = DiscreteSAC(envs, reference=reference).learn(10_000)
+    assert regret(envs, agent) < 1e-6
+    assert regret(envs, agent, reference=False) > 0.1
+
+
+@pytest.mark.parametrize(("cls", "steps"), [(DQN, 4000), (PPO, 8000), (MaskablePPO, 8000)])
+def test_baselines_optimise_the_same_objective(cls, steps):
+    envs = words(reward="probability")
+    agent = cls(envs, 0.3, reference=HABITS).learn(steps)
+    assert regret(envs, agent) < 0.01
+    assert regret(envs, agent, reference=False) > 0.1
+    assert not agent.policy_table()[HABITS == 0].any()
+
+
+@pytest.mark.parametrize("cls", [DiscreteSAC, DQN])
+def test_a_table_is_saved_and_a_function_is_asked_for(cls, tmp_path):
+    path = tmp_path / "agent"
+    agent = cls(words(), reference=HABITS).learn(256)
+    agent.save(path)
+    np.testing.assert_array_equal(cls.load(path, words()).reference, HABITS)
+    np.testing.assert_array_equal(cls.load(path, words()).policy_table(), agent.policy_table())
+    cls(words(), reference=lookup).save(path)
+    assert cls.load(path, words(), reference=lookup).reference is lookup
+    with pytest.raises(ValueError, match="reference="):
+        cls.load(path, words())
+
+
+def test_impossible_references_are_named():
+    with pytest.raises(ValueError, match="every legal action"):
+        DiscreteSAC(words(truthful=True), reference=[1, 0, 0, 0, 0]).learn(64)
+    with pytest.raises(ValueError, match="Discrete actions"):
+        SB3SAC(gym.make("Pendulum-v1"), reference=[1.0])
