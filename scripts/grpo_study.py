@@ -4,6 +4,7 @@ python scripts/grpo_study.py [PICTURE]
 """
 
 import sys
+from functools import partial
 from itertools import product
 
 import gymnasium as gym
@@ -15,7 +16,7 @@ from sacrsa_gym import grammar_game, normalise, regret, sentence_policy
 from sacrsa_gym.words import WordTree
 
 TEMPERATURE, SEEDS = 0.2, range(3)
-STEPS = np.geomspace(100, 300_000, 18).astype(int)
+STEPS = np.geomspace(100, 200_000, 18).astype(int)
 GAME = grammar_game({"size": ["small", "big"], "colour": ["red", "blue"], "thing": ["ball"]})
 # Each word halves a sentence's weight, and so does "blue".
 REFERENCE = normalise(np.array([0.5 ** (len(u.split()) + ("blue" in u)) for u in GAME.utterances]))
@@ -25,9 +26,9 @@ VARIANTS = [
 ]
 
 
-def environment():
+def environment(make=gym.make):
     """The environment, which pays 1 if the listener guesses right, and its reference policy."""
-    env = gym.make("RSASentence-v0", game=GAME, reward="success")
+    env = make("RSASentence-v0", game=GAME, reward="success")
     return env, sentence_policy(env, REFERENCE)
 
 
@@ -48,12 +49,12 @@ def at_rest(choices, **options):
     return regret(env, sentence_policy(env, speaker), TEMPERATURE, reference=reference), words
 
 
-def curves(make, **settings):
+def curves(factory, make=gym.make, **settings):
     """Regret `[seed, step]`."""
     regrets = []
     for seed in SEEDS:
-        env, reference = environment()
-        agent = make(env, temperature=TEMPERATURE, seed=seed, reference=reference, **settings)
+        env, reference = environment(make)
+        agent = factory(env, temperature=TEMPERATURE, seed=seed, reference=reference, **settings)
         for more in np.diff(STEPS, prepend=0):
             agent.learn(more)
             regrets.append(regret(env, agent))
@@ -108,7 +109,7 @@ def main(picture="grpo.png"):
         others = [f"{at_rest(choices, **change)[0]:.4f}" for change in changes]
         regrets = curves(GroupPolicyGradient, **choices)
         report(name(choices), int(choices["kl_in_loss"]), regrets, resting, f"{words:.2f}", *others)
-    report("DiscreteSAC", 0, curves(DiscreteSAC, gamma=1.0))
+    report("DiscreteSAC", 0, curves(DiscreteSAC, partial(gym.make_vec, num_envs=16), gamma=1.0))
     draw(runs, picture)
 
 

@@ -10,7 +10,7 @@ from sacrsa_agents.cli import main
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        ("sacrsa_agents:DiscreteSAC --observations index", 0, "Passed 1"),
+        ("sacrsa_agents:DiscreteSAC --observations index", 0, "Passed 15 rungs"),
         ("users_agent:faulty", 1, "Failed at 'termination'"),
         ("users_agent:absent", 2, "Cannot import 'users_agent:absent'"),
         ("users_agent.py", 2, "write agent:make"),
