@@ -85,4 +85,4 @@ def train(
         say("The pair is babbling: the listener does little better than chance.")
     if found["sampled"]:
         say("These are estimated from samples.")
-    say(f"Wrote {out}. {type(trained).__name__}.load(path, env) opens it.")
+    say(f"Wrote {out}. {job.runs[0].setting.speaker.maker.__name__}.load(path, env) opens it.")

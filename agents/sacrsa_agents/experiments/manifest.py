@@ -23,14 +23,7 @@ def describe_sweep(specification: Specification, settings: list[Setting]) -> dic
             f"The sweep has {len(settings) * len(seeds):,} runs; the limit is {MAX_RUNS:,}. "
             "Split it into several sweeps."
         )
-    problems = [
-        {
-            k: v
-            for k, v in one.problem.columns.items()
-            if k != "reward_floor" and not k.startswith("game.")
-        }
-        for one in settings
-    ]
+    problems = [_worth_a_label(setting.problem.columns) for setting in settings]
     by_name: dict[str | None, list[Columns]] = {}
     for problem in problems:
         by_name.setdefault(problem.get("name"), []).append(problem)
@@ -96,6 +89,15 @@ def numbers_in(
             "another folder, or delete this one to start again."
         )
     return numbers
+
+
+def _worth_a_label(columns: Columns) -> Columns:
+    """Without what follows from the rest: the floor, a game's arguments and unnamed defaults."""
+    return {
+        key: value
+        for key, value in columns.items()
+        if not (key.startswith(("game.", "reward_floor")) or str(value).startswith("default "))
+    }
 
 
 def _identity(row: Columns) -> frozenset[tuple[str, Any]]:

@@ -44,15 +44,15 @@ def details(results: Results, alone: bool) -> Iterator[Gallery]:
     if not len(losses):
         return
     problem = results.settings.iloc[0]
-    both_learn = problem["listener"] == "mirror" or "accuracy" in set(losses["metric"])
-    text = "The actor is the speaker and the critic is the listener. " + (
-        "They descend one loss."
-        if both_learn
-        else "The critic's loss is its squared error, which settles at the variance of the rewards."
-    )
+    is_mirror, is_pair = problem["listener"] == "mirror", "accuracy" in set(losses["metric"])
+    text = "The actor is the speaker and the critic is the listener."
+    if is_mirror:
+        text += " They descend one loss."
+    elif not is_pair:
+        text += " The critic's loss is its squared error, which settles at the rewards' variance."
     pictures = _curves(replace(results, curves=losses), _changing(losses, LOSSES), NARROW)
     yield Gallery("SAC-RSA in training", text, "narrow", pictures)
-    if alone and not both_learn and problem["temperature"] > 0:
+    if alone and not (is_mirror or is_pair) and problem["temperature"] > 0:
         game = results.games[problem["game"]]
         if game.truth.size <= MOST_DESCENT_CELLS:
             yield _descent(game, problem["temperature"])
