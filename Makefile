@@ -5,7 +5,7 @@ BIN := .venv/bin
 
 # Each run gets a folder of its own, so that earlier results are kept.
 demo: .venv/installed
-	$(BIN)/sacrsa compare --out results/demo-$$(date +%Y%m%d-%H%M%S)
+	$(BIN)/sacrsa sweep scripts/demo.toml --out results/demo-$$(date +%Y%m%d-%H%M%S)
 
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal

@@ -5,7 +5,10 @@ from .experiments import compare as compare
 from .experiments import load_results as load_results
 from .experiments import sweep as sweep
 from .fitting import Fit as Fit
+from .fitting import PosteriorError as PosteriorError
+from .fitting import compare_fits as compare_fits
 from .fitting import fit as fit
+from .reports import plot_language as plot_language
 from .reports import write_report as write_report
 from .reports.plots import plot_fit as plot_fit
 from .reports.plots import plot_learning_curves as plot_learning_curves
