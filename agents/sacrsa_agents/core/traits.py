@@ -23,6 +23,8 @@ class Traits:
         least_temperature: What the agent trains at on a problem of temperature 0. The default is 0.
         by_default: Whether it takes part when no agents are named, as it does by default.
         note: A sentence that readers of its numbers need. The default is none.
+        takes_reference: Whether it can stay near a reference policy, as it can by default. If not,
+            it sits out problems that have one, unless it is named.
 
     >>> Traits("PPO", copies=64).runs
     1
@@ -35,6 +37,7 @@ class Traits:
     least_temperature: float = 0.0
     by_default: bool = True
     note: str = ""
+    takes_reference: bool = True
 
 
 def has_actions(env: Any, kind: type[spaces.Space[Any]]) -> bool:

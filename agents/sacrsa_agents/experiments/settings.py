@@ -118,7 +118,9 @@ def settings_of(
                 raise _misfit(speakers[0].name, env, columns)
             misfits |= {one.name: (env, columns) for one in speakers if named and one not in taking}
             for problem in _problems(environment, env, name | columns, grid, sources, namer):
-                settings += [Setting(problem, *pair) for pair in taking.items()]
+                for speaker, traits in taking.items():
+                    if named or traits.takes_reference or "reference" not in problem.columns:
+                        settings.append(Setting(problem, speaker, traits))
                 bounded(len(settings))
     for unused in misfits.keys() - {setting.speaker.name for setting in settings}:
         raise _misfit(unused, *misfits[unused])
@@ -236,6 +238,8 @@ def _problems(
         for asked in grid["temperature"]:
             asked = env.metadata["temperature"] if asked is None else asked
             heat = {"temperature": checks.number("temperature", asked, low=0)}
+            if asked == 0 and not is_pair(env.metadata):
+                optimum(env, 0)  # Not every environment has one.
             # Runs train together only if they share a floor, so it suits the next power of two.
             suited, floor = floored(2.0 ** math.ceil(math.log2(max(asked, 1))))
             objective = heat | {"gamma": columns.get("gamma", 1.0), "reference": reference}

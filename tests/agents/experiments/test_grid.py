@@ -61,6 +61,7 @@ def test_a_list_inside_a_table_is_one_value():
         ({"agents": ["rsa", "sb3-sac"]}, "sb3-sac does not fit the referential"),
         ({"agents": []}, "agents is empty"),
         ({"temperatures": [1, -1]}, "at least 0"),
+        ({"temperatures": 0, "environments": "continuous", "agents": "sac"}, "continuous actions"),
         ({"gamma": 2}, "from 0 to 1"),
         ({"reference": [0.5, 0.5]}, "In reference="),
         ({"problems": [{"gam": "scalar"}]}, "Did you mean 'game'"),
