@@ -1,4 +1,4 @@
-"""Every agent learns something from every kind of listener."""
+"""Every agent learns most of what there is to learn, from every kind of listener."""
 
 import gymnasium as gym
 import pytest
@@ -8,32 +8,45 @@ from sacrsa_agents.baselines import A2C, DQN, PPO, SB3SAC, MaskablePPO
 from sacrsa_gym import normalise, regret
 from sacrsa_gym.listeners import LISTENERS
 
-CHANGING = ["learning", "mirror"]
+CHANGING = ["learning", "mirror", "drifting"]
 FIXED = [*(kind for kind in LISTENERS if kind not in CHANGING), lambda game: normalise(game.truth)]
-SMALL = {"net_arch": [8], "batch_size": 32, "learning_rate": 0.02}
+SMALL = {"net_arch": [16], "batch_size": 64, "learning_rate": 0.02, "gradient_steps": 2}
+QUICK_PPO = {"n_steps": 2, "batch_size": 128, "learning_rate": 0.3}
+
+
+def make(name, copies, listener, **settings):
+    if listener == "latent":
+        settings["game"] = "scope"
+    if listener == "drifting":  # Tables see one swap, with time to follow it.
+        listener = {"kind": listener, "period": 11_000}
+    return gym.make_vec(name, copies, listener=listener, **settings)
 
 
 @pytest.mark.parametrize("listener", FIXED + CHANGING)
 @pytest.mark.parametrize("cls", [DiscreteSAC, SACRSA])
 def test_tables_reach_the_optimum(cls, listener):
-    envs = gym.make_vec("RSAReferential-v0", 64, listener=listener)
+    envs = make("RSAReferential-v0", 64, listener)
     agent = cls(envs).learn(100 if (cls, listener) == (SACRSA, "mirror") else 20_000)
-    assert regret(envs, agent.policy_table()) < 0.02
+    assert regret(envs, agent) < 0.02
 
 
 @pytest.mark.parametrize("listener", FIXED + CHANGING)
-@pytest.mark.parametrize("cls", [DiscreteSAC, PPO, MaskablePPO, A2C, DQN])
-def test_networks_improve(cls, listener):
-    envs = gym.make_vec("RSAReferential-v0", 64, listener=listener, observation="one_hot")
-    agent = cls(envs)
-    untrained = agent.policy_table()
-    assert regret(envs, agent.learn(2048).policy_table()) < regret(envs, untrained)
+@pytest.mark.parametrize(
+    ("cls", "settings"),
+    [(DiscreteSAC, {}), (PPO, QUICK_PPO), (MaskablePPO, QUICK_PPO), (A2C, {}), (DQN, {})],
+)
+def test_networks_lose_most_of_their_regret(cls, settings, listener):
+    observation = "one_hot" if cls is DiscreteSAC else "index"
+    envs = make("RSAReferential-v0", 64, listener, observation=observation)
+    agent = cls(envs, **settings)
+    untrained = regret(envs, agent)
+    assert regret(envs, agent.learn(2048)) < min(0.25, untrained / 5)
 
 
 @pytest.mark.parametrize("listener", FIXED)
 @pytest.mark.parametrize("cls", [SAC, SB3SAC])
-def test_continuous_agents_improve(cls, listener):
-    envs = gym.make_vec("RSAContinuous-v0", 16, listener=listener, dimensions=1, effort=5)
-    agent = cls(envs, learning_starts=64, gradient_steps=2, **SMALL)
-    untrained = regret(envs, agent.log_density)
-    assert regret(envs, agent.learn(320).log_density) < untrained
+def test_continuous_agents_lose_most_of_their_regret(cls, listener):
+    envs = make("RSAContinuous-v0", 16, listener, dimensions=1, effort=5)
+    agent = cls(envs, learning_starts=64, **SMALL)
+    untrained = regret(envs, agent)
+    assert regret(envs, agent.learn(800)) < untrained / 5

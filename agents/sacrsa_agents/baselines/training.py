@@ -54,7 +54,9 @@ class TrainingEnv(SB3VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         real = self._busy()
-        log_reference = self._reference.log_rows(self._seen(real)) if self._reference else None
+        log_reference = None
+        if self._reference:
+            log_reference = self._reference.log_rows(self._seen(real), super().action_masks()[real])
         observations, rewards, done, infos = super().step_wait()
         self._temperature.note_rewards(rewards[real], np.zeros(real.sum(), dtype=np.int64))
         self._temperature.refresh()

@@ -6,6 +6,7 @@ since its seeded reset are logged, and replayed on the first step after loading.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -147,5 +148,20 @@ def fingerprint(env: AnyEnv) -> object:
         inner.call("has_wrapper_attr", "interactions")
     ):
         return inner.get_attr("interactions")
+    if isinstance(inner, SyncVectorEnv):
+        return [fingerprint(copy) for copy in inner.envs]
     generators = inner.np_random if isinstance(inner.np_random, tuple) else [inner.np_random]
-    return [generator.bit_generator.state for generator in generators]
+    states = [generator.bit_generator.state for generator in generators]
+    if isinstance(inner, VectorEnv) or states != [_seeded_state(inner.np_random_seed)]:
+        return states
+    # It has drawn no random number, so only its attributes can show that it has moved.
+    return [
+        value.tobytes() if isinstance(value, np.ndarray) else repr(value)
+        for value in vars(inner).values()
+        if isinstance(value, int | float | tuple | np.generic | np.ndarray)
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _seeded_state(seed: int) -> object:
+    return np.random.PCG64(max(seed, 0)).state

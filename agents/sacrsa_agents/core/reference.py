@@ -15,7 +15,7 @@ from sacrsa_gym.probability import Bools, Floats, log
 class Reference:
     """A policy in any form that `regret` takes, or None, which makes the KL term an entropy bonus.
 
-    It is never renormalised under a mask, and its zeros rule actions out. Observations are as
+    A table is never renormalised under a mask, and its zeros rule actions out. Observations are as
     `spaces` encodes them.
     """
 
@@ -29,12 +29,15 @@ class Reference:
     def __bool__(self) -> bool:
         return self._policy is not None
 
-    def log_rows(self, observations: Array) -> Floats:
-        """log reference, [observation, action]. Without a reference it is 0."""
+    def log_rows(self, observations: Array, masks: Bools | None = None) -> Floats:
+        """log reference, [observation, action]. Without a reference it is 0.
+
+        A function or an agent is shown the masks, as it is by `regret`. They are not applied.
+        """
         shape = (len(observations), self._spaces.n_actions)
         if not self or not len(observations):
             return np.zeros(shape)
-        rows = self._probabilities(self._spaces.decode_observations(observations))
+        rows = self._probabilities(self._spaces.decode_observations(observations), masks)
         if rows.shape != shape:
             raise ValueError(f"reference must be one policy, and not {len(rows)} of them.")
         return log(rows)
@@ -43,7 +46,7 @@ class Reference:
         """`masks`, less the actions that the reference rules out."""
         if not self:
             return masks
-        allowed = (self.log_rows(observations) > -np.inf) & (masks is None or masks)
+        allowed = (self.log_rows(observations, masks) > -np.inf) & (masks is None or masks)
         if not allowed.any(axis=-1).all():
             raise ValueError("In some state, reference gives probability 0 to every legal action.")
         return allowed

@@ -71,9 +71,12 @@ class Corridor(gym.Env):
     observation_space = gym.spaces.Discrete(7)
     action_space = gym.spaces.Discrete(1)
 
+    def __init__(self, draws):
+        self.draws = draws
+
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.state = int(self.np_random.integers(2))
+        self.state = int(self.np_random.integers(2)) if self.draws else 0
         return self.state, {}
 
     def step(self, action):
@@ -82,8 +85,9 @@ class Corridor(gym.Env):
 
 
 @pytest.mark.parametrize("in_callback", [False, True])
-def test_a_borrowed_environment_starts_a_new_episode(in_callback):
-    env = Corridor()
+@pytest.mark.parametrize("draws", [False, True])
+def test_a_borrowed_environment_starts_a_new_episode(in_callback, draws):
+    env = Corridor(draws)
     agent = DiscreteSAC(env, gamma=0, train_freq=9)
     for _ in range(10):
         agent.learn(9, callback=(lambda _: env.reset()) if in_callback else None)
@@ -184,7 +188,6 @@ def test_structured_observations_are_flattened():
         (lambda: DiscreteSAC(make(), gamma=1.5), "gamma"),
         (lambda: DiscreteSAC(make(), device="gpu"), "device"),
         (lambda: DiscreteSAC(make(), batch_size=64), "net_arch"),
-        (lambda: DiscreteSAC(make(observation="one_hot"), seed=[1]), "one run at a time"),
         (lambda: DiscreteSAC(make()).learn(-1), "total_timesteps"),
         (lambda: DiscreteSAC(make()).learn(1, callback=3), "callback"),
         (lambda: DiscreteSAC(make()).predict(4), "observation 4 is not in"),

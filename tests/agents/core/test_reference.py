@@ -40,6 +40,12 @@ def test_the_divergence_of_later_steps_is_backed_up(truthful):
     assert regret(envs, agent, reference=False) > 0.1
 
 
+def test_a_function_sees_the_masks_that_regret_shows_it():
+    envs = gym.make_vec("RSASequence-v0", 64, truthful=True)
+    agent = DiscreteSAC(envs, reference=lambda _, masks: normalise(1.0 * masks)).learn(5000)
+    assert regret(envs, agent) < 1e-6
+
+
 @pytest.mark.parametrize(("cls", "steps"), [(DQN, 4000), (PPO, 8000), (MaskablePPO, 8000)])
 def test_baselines_optimise_the_same_objective(cls, steps):
     envs = words(reward="probability")

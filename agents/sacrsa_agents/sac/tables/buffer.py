@@ -83,8 +83,10 @@ class Buffer:
         self._places[keys] = np.arange(start, stop) + 1
         blank = np.zeros((len(new), self.n_actions))
         self.runs, self.states = extend(self.runs, runs[new]), extend(self.states, states[new])
-        self.legal = extend(self.legal, blank == 0 if masks is None else masks[new])
-        self.log_reference = extend(self.log_reference, self._reference.log_rows(states[new]))
+        legal = blank == 0 if masks is None else masks[new]
+        log_reference = self._reference.log_rows(states[new], legal)
+        self.legal = extend(self.legal, legal)
+        self.log_reference = extend(self.log_reference, log_reference)
         self.counts, self.sums = extend(self.counts, blank), extend(self.sums, blank)
         return slice(start, stop)
 
@@ -158,7 +160,7 @@ class Buffer:
         self.squares = checks.numbers("squares", field(state, "squares", (self.n_runs,), float))
         checks.numbers("runs", self.runs, 0, self.n_runs - 1)
         checks.numbers("states", self.states, 0, self.n_states - 1)
-        self.log_reference = self._reference.log_rows(self.states)
+        self.log_reference = self._reference.log_rows(self.states, self.legal)
         if not (self.log_prior() > -np.inf).any(axis=-1).all():
             raise ValueError("one of its states allows no action")
         self._places[self.runs * self.n_states + self.states] = np.arange(len(self.runs)) + 1

@@ -142,10 +142,9 @@ class Tables:
 
     def probabilities(self, observations: Array, masks: Bools | None) -> Floats:
         """The policy, [run, observation, action]. Without masks, it uses those met in training."""
-        log_prior = self.task.reference.log_rows(observations)
-        legal = self.look_up(self.buffer.legal, observations, True)
+        log_prior = self.task.reference.log_rows(observations, masks)
         if masks is None:
-            masks = legal
+            masks = self.look_up(self.buffer.legal, observations, True)
         temperatures = self.task.temperature.values[:, None, None]
         q = self.q_values(observations)
         return soft_policy(q, np.where(masks, log_prior, -np.inf), temperatures)[0]
