@@ -46,7 +46,7 @@ class Channel:
         return self._rows.draw(said, uniform)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Payoff:
     """What an exchange pays. A `belief` is the probability that the listener gives the meaning.
 
@@ -70,6 +70,8 @@ class Payoff:
         if isinstance(belief, float):  # NumPy takes ten times as long over one number.
             score = math.log(belief) if belief else self.floor
             return score if score > self.floor else self.floor
+        if -700 < self.floor < -2:  # Here exp and log undo each other exactly, and log 0 is slow.
+            return np.log(np.maximum(belief, math.exp(self.floor)))
         return np.maximum(log(belief), self.floor)
 
     def pay(self, score: Any, cost: Any, allowed: Any = True) -> Any:
@@ -85,5 +87,7 @@ class Payoff:
         """
         understood = uniform < belief
         if self.reward == "success":
-            return self.pay(1.0 * understood, cost, allowed), understood
-        return self.pay(self.score(belief) if score is None else score, cost, allowed), understood
+            score = 1.0 * understood
+        elif score is None:
+            score = self.score(belief)
+        return self.pay(score, cost, allowed), understood

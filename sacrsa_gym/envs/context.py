@@ -8,6 +8,7 @@ from gymnasium import spaces
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import unit_box, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
+from sacrsa_gym.envs.floor import least_value_with, least_value_with_bayes
 from sacrsa_gym.envs.policy_iteration import Model
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.envs.scenes import draw_scenes, generated_objects
@@ -150,8 +151,10 @@ class Context(FiniteDynamics):
         # The worst scene for a word sets the target among the objects that the word fits best.
         objects = self.scenes.shape[1]
         rivals = (objects - 1) * self._evidence.max(axis=-1, keepdims=True)
-        least = self.least_value_with(self._evidence / np.maximum(self._evidence + rivals, 1e-300))
-        return min(least, self.least_value_with_bayes(1 / objects) if self._reasons else 0)
+        least = least_value_with(
+            self._evidence / np.maximum(self._evidence + rivals, 1e-300), self.game
+        )
+        return min(least, least_value_with_bayes(1 / objects, self.game) if self._reasons else 0)
 
     def view(self, state: Any, action: Any | None) -> View:
         scene = self.scenes[state]

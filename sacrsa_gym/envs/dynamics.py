@@ -1,10 +1,8 @@
 """The rules of an environment, written once for its single and its vector form."""
 
 import inspect
-import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,16 +10,15 @@ from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.objective import margin
+from sacrsa_gym.envs.floor import floor_below, least_value_with, least_value_with_bayes
 from sacrsa_gym.envs.rendering import RENDER_MODES, View
 from sacrsa_gym.exchange import Payoff
 from sacrsa_gym.games import GameLike, as_game
 from sacrsa_gym.listeners import Audience, ListenerLike
 from sacrsa_gym.policies import Policy
-from sacrsa_gym.probability import Floats, log
+from sacrsa_gym.probability import Floats, pick
 from sacrsa_gym.sampling import Sampler
 
-HIGHEST_DEFAULT_FLOOR = -20.0
 MOST_WORK = 2_000_000_000  # Cells, summed over the partners: a minute or two.
 TRAITS = (
     "observes_features",
@@ -109,6 +106,7 @@ class Dynamics(ABC):
         split: str,
     ) -> None:
         self.reward, self._given_floor = reward, reward_floor
+        self._payoff: Payoff | None = None
         self.settings: dict[str, Any] = {}
         """The arguments, apart from the game and the listener."""
         self.held_out = checks.one_of("split", split, ("train", "held_out")) == "held_out"
@@ -119,11 +117,13 @@ class Dynamics(ABC):
         self.audience = Audience(listener, self.game, self.held_out)
         self.has_held_out = self.audience.has_held_out
 
-    @cached_property
+    @property
     def payoff(self) -> Payoff:
         """The rule of pay. It is made on first use, when a subclass knows what its floor needs."""
-        floor = self.harmless_floor(1.0) if self._given_floor is None else self._given_floor
-        return Payoff(self.reward, floor)
+        if self._payoff is None:  # cached_property would slow down every attribute in a step.
+            floor = self.harmless_floor(1.0) if self._given_floor is None else self._given_floor
+            self._payoff = Payoff(self.reward, floor)
+        return self._payoff
 
     def start(self, uniform: Floats) -> Any:
         """First states. These are drawn ahead, so there is always a batch axis."""
@@ -166,17 +166,17 @@ class Dynamics(ABC):
     ) -> tuple[Any, Any]:
         """Send an utterance to the audience. Returns the reward, and whether the guess was right.
 
-        It takes 1 + `audience.draws` uniform numbers.
+        It takes 1 + `audience.draws` uniform numbers. The first is for the guess.
         """
         audience, payoff = self.audience, self.payoff
-        partner, heard = audience.address(utterance, uniform[1:])
+        partner, heard = audience.address(utterance, uniform)
         belief = audience.belief(partner, heard, meaning)
         score = payoff.score(belief)
         if audience.together:
             belief, score = audience.weights @ belief, audience.weights @ score
         if audience.memory:
             audience.remember(partner, heard, meaning)
-        return payoff.settle(belief, uniform[0], self.game.costs[utterance], allowed, score)
+        return payoff.settle(belief, uniform[0], pick(self.game.costs, utterance), allowed, score)
 
     def meet(self, uniform: Any, utterance: Any) -> tuple[Any, Any]:
         """A partner and what they hear, from the first two numbers of `uniform`."""
@@ -185,8 +185,7 @@ class Dynamics(ABC):
 
     def harmless_floor(self, temperature: float) -> float:
         """A floor so far below what each meaning can earn that the optimum all but ignores it."""
-        needed = self.least_value() - margin(self.count_messages(), max(temperature, 1.0))
-        return min(HIGHEST_DEFAULT_FLOOR, float(math.floor(needed)))
+        return floor_below(self.least_value(), self.count_messages(), temperature)
 
     def count_messages(self) -> float:
         """In how many ways an episode can earn the floor, at most."""
@@ -194,24 +193,10 @@ class Dynamics(ABC):
 
     def least_value(self) -> float:
         """At most the soft value, at temperature 1, of any meaning that a partner can guess."""
-        least = self.least_value_with(self.audience.tables)
+        least = least_value_with(self.audience.tables, self.game)
         if self.audience.changes:
-            least = min(least, self.least_value_with_bayes(self.prior[self.prior > 0].min()))
+            least = min(least, least_value_with_bayes(self.prior[self.prior > 0].min(), self.game))
         return least
-
-    def least_value_with(self, beliefs: Floats) -> float:
-        """The least log Σ belief · exp(−cost), given beliefs `[..., utterance, meaning]`."""
-        costs = self.game.costs
-        values = log(np.exp(costs.min() - costs) @ beliefs) - costs.min()
-        values = np.maximum(values, log(beliefs.sum(axis=-2)) - costs.max())  # If exp underflows.
-        return float(values.min(where=(values > -np.inf) & (self.prior > 0), initial=0))
-
-    def least_value_with_bayes(self, least_prior: float) -> float:
-        """A bound for a listener who inverts a speaker, whatever that speaker is.
-
-        A meaning's likeliest word has at least an even share, though it may be the dearest.
-        """
-        return math.log(least_prior) - math.log(len(self.game.utterances)) - self.game.costs.max()
 
     def check_work(self, cells: float) -> None:
         """Refuse to score a population if that many cells for each partner would take too long."""

@@ -10,7 +10,7 @@ from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.host import Host
 from sacrsa_gym.envs.rendering import RENDER_MODES, render
 
-WHOLE_NUMBERS = (int, np.integer)
+WHOLE_NUMBERS = {int, bool, np.int64, np.int32}  # Other types take the slower, full check.
 
 
 class SingleEnv(Host, gym.Env[Any, Any]):
@@ -42,18 +42,17 @@ class SingleEnv(Host, gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("No episode is running: call reset() before step().")
-        whole = isinstance(action, WHOLE_NUMBERS)
+        whole = type(action) in WHOLE_NUMBERS
         if not (whole and 0 <= (action := int(action)) < self._n_actions):
             action = self._checked_actions(action, ())
             action = int(action) if self._n_actions else action
         self.interactions += 1
-        self._last_move = self._state, action
-        state, reward, ended, understood = self.dynamics.step(
-            self._state, action, self._luck.next()
-        )
+        dynamics, state = self.dynamics, self._state
+        self._last_move = state, action
+        state, reward, ended, understood = dynamics.step(state, action, self._luck.next())
         self._state, self._running = state, not ended
         info = self._info(state, bool(understood))
-        return self.dynamics.observe(state), float(reward), not self._running, False, info
+        return dynamics.observe(state), float(reward), not self._running, False, info
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -13,7 +13,7 @@ from sacrsa_gym.listeners.custom import checked_table
 from sacrsa_gym.listeners.listener import Partner, distinct_channels
 from sacrsa_gym.listeners.memory import Memory
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
-from sacrsa_gym.probability import Floats, normalise
+from sacrsa_gym.probability import Floats, normalise, pick
 from sacrsa_gym.sampling import RowSampler
 
 
@@ -30,7 +30,7 @@ class Audience:
 
     Example:
         >>> audience = Audience("literal", Game([[1, 1], [0, 1]]))
-        >>> partner, heard = audience.address(0, uniform=[])
+        >>> partner, heard = audience.address(0, uniform=[0.5])
         >>> print(audience.belief(partner, heard, meaning=1))
         0.5
     """
@@ -83,20 +83,22 @@ class Audience:
         return self._channel.hear(self._first_row[partner] + utterance, uniform)
 
     def address(self, utterance: Any, uniform: Any) -> tuple[Any, Any]:
-        """Who listens, and what they hear. A crowd that listens together adds a first axis."""
+        """Who listens, and what they hear, from the numbers after `uniform[0]`.
+
+        A crowd that listens together adds a first axis.
+        """
         if self._is_certain:
             return 0, utterance
         if self.together:
             everyone = np.arange(len(self.weights)).reshape(-1, *(1,) * np.ndim(utterance))
-            return everyone, self.heard(everyone, utterance, np.asarray(uniform[1:]))
-        partner = self.draw_partner(uniform[0])
-        return partner, self.heard(partner, utterance, uniform[1])
+            return everyone, self.heard(everyone, utterance, np.asarray(uniform[2:]))
+        partner = self.draw_partner(uniform[1])
+        return partner, self.heard(partner, utterance, uniform[2])
 
     def belief(self, partner: Any, heard: Any, meaning: Any) -> Any:
         """The probability that `partner` gives `meaning`."""
-        # A flat index is several times as fast as three.
-        cell = (partner * self._size + heard) * self._width + meaning
-        return self.tables.item(cell) if type(cell) is int else self.tables.take(cell)
+        row = heard if self._partner is None else partner * self._size + heard
+        return pick(self.tables, row * self._width + meaning)
 
     def mean(self, measure: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """The mean over partners and noise of `measure(table)`, for each intended utterance."""

@@ -76,7 +76,7 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
         policy = getattr(policy, usable[0]) if usable else policy
         if usable == ["policy_table"]:
             policy = policy() if callable(policy) else policy
-    if _is_agent(policy) or hasattr(policy, "predict"):
+    if not callable(policy) and (_is_agent(policy) or hasattr(policy, "predict")):
         needed = "action_probabilities(observations, action_masks) or policy_table()"
         raise ValueError(
             f"The exact policy of {type(policy).__name__} cannot be known from its actions. "
