@@ -150,14 +150,19 @@ class Recursion:
 
     def heard(self, said: Floats) -> Floats:
         """The log-probability of hearing each utterance, from that of saying each, `[..., u]`."""
-        return said if self.channel is None else log_matmul(said, normalise(self.channel))
+        return said if self.channel is None else log_matmul(said, self._noise)
 
     def mean_over_noise(self, utility: Floats, lexicon: Floats) -> Floats:
         """The utility `[..., u, m]` of saying each utterance, from that of its being heard."""
         if self.channel is None:
             return utility
         is_true_of_something = (lexicon > 0).any(axis=-1, keepdims=True)
-        return np.where(is_true_of_something, mean(normalise(self.channel), utility), -np.inf)
+        return np.where(is_true_of_something, mean(self._noise, utility), -np.inf)
+
+    @cached_property
+    def _noise(self) -> Floats:
+        assert self.channel is not None
+        return normalise(self.channel)
 
     def _literal_listener(self, lexicon: Floats, prior: Floats) -> Floats:
         if self.channel is None:
