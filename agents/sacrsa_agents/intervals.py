@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_POINTS = 200  # Of a mean curve, unless one seed's own curve has more.
-RESAMPLES = 2_000
-MOST_DRAWS = 10_000_000  # With thousands of seeds, fewer resamples are taken.
+RESAMPLES, FEWEST_RESAMPLES = 1_000, 200
+MOST_DRAWS = 1_000_000  # With thousands of seeds, fewer resamples are taken.
 
 
 def margin(deviation: Any, count: Any) -> Any:
@@ -43,13 +43,13 @@ def interquartile_mean(values: ArrayLike) -> tuple[Any, Any, Any]:
     estimate = ordered[..., middle].mean(axis=-1)
     if count == 1:
         return estimate, estimate * np.nan, estimate * np.nan
-    rng = np.random.default_rng(0)
-    # The values are in order, so the middle half of a resample is that of its sorted indices.
-    means = [
-        ordered[..., np.sort(rng.integers(count, size=count))[middle]].mean(axis=-1)
-        for _ in range(min(RESAMPLES, max(MOST_DRAWS // ordered.size, 200)))
-    ]
-    low, high = np.quantile(means, [0.025, 0.975], axis=0, method="inverted_cdf")
+    resamples = min(RESAMPLES, max(MOST_DRAWS // count, FEWEST_RESAMPLES))
+    rng, means = np.random.default_rng(0), []
+    for some in np.array_split(range(resamples), min(resamples, 1 + ordered.size // 5_000)):
+        # The values are in order, so a resample's middle half is that of its sorted indices.
+        chosen = np.sort(rng.integers(count, size=(len(some), count)))[:, middle]
+        means.append(ordered[..., chosen].mean(axis=-1))
+    low, high = np.quantile(np.concatenate(means, -1), [0.025, 0.975], -1, method="inverted_cdf")
     return estimate, low, high
 
 

@@ -107,7 +107,8 @@ class SpeakerJudge:
         if tables and isinstance(agent, type):  # A computed speaker.
             tables["listener"] = agent.listener(self._env)
         elif tables and hasattr(agent, "listener_table"):
-            tables["listener"] = agent.listener_table()
+            with suppress(ValueError):  # Rewards do not always reveal the listener.
+                tables["listener"] = agent.listener_table()
         return {name: one[runs.start] if one.ndim == 3 else one for name, one in tables.items()}
 
     def after_round(self, agent: Any) -> None:
