@@ -206,12 +206,11 @@ def _similarity(game: Game, loading: dict[str, Any], batches: dict[str, Any]) ->
 
 def _entailment(game: Game, loading: dict[str, Any], batches: dict[str, Any]) -> Floats:
     """The chance that each meaning entails each utterance, `[utterance, meaning]`."""
-    import torch
     from scipy.special import expit, softmax
     from sentence_transformers import CrossEncoder
 
     _check_passes(game.truth.size, "Use fewer texts, or an embedding model.")
-    model = CrossEncoder(**loading, activation_fn=torch.nn.Identity())
+    model = CrossEncoder(**loading, activation_fn=lambda logits: logits)
     classes = [name.lower() for _, name in sorted(model.config.id2label.items())]
     entailed = [index for index, name in enumerate(classes) if name.startswith("entail")]
     if not entailed and classes != ["label_0"]:  # A lone score often goes unnamed.
@@ -224,13 +223,14 @@ def _entailment(game: Game, loading: dict[str, Any], batches: dict[str, Any]) ->
 
 def _log_probabilities(texts: list[str], folder: Path, size: int, device: str | None) -> Floats:
     """log P(text, and then an ending) for each text, in batches of `size`."""
-    import torch
+    from sentence_transformers.util import get_device_name
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     model: Any = AutoModelForCausalLM.from_pretrained(
-        folder, trust_remote_code=False, use_safetensors=True, dtype=torch.float32
-    ).to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        folder, trust_remote_code=False, use_safetensors=True, dtype="float32"
+    )
+    model.requires_grad_(False).to(device or get_device_name())
     if type(model).__name__ not in (model.config.architectures or ()):  # Its head would be random.
         raise ValueError("it is not a causal language model.")
     start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
@@ -241,15 +241,13 @@ def _log_probabilities(texts: list[str], folder: Path, size: int, device: str | 
     encoded = [[start, *one] for one in tokenizer(texts, add_special_tokens=False)["input_ids"]]
     if max(map(len, encoded)) > getattr(model.config, "max_position_embeddings", np.inf):
         raise ValueError("a prompt and its sentence are longer than it can read. Shorten them.")
-    scores = []
+    tokenizer.pad_token, scores = tokenizer.eos_token, []
     for first in range(0, len(texts), size):
-        batch = [torch.tensor(one, device=model.device) for one in encoded[first : first + size]]
-        # Padding comes last, so it changes nothing that a causal model says before it.
-        padded = torch.nn.utils.rnn.pad_sequence(batch, batch_first=True)
-        with torch.no_grad():
-            logits = model(padded, attention_mask=torch.ones_like(padded)).logits
-        for text, tokens, row in zip(texts[first : first + size], batch, logits, strict=True):
-            following = row[: len(tokens)].log_softmax(dim=-1)
+        batch = {"input_ids": encoded[first : first + size]}
+        padded = tokenizer.pad(batch, padding_side="right", return_tensors="pt").to(model.device)
+        for row, logits in enumerate(model(**padded).logits):
+            text, length = texts[first + row], len(encoded[first + row])
+            tokens, following = padded["input_ids"][row, :length], logits[:length].log_softmax(-1)
             said = following[:-1].gather(1, tokens[1:, None]).sum().item()
             ended = following[-1, list(endings)].logsumexp(dim=0).item()
             scores.append(said if text.endswith(_ENDINGS) else said + ended)
