@@ -102,8 +102,8 @@ def _worth_a_label(columns: Columns) -> Columns:
 
 def _identity(row: Columns) -> frozenset[tuple[str, Any]]:
     """A setting's columns, without its labels, which depend on the other settings."""
-    items = ({"gamma": 1} | row).items()
-    return frozenset(item for item in items if item[0] not in ("problem", "speaker", "exact"))
+    derived = ("problem", "speaker", "exact", "environment.reward_floor")
+    return frozenset(item for item in ({"gamma": 1} | row).items() if item[0] not in derived)
 
 
 def _difference(
@@ -119,7 +119,7 @@ def _difference(
             key = next(key for key in [*row, *dict(new)] if key in dict(old ^ new))
             return f"it has {key} {dict(old).get(key)!r} where this one has {dict(new).get(key)!r}"
         for key, digest in digests.items():
-            if asked["digests"][number][key] != digest and not (key == "agent" and is_mended):
+            if asked["digests"][number].get(key) != digest and not (key == "agent" and is_mended):
                 return f"the {key} {row[key]!r} has changed since they ran"
     if missing := set(stored["seeds"]) - set(asked["seeds"]):
         return f"it has seed {min(missing)}, which this one lacks"

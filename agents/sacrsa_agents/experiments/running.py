@@ -154,7 +154,7 @@ def compare(
         The `Results`.
 
     >>> compare("scalar", agents="rsa", seeds=1, workers=0).table()["Success"].tolist()
-    ['0.562']
+    ['0.625']
     """
     problem: dict[str, Any] = {
         "games": [game],

@@ -239,8 +239,11 @@ def _check_nothing_in_the_way(folder: Path) -> None:
 def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
     """Version 1 had digests of listeners alone, and one default floor. Its records are the same."""
     manifest["digests"] = [{"listener": one} for one in manifest.pop("listener_digests")]
-    for row in manifest["settings"]:
+    for row, digests in zip(manifest["settings"], manifest["digests"], strict=True):
         row["reward_floor"] = row.get("environment.reward_floor", -20.0)
+        # These were scored in another way, so they open but must not be joined by new runs.
+        if row.keys() & {"agent.gamma", "agent.target_entropy"} or row["environment"] == "context":
+            digests["environment"] = "version 1"
     return manifest
 
 

@@ -16,6 +16,7 @@ from sacrsa_agents.cli import main
 from sacrsa_gym import Game, regret, solve
 from sacrsa_gym.games import CATALOGUE
 from sacrsa_gym.listeners import LISTENERS, registry
+from sacrsa_gym.signalling import SignallingGame, pair_scores
 
 
 @pytest.fixture
@@ -149,7 +150,7 @@ def test_train_saves_the_agent_that_it_scored(sacrsa):
     np.testing.assert_allclose(agent.policy_table(), solve("example", depth=3).speaker, atol=1e-9)
 
 
-@pytest.mark.parametrize("env", ["sequence", "continuous", "context", "repeated"])
+@pytest.mark.parametrize("env", ["sequence", "continuous", "context", "repeated", "sentence"])
 def test_train_picks_an_agent_for_each_environment(sacrsa, env):
     assert "Regret" in sacrsa(f"train scalar --env {env} --steps 16")
     assert Path("agent.safetensors").stat().st_size
@@ -189,6 +190,17 @@ def test_compare_writes_results_and_a_report_that_can_be_drawn_again(sacrsa):
     assert "SAC-RSA" in sacrsa("report results")
     assert "Listeners" in page.read_text()
     assert "different sweep" in sacrsa("compare --agent rsa --workers 0", 2)
+
+
+def test_the_two_player_game_is_trained_and_reported(sacrsa):
+    options = """--env '{kind="signalling", attributes=[2, 2], symbols=3}' --steps 2000"""
+    printed = sacrsa(f"train {options}")
+    game = SignallingGame(attributes=(2, 2), symbols=3)
+    scores = pair_scores(game, SACRSA.load("agent.safetensors", game))
+    assert re.search(rf"Success +{scores.success:.4f}", printed)
+    assert "Accuracy" in sacrsa(f"compare {options} --seeds 2 --workers 0")
+    page = Path("results/report.html").read_text()
+    assert all(title in page for title in ("Learning: Success", "The language", "Cross-play"))
 
 
 def test_a_sweep_with_failed_runs_says_so_and_exits_with_1(sacrsa):

@@ -7,7 +7,7 @@ from sacrsa_agents import compare, sweep
 from sacrsa_agents.experiments.manifest import describe_sweep
 from sacrsa_agents.experiments.running import jobs_of
 from sacrsa_agents.experiments.settings import Setting, settings_of, try_agents
-from sacrsa_agents.experiments.specification import Sources, Specification
+from sacrsa_agents.experiments.specification import Sources, Specification, read_keys
 from sacrsa_gym import Game
 
 
@@ -129,6 +129,20 @@ def test_problems_need_not_be_a_cross_product():
         ("temperature=3", "example", 0),
     ]
     assert [setting.problem.objective["gamma"] for setting in settings] == [0.5, 0.5, 1, 1, 1]
+
+
+def test_by_default_only_agents_that_take_a_reference_meet_one():
+    settings, _ = plan(games="scalar", reference=[0.2, 0.3, 0.5], agents=None)
+    assert [one.speaker.name for one in settings] == ["rsa", "discrete-sac", "ppo", "a2c", "dqn"]
+
+
+def test_in_the_demo_the_assumed_speaker_falls_short(request):
+    hidden, _ = read_keys(request.config.rootpath / "scripts/demo.toml")["problems"]
+    agents = [agent for agent in hidden["agents"] if agent != "ppo"]
+    told, assumed, *learners = (
+        sweep(problems=hidden | {"agents": agents}, workers=0).summary().regret
+    )
+    assert told <= max(learners) < 0.01 < 0.1 < assumed
 
 
 def test_a_device_goes_to_the_agents_that_take_one():

@@ -31,6 +31,16 @@ def test_a_batched_run_has_the_numbers_of_an_agent_trained_alone(noisy):
             np.testing.assert_allclose(noisy.speakers[run.setting], table, atol=1e-12)
 
 
+def test_networks_train_together_too_and_each_as_if_alone():
+    agent = {"kind": "discrete-sac", "net_arch": [8], "num_envs": 4}
+    keys = {"agents": agent, "steps": 200, "evaluations": 2, "workers": 0}
+    together = sweep(temperatures=[0.5, 1], seeds=2, **keys)
+    alone = sweep(temperatures=1, seeds=[1], **keys).runs.iloc[0]
+    assert set(together.runs["batch"]) == {4}
+    assert together.runs["regret"][3] == pytest.approx(alone["regret"], rel=1e-3)
+    assert together.runs["regret"][3] != together.seed_curves()["regret"].iloc[-3]
+
+
 def test_steps_to_target_is_the_first_score_at_or_below_it():
     results = compare(listener="noisy", agents="discrete-sac", seeds=1, steps=3000, workers=0)
     curve, run = results.curves.query("metric == 'regret'"), results.runs.iloc[0]
@@ -215,7 +225,9 @@ def test_held_out_regret_is_against_the_held_out_members():
 
 def test_every_listener_takes_part():
     agents = ["rsa", "sac-rsa", "discrete-sac"]
-    results = sweep(listeners=list(LISTENERS), agents=agents, seeds=1, steps=40, workers=0)
+    results = sweep(
+        games="scope", listeners=list(LISTENERS), agents=agents, seeds=1, steps=40, workers=0
+    )
     assert set(results.runs["error"]) == {""}
     assert results.runs[["regret", "distance", "success"]].notna().all(axis=None)
 

@@ -3,10 +3,12 @@ import random
 import shutil
 import sqlite3
 import sys
+import zlib
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,7 @@ from filelock import SoftFileLock
 from sacrsa_agents import compare, load_results, sweep
 from sacrsa_agents.experiments import running, store
 from sacrsa_agents.experiments.store import claim
-from sacrsa_gym import Game, solve
+from sacrsa_gym import Game, optimum, solve
 
 STORED = Path(__file__).parents[2] / "stored" / "results-v1"
 
@@ -190,6 +192,33 @@ def test_the_stored_first_version_still_opens():
     )
     assert {"regret", "actor_loss"} <= set(results.curves["metric"])
     assert results.table()["Success"].tolist() == ["0.507", "0.507"]
+
+
+def test_the_stored_second_version_still_opens():
+    results = load_results(STORED.with_name("results-v2"))
+    assert list(results.settings["problem"]) == ["words", "words", "pair"]
+    assert list(results.settings["speaker"]) == ["RSA", "Mine", "SAC-RSA"]
+    env = gym.make("RSAReferential-v0", game=results.games["scalar"])
+    best = optimum(env, reference=[0.2, 0.3, 0.5]).policy
+    np.testing.assert_allclose(results.speakers[0], best, atol=1e-8)
+    assert results.tables[2]["cross_play"].diagonal().tolist() == pytest.approx(
+        results.runs["success"][4:].tolist()
+    )
+    last = results.seed_curves().groupby(["setting", "seed"]).last()
+    assert last["success"].tolist() == results.runs["success"][2:].tolist()
+
+
+def test_runs_that_the_first_version_scored_otherwise_are_not_joined(tmp_path):
+    shutil.copy(STORED / "runs.sqlite", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "runs.sqlite")) as database, database:
+        ((content,),) = database.execute("SELECT content FROM manifest")
+        manifest = json.loads(zlib.decompress(content))
+        manifest["settings"][1]["agent.gamma"] = 0.5
+        content = zlib.compress(json.dumps(manifest).encode())
+        database.execute("UPDATE manifest SET content = ?", [content])
+    with pytest.raises(ValueError, match="has changed since they ran"):
+        small(agents=["rsa", {"kind": "sac-rsa", "gamma": 0.5}], seeds=3, out=tmp_path)
+    assert len(load_results(tmp_path).runs) == 4
 
 
 def test_a_folder_of_the_first_version_extends(tmp_path, done):

@@ -52,6 +52,13 @@ def test_a_comparison_is_complete_and_self_contained(page, make_results):
     assert not re.search(r'<script|<link|url\(|(src|href)="(?!data:|#)', text)
 
 
+def test_a_flat_curve_gets_no_panel(page, make_results):
+    results = make_results(noises=[0.1, 0.2])
+    results.curves.loc[results.curves["metric"] == "critic_loss", "mean"] = 0.0
+    losses = [name for name in pictures(page(results)) if name.startswith("SAC-RSA")]
+    assert losses == ["SAC-RSA in training: Actor loss", "SAC-RSA in training: Entropy"]
+
+
 def test_users_text_stays_text(page, make_results, awkward):
     game = Game(np.ones((len(awkward), 2)), utterances=awkward, meanings=["青い\0", "</svg>"])
     results = make_results(game, speakers=('<i class="x">', "_$a$"))
