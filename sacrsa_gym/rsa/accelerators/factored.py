@@ -127,9 +127,14 @@ class FloatKernel:
         if (speaker.power == 1).all():
             weights = exp(speaker.log_weights)
             totals = self._product(weights, self.truth)
-            if totals.min() >= SMALLEST_SUM:
+            underflowed = _raise_underflows(totals)
+            if not (underflowed.any() and self._by_meaning.is_sparse):
                 table = np.multiply(self.truth, weights[..., None], order=self.order).mT
-                return np.divide(table, totals[..., None], out=table)
+                table /= totals[..., None]
+                if underflowed.any():
+                    points = _span(underflowed)
+                    table[points] = self._by_meaning.distributions(*speaker.take(points))
+                return table
         return self._by_meaning.distributions(*speaker)
 
     def _log_normalisers_safely(self, speaker: Factors, log_prior: Floats) -> Floats:
