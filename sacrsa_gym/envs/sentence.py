@@ -135,7 +135,7 @@ class Sentence(Dynamics):
         policy, beliefs, total = self._checked(policy, "policy"), self.audience.mean(), 0.0
         for meanings in self._in_parts(np.flatnonzero(self.asked)):
             problem = TreeProblem(self.states, meanings, beliefs[:, meanings], floor=0.0)
-            total += self.asked[meanings] @ problem.evaluate(policy)
+            total += float(self.asked[meanings] @ problem.evaluate(policy))
         return total
 
     def count_messages(self) -> float:

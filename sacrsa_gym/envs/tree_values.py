@@ -92,8 +92,8 @@ class TreeProblem:
     def _rows(self, policy: Policy, prefixes: Ints, name: str) -> Floats:
         """`[prefix, meaning, word]`."""
         states = prefixes[:, None] * self.states.meanings + self.meanings
-        if isinstance(policy, WordTable) or not callable(policy):
-            return policy[states]  # type: ignore[index]
+        if isinstance(policy, WordTable | np.ndarray):
+            return policy[states]
         masks = self.states.tree.mask(prefixes).repeat(len(self.meanings), axis=0)
         rows = checked_answer(policy, self.states.observe(states.ravel()), masks, name)
         return rows.reshape(*states.shape, -1)

@@ -49,6 +49,7 @@ def suite(
     for agent in agents if isinstance(agents, list | tuple) else [agents]:
         if fixed := isinstance(agent, Mapping) and FIXED & agent.keys():
             raise ValueError(f"The suite's tasks set {' and '.join(sorted(fixed))}. Leave it out.")
+    options.setdefault("evaluations", 1)
     folder = None if out is None else _free_folder(out)
 
     chosen = [checks.one_of("task", one, TASKS) for one in _listed(tasks)]
@@ -63,7 +64,7 @@ def suite(
         seeds=seeds,
         out=folder and folder / RUNS,
         check_first=False,
-        **{"evaluations": 1} | options,
+        **options,
     )
     scores = scored(results, rungs)
     if folder is not None:

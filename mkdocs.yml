@@ -1,0 +1,42 @@
+site_name: sacrsa
+site_description: Pragmatic language use as maximum-entropy reinforcement learning, with exact optima
+use_directory_urls: false  # So that the site also opens from the disk.
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+markdown_extensions:
+  - pycon  # Sets the examples in docstrings as code.
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - pymdownx.snippets: {check_paths: true, dedent_subsections: true}
+  - toc: {permalink: true, toc_depth: 3}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [., agents]
+          options:
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_toc_entry: false
+            show_source: false
+
+nav:
+  - index.md
+  - Tutorials:
+      - tutorials/your-agent.md
+      - tutorials/your-lexicon.md
+      - tutorials/your-sentences.md
