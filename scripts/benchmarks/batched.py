@@ -20,8 +20,8 @@ BEST_LOSS = -np.log(5 / 4)  # On `example` at temperature 1; docs/theory.md deri
 
 def train(runs: int, copies: int) -> None:
     envs = gym.make_vec(ID, runs * copies, listener="noisy")
-    policies = DiscreteSAC(envs, seed=range(runs)).learn(STEPS).policy_table()
-    assert regret(envs, policies).max() <= 0.01
+    agent = DiscreteSAC(envs, seed=range(runs)).learn(STEPS)
+    assert regret(envs, agent).max() <= 0.01
 
 
 def descend(**settings: Any) -> None:

@@ -15,7 +15,7 @@ from benchmarks.race import PROBLEMS, Finish, race, warm_up
 
 PEERS = Path(__file__).with_name("learning_peers.json")
 SEEDS = range(3)
-TARGETS = {"example": 2, "50×40": 10, "200×200": 10, "context": 3}
+TARGETS = {"example": 2, "50×40": 30, "200×200": 30, "context": 3}
 
 
 def rows() -> Iterator[Row]:

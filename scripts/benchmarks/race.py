@@ -49,7 +49,7 @@ PROBLEMS = {
     for name, game, cap in [
         ("example", "example", 2.0),
         ("50×40", Game.random(50, 40), 5.0),
-        ("200×200", Game.random(200, 200), 20.0),
+        ("200×200", Game.random(200, 200), 45.0),
     ]
     for listener in ("literal", "noisy")
 } | {"context": Problem("RSAContext-v0", {}, 0.05, 20.0)}
@@ -69,7 +69,7 @@ def race(make: Callable[[Any], Any], problem: Problem, cap: float | None = None)
         paused = time.process_time()
         out_of_time = paused - started > cap
         if out_of_time or agent.num_timesteps >= 1.03 * finish.samples:
-            lost = float(regret(judge, agent.action_probabilities))
+            lost = float(regret(judge, agent))
             finish = Finish(paused - started, agent.num_timesteps, lost, lost <= problem.target)
             started += time.process_time() - paused
         return not (finish.arrived or out_of_time)

@@ -17,7 +17,7 @@ from sacrsa_agents.sac.tables.buffer import ROUNDING, Buffer, totals
 from sacrsa_agents.sac.tables.successors import Edges
 from sacrsa_gym.probability import Bools, Floats, normalise
 
-DOUBT = 0.5  # Standard errors that are added to an action's temperature.
+DOUBT = 0.4  # Standard errors that are added to an action's temperature.
 EVEN_SHARE = 0.03  # Of plausibility. It makes every estimate converge, however unlucky.
 DISCOUNT = 0.9  # Of uncertainty ahead, so that the nearest is sought first.
 DEPTH = 128  # The most steps to look ahead.
@@ -25,13 +25,15 @@ CHECKS = 0.01  # Until some reward proves noisy, repeats are this rare beside ne
 GENERATIONS = 2  # How many earlier states an untried action is judged by.
 
 
-def plan(buffer: Buffer, edges: Edges, q: Floats, temperatures: Floats) -> tuple[Floats, Floats]:
+def plan(
+    buffer: Buffer, edges: Edges, q: Floats, temperatures: Floats, residual: Floats
+) -> tuple[Floats, Floats]:
     """Two [row, action] tables of weights: for an action's next visit, and for those after it.
 
     There are two kinds of uncertainty: an action is untried, or its mean has a variance that falls
     as 1 / count. Under noise, each kind gets half of the episodes.
     """
-    tried, residual = buffer.counts > 0, buffer.residual()
+    tried = buffer.counts > 0
     policy, starts = plausibility(buffer, edges, q, temperatures, residual), _starts(buffer, edges)
 
     def seeking(uncertainty: Array, share: float | Floats) -> Floats:

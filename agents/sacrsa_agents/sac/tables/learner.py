@@ -84,8 +84,10 @@ class Tables:
 
     def next_update(self, steps: int) -> int:
         """The count of steps at which the round that begins at `steps` ends."""
-        # An update costs as much as the table is large, so a large table's first rounds double.
-        length = max(SHORTEST_ROUND, min(steps, self._cells // 8, 2**11), steps // GROWTH)
+        length = max(SHORTEST_ROUND, steps // GROWTH)
+        if not self.task.metadata.get("several_steps", True):
+            # With no paths to plan, little is lost by doubling up to the size of the table.
+            length = max(length, min(steps, self._cells // 2, 2**13))
         if self._learning_rate:
             length = min(length, int(np.ceil(0.25 / self._learning_rate)))
         return max(steps + (self._train_freq or length), self._learning_starts)
@@ -113,8 +115,9 @@ class Tables:
             self._target *= (temperature.reward_scale / scale)[buffer.runs, None]
         # A long round is among what is forgotten, so something must be kept.
         keep = max((1 - self._learning_rate) ** (steps - self._updated_at), 1e-3)
+        residual = keep * buffer.residual()
         if self._shrinks:
-            self._shrinkage.end_round(keep)
+            self._shrinkage.end_round(residual > 0, keep)
         if keep < 1:
             self._forget(keep)
         self._updated_at = steps
@@ -122,7 +125,7 @@ class Tables:
         edges, temperatures = self._successors.edges(), temperature.values[buffer.runs, None]
         q, self._target[:] = self._fit(edges)
         policy, values = soft_policy(q, buffer.log_prior(), temperatures)
-        self._behaviour.set(*self._plan(q, policy, edges))
+        self._behaviour.set(*self._plan(q, policy, edges, residual))
 
         visits = buffer.counts.sum(axis=-1)
         samples = buffer.total(visits)
@@ -136,7 +139,7 @@ class Tables:
         self._q = None if len(edges.cells) else q  # Further backups may still change it.
         return {
             "actor_loss": -buffer.total(shares * values),
-            "critic_loss": buffer.residual() / samples,
+            "critic_loss": residual / samples,
             "entropy": entropies,
         }
 
@@ -194,11 +197,13 @@ class Tables:
         settings = self.task.gamma, self._tau, self._backups
         return critic.fit(self.buffer, rewards, edges, self._target, temperatures, *settings)
 
-    def _plan(self, q: Floats, policy: Floats, edges: Edges) -> tuple[Floats, Floats]:
+    def _plan(
+        self, q: Floats, policy: Floats, edges: Edges, residual: Floats
+    ) -> tuple[Floats, Floats]:
         if not self._explores:
             return policy, policy
         if not self._teaches:
-            return plan(self.buffer, edges, q, self.task.temperature.values)
+            return plan(self.buffer, edges, q, self.task.temperature.values, residual)
         # This listener learns from all that is said, so steady exploring would wear its language
         # down to babble. Try each action once; then speak by the policy, ever less at random.
         share = TEACHING_SHARE / (1 + self._updated_at / (4 * self._cells))

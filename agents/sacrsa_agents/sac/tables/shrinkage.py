@@ -14,9 +14,9 @@ from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac.tables.buffer import Buffer, totals
 from sacrsa_gym import checks
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Bools, Floats
 
-STRENGTHS = np.array([0, 0.1, 0.3, 1, 2, 4, 8, 16, 32, 64])  # The candidates for k.
+STRENGTHS = np.array([0, 0.25, 1, 3, 6, 12, 18, 25, 35, 50])  # The candidates for k.
 
 
 class Shrinkage:
@@ -37,10 +37,9 @@ class Shrinkage:
         k, overall = strengths[buffer.runs, None], self._overall()[buffer.runs, None]
         return means + (overall - means) * (k / np.maximum(buffer.counts + k, 1e-300))
 
-    def end_round(self, keep: float) -> None:
+    def end_round(self, noisy: Bools, keep: float) -> None:
         """Score each k on this round's rewards, before the buffer forgets all but `keep`."""
-        noisy = self._buffer.residual() > 0  # Without noise, errors could only be rounding.
-        if noisy.any():
+        if noisy.any():  # Without noise, errors could only be rounding.
             self._errors = keep * (self._errors + noisy * self._new_errors())
         self._counts, self._sums = (
             keep * self._buffer.counts.ravel(),
