@@ -63,7 +63,7 @@ def participants(rng: np.random.Generator, people: int) -> pd.Series:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("experiments", type=int, nargs="?", default=400)
+    parser.add_argument("experiments", type=int, nargs="?", default=200)
     experiments, rng = parser.parse_args().experiments, np.random.default_rng(0)
     for study, size in (coverage, experiments), (selection, experiments // 8), (participants, 60):
         print(f"\n{study.__doc__}\n{study(rng, max(size, 1)).round(3).to_string()}", flush=True)

@@ -106,6 +106,6 @@ def _ranges(own: dict[str, Any], free: Mapping[str, Range]) -> dict[str, Any]:
     if len(free) > MOST_FREE:
         raise ValueError(f"free has {len(free):,} parameters, and a fit takes at most {MOST_FREE}.")
     for name in free.keys() & own.keys():
-        if own[name] is not FREE:
+        if not isinstance(own[name], str):
             raise ValueError(f"{name} is given twice. Leave it out of free.")
     return own | dict(free)

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from sacrsa_agents.fitting.priors import Priors, priors_of
+from sacrsa_agents.fitting.signature import as_function, parameters_of, roles_of
 from sacrsa_agents.fitting.trials import Trials
 from sacrsa_gym import checks
-from sacrsa_gym.games import Game, GameLike, as_game
+from sacrsa_gym.games import Game, GameLike
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.rsa import solve
 from sacrsa_gym.rsa.incremental import with_word_costs
@@ -37,6 +38,10 @@ class Lexicon(NamedTuple):
         """Whether the variant holds no arrays of its own, so that any scenes can share a batch."""
         return self.variant.keys() <= {*CONVENTIONS, "rationality"}
 
+    @property
+    def latent_values(self) -> int:
+        return len(self.variant["latents"].weights) if "latents" in self.variant else 1
+
 
 class Lexica:
     """A lexicon for each game in the trials, and for each condition if conditions differ.
@@ -61,12 +66,12 @@ class Lexica:
         example: Mapping[str, float],
         variant: Mapping[str, Any],
     ) -> None:
-        self._function = model if callable(model) else _constant(model, trials)
+        self._function = as_function(model, trials)
         self._variant, self._example = variant, example
         self._literal_conventions: Mapping[str, str] = {}
         arguments = inspect.signature(self._function).parameters
-        self.names = _parameters(arguments, example, is_function=callable(model))
-        roles = _roles(arguments, trials)
+        self.names = parameters_of(arguments, example, is_function=callable(model))
+        roles = roles_of(arguments, trials)
 
         differ = ["game", "condition"] if "condition" in roles or priors is not None else ["game"]
         self.of_trial = trials.frame.groupby(differ, sort=False).ngroup().to_numpy()
@@ -82,21 +87,22 @@ class Lexica:
             self._priors = priors_of(priors, trials, games)
             self.examples = self._build(example)
 
-    def __call__(self, values: Mapping[str, float]) -> list[Lexicon]:
-        """The lexica at these values of the parameters."""
-        if not self.names:
-            return self.examples
-        lexica = self._build(values)
-        for (game, *_), (first, *_) in zip(lexica, self.examples, strict=True):
-            if (game.utterances, game.meanings) != (first.utterances, first.meanings):
-                raise ValueError(
-                    f"The model's utterances or meanings change with {', '.join(self.names)}. "
-                    "Return the same labels, in the same order, at every value."
-                )
+    def __call__(self, values: Floats) -> list[list[Lexicon]]:
+        """The lexica at each row of `values` [point, parameter], in the order of `names`."""
+        self._check_unchanged()
+        lexica = [self._build(dict(zip(self.names, row, strict=True))) for row in values.tolist()]
+        for at_point in lexica:
+            for (game, *_), (first, *_) in zip(at_point, self.examples, strict=True):
+                if (game.utterances, game.meanings) != (first.utterances, first.meanings):
+                    raise ValueError(
+                        f"The model's utterances or meanings change with {', '.join(self.names)}. "
+                        "Return the same labels, in the same order, at every value."
+                    )
         return lexica
 
     def literal(self, conventions: Mapping[str, str]) -> Self:
         """The lexica of a baseline with these conventions."""
+        self._check_unchanged()
         literal = copy.copy(self)
         literal._literal_conventions = conventions
         literal.examples = literal._build(self._example)
@@ -106,6 +112,16 @@ class Lexica:
     def is_literal(self) -> bool:
         """Whether these are a baseline's."""
         return bool(self._literal_conventions)
+
+    def _check_unchanged(self) -> None:
+        """A fit calls the model again long after it was made, when its variables may have moved."""
+        for now, then in zip(self._build(self._example), self.examples, strict=True):
+            if not all(map(np.array_equal, _numbers(now), _numbers(then))):
+                raise ValueError(
+                    "The model gave another game than before, at the same values. It must not be "
+                    "random, nor read a variable that has changed since the fit, such as a loop's. "
+                    "Bind such a variable with functools.partial."
+                )
 
     def _build(self, values: Mapping[str, float]) -> list[Lexicon]:
         numbers = {name: values[name] for name in self.names}
@@ -150,56 +166,8 @@ class Lexica:
         return Lexicon(game, game.prior, variant)
 
 
-def _constant(model: Any, trials: Trials) -> Callable[..., Game]:
-    """A model with no parameters: one game, or one for each name in the `game` column."""
-    if not isinstance(model, Mapping) or not model or model.keys() & {"truth", "file"}:
-        only = as_game(model)
-        return lambda: only
-    games = {str(name): as_game(game) for name, game in model.items()}
-    if "game" not in trials.names and len(games) == 1:
-        return lambda: next(iter(games.values()))
-    if "game" in trials.names:
-        trials.check("game", games)
-    return lambda game: games[game]
-
-
-def _parameters(
-    arguments: Mapping[str, inspect.Parameter], example: Mapping[str, float], is_function: bool
-) -> list[str]:
-    """The names in `example` that go to the model. RSA's own four go only if it names them."""
-    own, takes_any = list(example)[4:], any(a.kind is a.VAR_KEYWORD for a in arguments.values())
-    for name in own:
-        if not is_function:
-            raise ValueError(f"{name!r} is free, so the model must be a function that takes it.")
-        if name in ("game", "condition"):
-            raise ValueError(f"{name!r} is a column of the trials. Call the parameter otherwise.")
-        if not takes_any:
-            checks.one_of("argument of the model", name, arguments)
-    for name, argument in arguments.items():
-        is_needed = argument.default is argument.empty and argument.kind is not argument.VAR_KEYWORD
-        if is_needed and name not in (*example, "game", "condition"):
-            raise ValueError(
-                f"The model takes {name!r}. Give it a range, as in free={{{name!r}: (0, 1)}}."
-            )
-    return [name for name in example if name in own or name in arguments]
-
-
-def _roles(arguments: Mapping[str, inspect.Parameter], trials: Trials) -> list[str]:
-    """The columns whose label the model takes. An argument with a default is the model's own."""
-    source, empty = trials.table.source, inspect.Parameter.empty
-    roles = [
-        role
-        for role in ("game", "condition")
-        if role in arguments and (arguments[role].default is empty or role in trials.names)
-    ]
-    for role in set(roles) - set(trials.names):
-        raise ValueError(
-            f"{source} has no {role!r} column to say which {role} each row belongs to. "
-            f"Add one, or map it, as in {role}=NAME."
-        )
-    if "game" not in roles and (games := trials.frame["game"].nunique()) > 1:
-        raise ValueError(
-            f"{source} names {games} games in its {trials.names['game'][0]!r} column, but one game "
-            "was given. Give each game under its name, or a model with the argument `game`."
-        )
-    return roles
+def _numbers(lexicon: Lexicon) -> list[Any]:
+    variant = dict(lexicon.variant)
+    latents = vars(variant.pop("latents")).values() if "latents" in variant else ()
+    arrays = [x for x in latents if isinstance(x, np.ndarray)]
+    return [lexicon.game.truth, lexicon.game.costs, lexicon.prior, *variant.values(), *arrays]

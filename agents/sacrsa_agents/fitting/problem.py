@@ -33,16 +33,19 @@ class Problem:
         rationality, depth, cost_weight = self.space.parameters[: COST_WEIGHT + 1]
         variant, moot = self.lexica.examples[0].variant, []
         spread, are_costs_free = self._costs()
+        if self.hidden and not rationality.usual:
+            raise ValueError("The model returns its own rationality, so do not give fit one.")
         if self.hidden:
             rationality = rationality.at(1)
         if depth.usual and variant.get("incremental"):
             depth = depth.at(1)
-        if cost_weight.usual and are_costs_free:
-            cost_weight = cost_weight.at(1)  # It would only trade against the model's own.
-        elif not spread and cost_weight.low < cost_weight.high:
-            cost_weight = cost_weight.at(np.clip(1, cost_weight.low, cost_weight.high))
-            moot.append("cost_weight")
-        cost_weight = cost_weight.in_units(1 / (spread or 1))
+        if "cost_weight" not in self.lexica.names:
+            if cost_weight.usual and are_costs_free:
+                cost_weight = cost_weight.at(1)  # It would only trade against the model's own.
+            elif not spread and cost_weight.low < cost_weight.high:
+                cost_weight = cost_weight.at(float(np.clip(1, cost_weight.low, cost_weight.high)))
+                moot.append("cost_weight")
+            cost_weight = cost_weight.in_units(1 / (spread or 1))
         space = self.space.with_(rationality, depth, cost_weight)
         return replace(self, space=space, moot=tuple(moot))
 
@@ -55,7 +58,7 @@ class Problem:
         rationality, depth, cost_weight = self.space.parameters[: COST_WEIGHT + 1]
         spread, are_costs_free = self._costs()
         weights = [cost_weight]
-        if spread:
+        if spread and "cost_weight" not in self.lexica.names:
             free = Parameter.given("cost_weight", FREE).in_units(1 / spread).signed_as(cost_weight)
             weights = [free.at(1), free] if are_costs_free else [free]
         given = {"prior_in": "all", "semantics": "direct"} | self.lexica.examples[0].conventions
@@ -73,7 +76,8 @@ class Problem:
     @property
     def hidden(self) -> tuple[str, ...]:
         """RSA's parameters that the model sets itself."""
-        return ("rationality",) if "rationality" in self.lexica.examples[0].variant else ()
+        is_set = all("rationality" in lexicon.variant for lexicon in self.lexica.examples)
+        return ("rationality",) if is_set and "rationality" not in self.lexica.names else ()
 
     def surface(self) -> Surface:
         """The log-likelihood of the choices."""
@@ -110,8 +114,9 @@ class Problem:
 
     def _costs(self) -> tuple[float, bool]:
         """How far apart costs lie, and whether the model's parameters move them."""
-        values = self.space.values(self.space.scatter(3 if self.lexica.names else 1)).tolist()
-        lexica = [self.lexica(dict(zip(self.space.names, row, strict=True))) for row in values]
+        values = self.space.values(self.space.scatter(3))
+        columns = [self.space.names.index(name) for name in self.lexica.names]
+        lexica = self.lexica(values[:, columns]) if columns else [self.lexica.examples]
         costs = np.array(
             [np.hstack([x.game.costs - x.game.costs.min() for x in at]) for at in lexica]
         )

@@ -41,6 +41,11 @@ class Fit:
         self._best = self._surface.space.values(self._peaks.best().points)
         self.estimates: dict[str, float] = self._frame(self._best).to_dict("records")[0]  # type: ignore[assignment]
         chances = self._surface.likelihood(self._surface.space.names, self._best)[0]
+        if np.isnan(chances).any():
+            raise ValueError(
+                "RSA cannot be solved precisely, or does not converge, wherever it was tried. "
+                "Give a smaller depth, or a wider range of rationality."
+            )
         self.log_likelihood = float(problem.choices.counts @ log(chances))
 
     @cached_property
@@ -250,7 +255,11 @@ class Fit:
         )
 
     def table(self) -> pd.DataFrame:
-        """The fit beside the literal baseline, as a data frame of text for people."""
+        """The fit beside the literal baseline, as `print` and `sacrsa fit` show it.
+
+        Returns:
+            A data frame of text, with the columns "RSA", "95% interval" and "Literal".
+        """
         literal, rows = self.literal, {}
         unused = {*uncertainty.idle(literal._surface), *literal._problem.moot, "rationality"}
         baseline = {k: f"{value:.3g}" for k, value in literal.estimates.items() if k not in unused}
@@ -270,7 +279,11 @@ class Fit:
         return pd.DataFrame.from_dict(rows, "index", columns=["RSA", "95% interval", "Literal"])
 
     def to_dict(self) -> dict[str, Any]:
-        """The estimates, scores, cells and notes, ready for JSON. What is infinite becomes None."""
+        """The estimates, scores, cells and notes, as `sacrsa fit --json` prints them.
+
+        Returns:
+            A dict that JSON can hold. What is infinite becomes None.
+        """
         names = "estimates", "intervals", "unidentified", "fixed", "left_out", "notes"
         scores = "log_likelihood", "correlation", "pooled_correlation"
         literal = {name: getattr(self.literal, name) for name in scores}

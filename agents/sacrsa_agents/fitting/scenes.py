@@ -3,7 +3,7 @@
 That axis is last in memory. NumPy then sums over a scene's few objects as fast as it adds arrays.
 """
 
-import contextlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sacrsa_agents.fitting.lexica import CONVENTIONS, Lexicon
+from sacrsa_agents.fitting.single import cut_down, cut_latents, solved
 from sacrsa_agents.fitting.space import CONVERGED, COST_WEIGHT, DEPTH, RATIONALITY
-from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints, normalise
-from sacrsa_gym.rsa import ConvergenceError, Latents, PrecisionError, solve
-from sacrsa_gym.rsa.latent_steps import LatentArrays
 from sacrsa_gym.rsa.logspace import exp
 from sacrsa_gym.rsa.recursion import Recursion
 
@@ -82,7 +80,9 @@ def tables(
     recursion = Recursion(truth, prior, costs, rationality, cost_weight, **first.conventions)
     if "latents" in first.variant:
         latents = [stack.lexica[place][scenes.lexicon[0]].variant["latents"] for place in places]
-        recursion = replace(recursion, latents=_cut(latents, scenes.utterances, scenes.objects))
+        recursion = replace(
+            recursion, latents=cut_latents(latents, scenes.utterances, scenes.objects)
+        )
 
     depth = values[0, DEPTH]
     if depth < CONVERGED and first.variant.keys() <= {*CONVENTIONS, "latents", "rationality"}:
@@ -92,13 +92,15 @@ def tables(
         speaker, listener = np.zeros(truth.mT.shape), np.zeros(truth.shape)
         doubtful = np.arange(len(truth))
 
-    scene, point = np.divmod(doubtful, len(places))
-    for number, place in set(zip(scene.tolist(), places[point].tolist(), strict=True)):
-        rows = doubtful[(scene == number) & (places[point] == place)]
-        lexicon = stack.lexica[place][scenes.lexicon[number]]
-        present = scenes.utterances[:, number], scenes.objects[:, number]
-        parameters = rationality[rows], depth, cost_weight[rows]
-        speaker[rows], listener[rows] = _solve(lexicon, *present, *parameters)
+    alike = defaultdict(list)
+    for row in doubtful.tolist():
+        alike[row // len(places), places[row % len(places)]].append(row)
+    for (scene, place), rows in alike.items():
+        lexicon = stack.lexica[place][scenes.lexicon[scene]]
+        game, variant = cut_down(lexicon, scenes.utterances[:, scene], scenes.objects[:, scene])
+        level = None if depth == CONVERGED else int(depth)
+        found = solved(game, variant, level, rationality[rows], cost_weight[rows])
+        speaker[rows], listener[rows] = found
     return speaker, listener, cost_weight[:, None] * costs
 
 
@@ -138,65 +140,3 @@ def _doubtful(recursion: Recursion, depth: int) -> Ints:
     up, down = (_recurse(replace(part, truth=part.truth * (1 + e)), depth) for e in (error, -error))
     gaps = [np.abs(one - other).max(axis=(1, 2)) for one, other in zip(up, down, strict=True)]
     return risky[np.maximum(*gaps) > 1e-5]
-
-
-def _solve(
-    lexicon: Lexicon,
-    utterances: Ints,
-    objects: Ints,
-    rationality: Floats,
-    depth: float,
-    cost_weight: Floats,
-) -> tuple[Floats, Floats]:
-    """One scene's tables from `solve`. Where it has none they are 0, which a search avoids."""
-    game, variant = lexicon.game, dict(lexicon.variant)
-    truth, prior = game.truth[np.ix_(utterances, objects)], lexicon.prior[objects]
-    variant.pop("rationality", None)
-    if "channel" in variant:
-        variant["channel"] = normalise(np.asarray(variant["channel"])[np.ix_(*[utterances] * 2)])
-    if "word_costs" in variant:
-        words = {word for place in utterances for word in game.utterances[place].split()}
-        variant["word_costs"] = {w: c for w, c in variant["word_costs"].items() if w in words}
-    if "latents" in variant:
-        cut = vars(_cut([variant["latents"]], utterances[:, None], objects[:, None]))
-        variant["latents"] = Latents(**{k: v[0] if np.ndim(v) else v for k, v in cut.items()})
-
-    speaker, listener = np.zeros((2, len(rationality), *truth.shape))
-    speaker = speaker.mT
-    if (truth @ prior).any():
-        labels = [game.utterances[place] for place in utterances]
-        scene = Game(truth, prior, game.costs[utterances], labels)
-        level = None if depth == CONVERGED else int(depth)
-        for row, (r, weight) in enumerate(zip(rationality, cost_weight, strict=True)):
-            with contextlib.suppress(ConvergenceError, PrecisionError):
-                solution = solve(scene, r, level, cost_weight=weight, **variant)
-                speaker[row], listener[row] = solution.speaker, solution.listener
-    return speaker, listener
-
-
-def _cut(latents: Sequence[Latents], utterances: Ints, objects: Ints) -> LatentArrays:
-    """Each point's latents in each scene, along one leading axis."""
-    u, m, everywhere = utterances.T[:, :, None], objects.T, np.zeros(objects.shape[1], int)
-
-    def cut(name: str, *index: Ints, axis: int = 2) -> Floats | None:
-        if getattr(latents[0], name) is None:
-            return None
-        array = np.stack([getattr(one, name) for one in latents])
-        picked = (
-            array[(slice(None),) * axis + index] if index else array[..., None][..., everywhere]
-        )
-        by_scene = np.moveaxis(picked, axis, 0)
-        return by_scene.reshape(-1, *by_scene.shape[2:])
-
-    answers = cut("questions", m)
-    return LatentArrays(
-        cut("weights"),  # type: ignore[arg-type]
-        cut("truth", u, m[:, None]),
-        # The answers are numbered again, each by the first object that gives it.
-        None if answers is None else (answers[..., None] == answers[..., None, :]).argmax(axis=-1),
-        cut("informativeness"),
-        cut("social"),
-        cut("values", m, axis=1),
-        cut("observation", m),
-        latents[0].belief,
-    )

@@ -37,7 +37,7 @@ class Surface:
     def logs(self, points: Floats) -> Floats:
         """Log-probabilities [point, cell]."""
         chances = self.likelihood(self.space.names, self.space.values(points))
-        return np.log(np.maximum(chances, SMALLEST_PROBABILITY))
+        return np.log(np.fmax(chances, SMALLEST_PROBABILITY))
 
     def heights(self, points: Floats) -> Floats:
         """Every row's height at each point, [row, point]."""

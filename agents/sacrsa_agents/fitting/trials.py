@@ -37,8 +37,8 @@ class Trials:
 
     def error(self, row: int, role: str, problem: object) -> ValueError:
         """An error that names the cell in which `row` has its `role`."""
-        stand_in = {"meaning": "target", "scene": "distractors"}.get(role, role)
-        name = (self.names.get(role) or self.names[stand_in])[0]
+        stand_in = self.names.get("target", self.names["utterance"])
+        name = self.names.get(role, stand_in)[0]
         return self.table.error(row, name, str(problem))
 
     def check(self, role: str, known: Collection[str]) -> None:

@@ -1,10 +1,12 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from sacrsa_agents import fit
 from sacrsa_gym import Game, solve
-from sacrsa_gym.rsa import Latents
+from sacrsa_gym.rsa import ConvergenceError, Latents
 
 PLAIN = {"depth": 1, "lapse": 0}
 WORDS = ["red", "dress", "red dress", "blue hat"]
@@ -107,3 +109,35 @@ def test_an_utterance_that_is_true_only_at_some_values_is_still_counted():
 def test_bad_models_are_named(model, free, message):
     with pytest.raises(ValueError, match=message):
         fit(expected_counts(graded(0.8)), model, free=free, **PLAIN)
+
+
+def test_a_model_that_weighs_its_own_costs_is_not_weighed_twice():
+    def model(cost_weight):
+        return graded(0.8).replace(costs=cost_weight * np.arange(4))
+
+    result = fit(expected_counts(model(0.3)), model, free={"cost_weight": (0, 2)}, **PLAIN)
+    assert result.estimates["cost_weight"] == pytest.approx(0.3, abs=1e-4)
+
+
+def test_a_model_that_has_changed_since_its_fit_is_refused():
+    shrink = 1
+    data = expected_counts(graded(0.8))
+    result = fit(data, lambda x: graded(shrink * x), free={"x": (0, 1)}, **PLAIN)
+    shrink = 0.5
+    for later in (result.posterior, result.table):
+        with pytest.raises(ValueError, match="another game than before"):
+            later()
+
+
+def test_a_fit_survives_pickling():
+    result = fit(expected_counts(graded(0.8)), graded(0.7), resamples=20, **PLAIN)
+    assert pickle.loads(pickle.dumps(result)).intervals == result.intervals
+
+
+def test_a_recursion_that_solve_gives_up_on_is_no_fit(monkeypatch):
+    def give_up(*_, **__):
+        raise ConvergenceError("It still moves.")
+
+    monkeypatch.setattr("sacrsa_agents.fitting.single.solve", give_up)
+    with pytest.raises(ValueError, match="does not converge"):
+        fit(expected_counts(graded(0.8)), graded(0.8), depth=None, rationality=1.001)
