@@ -76,16 +76,17 @@ class SACRSA(DiscreteSAC):
     def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
         """How a sweep trains this agent on `env`, or None if it cannot."""
         if game_of(env) is not None:
-            return Traits("SAC-RSA", runs=16)
+            return Traits("SAC-RSA", runs=16, takes_reference=False)
         tables = super().traits(env, {})
         if not (
             tables and env.metadata.get("one_word") and env.single_observation_space.shape == ()
         ):
             return None
-        return replace(tables, title="SAC-RSA", steps=1000 if env.metadata["open_seat"] else None)
+        steps = 1000 if env.metadata["open_seat"] else None
+        return replace(tables, title="SAC-RSA", steps=steps, takes_reference=False)
 
     def listener_table(self) -> Floats:
-        """The critic's listener, `[utterance, meaning]`."""
+        """The critic's listener, `[utterance, meaning]`. It refuses if the rewards hide that."""
         return self._by_run(self.learner.listener())
 
     def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner:

@@ -13,6 +13,8 @@ from sacrsa_agents.sac_rsa.model import NEVER, Actor, entropy, loss, step_size
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, normalise, soft_maximum
 
+HIGHEST_FLOOR = -10  # It hides probabilities below 0.00005.
+
 
 class SampledLearner(Tables):
     """The critic is the tabular least-squares fit, and the actor descends the shared loss.
@@ -71,6 +73,14 @@ class SampledLearner(Tables):
 
     def listener(self) -> Floats:
         """Meanings never tried with an utterance share whatever its other meanings leave over."""
+        rules = self.task.metadata
+        if rules["reward"] == "log" and (
+            rules["together"] or rules["reward_floor"] > HIGHEST_FLOOR
+        ):
+            raise ValueError(
+                "Log rewards cannot reveal a population that is addressed together, or what lies "
+                f"below a reward_floor above {HIGHEST_FLOOR}. Train with reward='probability'."
+            )
         counts = self.look_up(self.buffer.counts, self._meanings, 0.0).mT
         table = self._understood.mT / np.where(counts > 0, counts, np.inf)
         prior = self._prior()[:, None]

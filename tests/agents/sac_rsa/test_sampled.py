@@ -59,3 +59,11 @@ def test_a_run_is_the_same_alone_and_in_a_batch():
     np.testing.assert_array_equal(
         learn([3, 5], 8).listener_table()[1], learn(5, 4).listener_table()
     )
+
+
+@pytest.mark.parametrize(
+    "settings", [{"reward_floor": -2}, {"listener": {"kind": "population", "together": True}}]
+)
+def test_a_listener_that_log_rewards_hide_is_refused(settings):
+    with pytest.raises(ValueError, match="reward='probability'"):
+        SACRSA(gym.make("RSAReferential-v0", **settings)).learn(100).listener_table()

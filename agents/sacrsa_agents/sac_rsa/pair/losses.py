@@ -1,8 +1,5 @@
 """The shared loss from sampled messages, and the penalty that favours a compositional language."""
 
-import math
-
-import torch
 from torch import Tensor
 
 DISCOUNT = 0.75
@@ -27,9 +24,7 @@ def sampled_loss(log_policy: Tensor, q: Tensor, temperature: Tensor) -> Tensor:
 def link_penalty(links: Tensor, updates: Tensor) -> Tensor:
     """A group lasso on `links` [run, position, attribute], which fades as `updates` grow.
 
-    Each position gets its strongest link at a discount, or as many as it needs if the attributes
-    outnumber the positions.
+    Each position gets its strongest link at a discount, and so tends to keep only that one.
     """
-    positions, attributes = links.shape[1:]
-    strongest = links.topk(math.ceil(attributes / positions)).values
-    return (links.sum((1, 2)) - DISCOUNT * strongest.sum((1, 2))) * 0.5 ** (updates / HALF_LIFE)
+    by_position = links.sum(-1) - DISCOUNT * links.amax(-1)
+    return by_position.sum(-1) * 0.5 ** (updates / HALF_LIFE)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from sacrsa_agents.sac.networks import MLP, Linear, PerRun
+from sacrsa_agents.sac.networks import Linear, PerRun
 from sacrsa_agents.sac.streams import Streams
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
 from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
@@ -15,6 +16,8 @@ from sacrsa_gym.signalling import SignallingGame
 
 EMBEDDING = 32
 """The width of a symbol, as a GRU takes it in."""
+GAIN = 3.0
+"""Scales the inputs and logits of networks with hidden layers, so that a language forms sooner."""
 
 
 def new_speaker(game: SignallingGame, streams: Streams, settings: PairSettings) -> Speaker:
@@ -94,21 +97,19 @@ class LinearListener(Listener):
 class MLPSpeaker(WholeMessageSpeaker):
     def __init__(self, game: SignallingGame, streams: Streams, *hidden: int) -> None:
         super().__init__(game)
-        sizes = [self.values, *hidden, self.length * self.choices]
-        self.network = MLP(streams, sizes, shortcut=True)
+        self.network = _mlp(streams, [self.values, *hidden, self.length * self.choices])
 
     def begin(self, meanings: Tensor) -> Tensor:
-        return self.network(self.features(meanings))
+        return GAIN * self.network(GAIN * self.features(meanings))
 
 
 class MLPListener(Listener):
     def __init__(self, game: SignallingGame, streams: Streams, *hidden: int) -> None:
         super().__init__(game)
-        sizes = [self.length * self.choices, *hidden, self.values]
-        self.network = MLP(streams, sizes, shortcut=True)
+        self.network = _mlp(streams, [self.length * self.choices, *hidden, self.values])
 
     def logits(self, messages: Tensor) -> Tensor:
-        return self.network(self.one_hot(messages).flatten(2))
+        return GAIN * self.network(GAIN * self.one_hot(messages).flatten(2))
 
 
 class GRUSpeaker(Speaker):
@@ -120,10 +121,10 @@ class GRUSpeaker(Speaker):
         self.last = Linear(streams, hidden, self.choices, zero=True)
 
     def begin(self, meanings: Tensor) -> Tensor:
-        return self.first(self.features(meanings)).tanh()
+        return torch.tanh(GAIN * self.first(self.features(meanings)))
 
     def logits(self, state: Tensor) -> Tensor:
-        return self.last(state)
+        return GAIN * self.last(state)
 
     def after(self, state: Tensor, choice: Tensor) -> Tensor:
         return self.cell(self.embed(choice), state)
@@ -141,7 +142,7 @@ class GRUListener(Listener):
         state = torch.zeros(*messages.shape[:2], self.hidden, device=messages.device)
         for choice in messages.unbind(-1):
             state = self.cell(self.embed(choice), state)
-        return self.last(state)
+        return GAIN * self.last(state)
 
 
 class OwnSpeaker(Speaker):
@@ -173,6 +174,12 @@ class OwnListener(Listener):
 
     def logits(self, messages: Tensor) -> Tensor:
         return _with_width("listener_network", self.network(self.one_hot(messages)), self.values)
+
+
+def _mlp(streams: Streams, sizes: Sequence[int]) -> nn.Module:
+    """With tanh between its layers: ReLU units die while the other side still babbles."""
+    hidden = [nn.Sequential(Linear(streams, *two), nn.Tanh()) for two in pairwise(sizes[:-1])]
+    return nn.Sequential(*hidden, Linear(streams, sizes[-2], sizes[-1], zero=True))
 
 
 def _zeros(streams: Streams, rows: int, columns: int) -> nn.Parameter:

@@ -8,7 +8,7 @@ from torch import nn
 from sacrsa_gym import checks
 from sacrsa_gym.signalling import SignallingGame
 
-LEARNING_RATES = {"linear": 0.6, "table": 0.3, "mlp": 0.05, "gru": 0.02}
+LEARNING_RATES = {"linear": 0.6, "table": 0.3, "mlp": 0.015, "gru": 0.025}
 OWN_NETWORK_RATE = 0.01
 SPARSITY = 0.02
 MOST_MEMBERS = 1_000
@@ -30,11 +30,11 @@ class PairSettings:
             current position on. It returns the next symbol's logits, [sample, choice].
         listener_network: Your own listener, likewise. Its module is called with one-hot messages
             [sample, position, choice], and returns each attribute's logits, [sample, value].
-        learning_rate: Adam's step size. The default is 0.6 for "linear", 0.3 for "table", 0.05 for
-            "mlp", 0.02 for "gru", and 0.01 for your own network.
+        learning_rate: Adam's step size. The default is 0.6 for "linear", 0.3 for "table", 0.015 for
+            "mlp", 0.025 for "gru", and 0.01 for your own network.
         sparsity: The weight of a penalty on linear networks for linking one position to several
-            attributes, which is what makes their languages compositional. The default is 0.02. It
-            halves in every 30 updates of a speaker or listener, which leaves the shared loss alone.
+            attributes, which is what makes their languages compositional. It halves every 30
+            updates. The default is 0.02, or 0 if there are fewer positions than attributes.
         batch_size: The meanings in each update; by default 100.
         samples: The messages sent for each of them; by default 4, and at least 2.
         speakers: How many speakers there are; by default 1. One, at random, plays in each update.
@@ -73,7 +73,12 @@ class PairSettings:
             checks.number("learning_rate", self.learning_rate, 1e-12, 1e3)
         if self.sparsity and network != "linear":
             raise ValueError(f"sparsity acts on linear networks only, and this one is {network!r}.")
-        sparsity = SPARSITY * (network == "linear") if self.sparsity is None else self.sparsity
+        has_room = game.messages.length >= len(game.attributes)
+        sparsity = (
+            SPARSITY * (network == "linear" and has_room)
+            if self.sparsity is None
+            else self.sparsity
+        )
         return replace(
             self,
             network=network,
