@@ -115,9 +115,9 @@ def report(
     if out is not None and out.exists():
         raise ValueError(f"{out} exists. Move it, or choose another --out.")
     results = load_results(folder)
-    _show(results)
     out = out or folder / "report.html"
     write_report(results, out)
+    _show(results)
     say(f"Wrote {out}.")
 
 
@@ -134,8 +134,8 @@ def resumable(folder: Path) -> Iterator[None]:
 def _conclude(results: "Results", folder: Path) -> None:
     from sacrsa_agents.reports import write_report
 
+    write_report(results, folder / "report.html")  # First, in case the output's pipe has closed.
     _show(results)
-    write_report(results, folder / "report.html")
     say(f"Wrote {folder / 'results.csv'} and {folder / 'report.html'}.")
     failed = results.runs[results.runs["error"] != ""]
     if len(failed):
