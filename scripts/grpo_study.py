@@ -101,7 +101,8 @@ def main(picture="grpo.png"):
         runs.append((label, panel, regrets, resting))
         last = regrets[:, -1]
         trained = f"{last.mean():.4f} ({last.min():.4f} to {last.max():.4f})"
-        print("|", " | ".join([label, trained, f"{resting:.4f}", *others]), "|", flush=True)
+        cells = [f"{resting:.4f}", *others] if others else [""] * 5
+        print("|", " | ".join([label, trained, *cells]), "|", flush=True)
 
     for choices in VARIANTS:
         resting, words = at_rest(choices)
