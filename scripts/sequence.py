@@ -28,6 +28,6 @@ for listener, steps in STEPS.items():
     agent = DiscreteSAC(envs, seed=SEEDS).learn(steps)
     visits = optimal_visits(envs)
     errors = np.abs(agent.q_values(np.arange(len(visits))) - optimum(envs).q)
-    worst = regret(envs, agent.policy_table()).max()
+    worst = regret(envs, agent).max()
     mean, largest = (errors * visits).sum(axis=(1, 2)).max(), errors[:, visits > 1e-4].max()
     print(f"| {listener} | {steps:,} | {worst:.4f} | {mean:.4f} | {largest:.4f} |")

@@ -26,9 +26,7 @@ def main() -> None:
                 steps = noisy_steps if (listener, reward) == ("noisy", "log") else usual_steps
                 settings = {"game": game, "listener": listener, "reward": reward}
                 envs = gym.make_vec("RSAReferential-v0", copies * len(SEEDS), **settings)
-                worst = regret(
-                    envs, DiscreteSAC(envs, seed=SEEDS).learn(steps).policy_table()
-                ).max()
+                worst = regret(envs, DiscreteSAC(envs, seed=SEEDS).learn(steps)).max()
                 cells.append(f"{worst:.4f}" + f" after {steps:,}" * (steps != usual_steps))
             print(f"| {name} | {reward} | {usual_steps:,} | {' | '.join(cells)} |", flush=True)
 

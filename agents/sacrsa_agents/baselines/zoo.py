@@ -22,6 +22,7 @@ _NETWORK = _PPO | {"learning_rate": "lin_0.005"}
 hyperparams = {
     "RSAReferential-v0": _TABLE | {"n_timesteps": 30_000},
     "RSASequence-v0": _TABLE | {"n_timesteps": 100_000},
+    "RSASentence-v0": _TABLE | {"n_timesteps": 200_000},
     "RSAContext-v0": _NETWORK | {"n_timesteps": 100_000},
     "RSARepeated-v0": _NETWORK | {"n_timesteps": 100_000},
     "RSAContinuous-v0": {

@@ -11,8 +11,9 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from sacrsa_agents import SAC, SACRSA, DiscreteSAC
+from sacrsa_agents.baselines import DQN
 from sacrsa_agents.core import checkpoint
-from sacrsa_gym import Game, optimum, solve
+from sacrsa_gym import Game, optimum, regret, solve
 
 STORED = Path(__file__).parents[2] / "stored"
 single = partial(gym.make, "RSAReferential-v0")
@@ -104,6 +105,17 @@ def test_stored_tables_of_version_1_keep_their_policy_over_long_episodes():
     np.testing.assert_allclose(runs.policy_table()[:, [0, 10]], then, atol=1e-8)
     assert runs.learn(500).learner.buffer.counts.sum() >= 2 * 3500
     assert runs.temperature.tolist() == [0.01, 0.1]
+
+
+def test_stored_checkpoints_of_version_2_load_and_go_on():
+    envs = vector(listener="learning")
+    tables = DiscreteSAC.load(STORED / "checkpoint_v2_tables.safetensors", envs)
+    assert tables.reference.tolist() == [0.4, 0.3, 0.1, 0.1, 0.1]
+    assert regret(envs, tables) < 0.01 < regret(vector(listener="learning"), tables)
+    assert regret(envs, tables.learn(100)) < 0.01
+    baseline = DQN.load(STORED / "checkpoint_v2_baseline.safetensors", vector())
+    assert regret(vector(), baseline) < 0.01
+    assert baseline.learn(256).num_timesteps == 4096 + 256
 
 
 def test_mismatches_are_named(path, monkeypatch):
