@@ -37,7 +37,8 @@ class Tables:
         task: The spaces, the objective and the seeds.
         learning_rate: The share of its weight that old experience loses at each step. By default
             0, which never forgets, unless the environment says that its listener changes.
-        learning_starts: Steps before the first update. The default is 0.
+        learning_starts: Steps before the first update. By default 0; against the mirror, enough to
+            try every action.
         train_freq: Steps between updates. By default rounds grow with the experience so far.
         gradient_steps: The most backups in one update, by default 32. They stop at a fixed point.
         tau: The Polyak step of the target table after each backup. The default is 1.
@@ -49,7 +50,7 @@ class Tables:
         self,
         task: Task,
         learning_rate: float | None = None,
-        learning_starts: int = 0,
+        learning_starts: int | None = None,
         train_freq: int | None = None,
         gradient_steps: int = 32,
         tau: float = 1.0,
@@ -65,6 +66,9 @@ class Tables:
             memory = 100 + 2 * self._cells if drifts else 400 + 4 * self._cells
             learning_rate = 1 / memory if drifts or self._teaches else 0.0
         self._learning_rate = checks.number("learning_rate", learning_rate, 0, 0.5)
+        if learning_starts is None:
+            # A mirror that is shown an untried word as unsaid would confirm that it is useless.
+            learning_starts = 4 * self._cells if task.metadata.get("open_seat") else 0
         self._learning_starts = checks.integer("learning_starts", learning_starts)
         self._train_freq = train_freq
         if train_freq is not None:
