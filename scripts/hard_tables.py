@@ -12,7 +12,11 @@ from sacrsa_agents import DiscreteSAC
 from sacrsa_gym import Game, regret
 
 SEEDS = range(3)
-SETTINGS = {"default": {}, "`explore=False`": {"explore": False}, "`shrink=False`": {"shrink": False}}
+SETTINGS = {
+    "default": {},
+    "`explore=False`": {"explore": False},
+    "`shrink=False`": {"shrink": False},
+}
 OBJECTS = np.array(list(itertools.product([0, 1], repeat=4)))
 FEATURES = Game(np.vstack([OBJECTS.T, 1 - OBJECTS.T]))  # Each word names one value of a feature.
 PROBLEMS = {  # Each with its environment, that one's arguments, its temperature and its steps.

@@ -10,6 +10,7 @@ penalty hardly moves. The bonus of a step is then small beside the reward of a t
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -53,7 +54,8 @@ class Temperature:
         if automatic:
             checks.one_of("temperature", temperature, ["auto"])
         self.given = temperature is not None and not automatic
-        start = temperature if self.given else spaces.metadata.get("temperature", SHARE_OF_REWARD)
+        declared = spaces.metadata.get("temperature", SHARE_OF_REWARD)
+        start: Any = temperature if self.given else declared
         self.values = np.full(runs, checks.numbers("temperature", start, LOWEST, HIGHEST))
         self.reward_scale = np.ones(runs)
         self.tuned = automatic or target_entropy is not None
@@ -110,9 +112,10 @@ class Temperature:
         if self.changing:
             sizes = np.abs(rewards, dtype=np.float64)
             np.maximum.at(self._largest, runs, sizes)
-            logs = np.log(np.where(sizes > 0, sizes, 1))
-            for total, terms in zip(self._rewards, (1.0, 1.0 * (sizes > 0), logs), strict=True):
-                np.add.at(total, runs, terms)
+            steps, paid, total_log = self._rewards
+            np.add.at(steps, runs, 1.0)
+            np.add.at(paid, runs, np.sign(sizes))
+            np.add.at(total_log, runs, np.log(np.where(sizes > 0, sizes, 1)))
 
     def refresh(self) -> None:
         """Follow the rewards noted so far, and refuse a target that masks put out of reach."""

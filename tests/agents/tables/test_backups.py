@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sacrsa_agents import DiscreteSAC
+from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym import Game, optimum, regret
 
 
@@ -85,6 +86,15 @@ def test_the_backup_uses_the_mask_of_that_visit():
 def test_sequences_reach_the_optimum(mode):
     envs = gym.make_vec("RSASequence-v0", 64, autoreset_mode=mode)
     assert regret(envs, DiscreteSAC(envs).learn(20_000).policy_table()) < 0.02
+
+
+def test_the_learner_fits_transitions_that_it_did_not_choose():
+    learner = DiscreteSAC(gym.make("RSAReferential-v0")).learner
+    states, actions, runs = np.array([3, 3, 1]), np.array([0, 0, 4]), np.zeros(3, dtype=int)
+    rewards, ended = np.array([1.0, 2.0, -5.0]), np.ones(3, dtype=bool)
+    learner.store(Transitions(states, actions, rewards, states, ended, None, None, runs))
+    learner.update(3)
+    assert learner.q_values(np.array([3]))[0, 0].tolist() == [1.5, -5, -5, -5, -5]
 
 
 def test_memory_follows_the_states_visited():

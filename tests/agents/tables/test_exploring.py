@@ -1,4 +1,4 @@
-"""Problems that need deep exploration, care with luck, or forgetting, and the settings behind each."""
+"""Problems that need deep exploration, care with luck, or forgetting."""
 
 import itertools
 

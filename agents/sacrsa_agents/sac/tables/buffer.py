@@ -90,9 +90,8 @@ class Buffer:
         self.counts, self.sums = extend(self.counts, blank), extend(self.sums, blank)
         return slice(start, stop)
 
-    def add(self, batch: Transitions) -> Ints:
-        """Count transitions whose states have rows, and return their cells."""
-        rows = self.rows(batch.runs, batch.observations)
+    def add(self, rows: Ints, batch: Transitions) -> Ints:
+        """Count transitions, given the rows of their states, and return their cells."""
         cells = rows * self.n_actions + batch.actions
         # `add.at` sums in order, so the totals do not depend on where a batch ends.
         np.add.at(self.counts.reshape(-1), cells, 1.0)
@@ -112,7 +111,8 @@ class Buffer:
 
     def prior(self, rows: slice = slice(None)) -> Floats:
         """[row, action]: the reference, and 0 for an illegal action."""
-        return self.legal[rows] * (np.exp(self.log_reference[rows]) if self._reference else 1.0)
+        reference = np.exp(self.log_reference[rows]) if self._reference else 1.0
+        return np.where(self.legal[rows], reference, 0.0)
 
     def log_prior(self) -> Floats:
         """[row, action]: the logarithm of `prior`."""

@@ -98,16 +98,13 @@ class Tables:
 
     def act(self, observations: Array, masks: Bools | None, runs: Ints) -> Ints:
         """The actions that gather data. `runs` says whose each observation is."""
-        rows = self.buffer.rows(runs, observations)
-        if np.count_nonzero(rows < 0):
-            self._add_rows(runs, observations, masks)
-            rows = self.buffer.rows(runs, observations)
-        return self._behaviour.draw(rows, masks)
+        return self._behaviour.draw(self._rows(runs, observations, masks), masks)
 
     def store(self, transitions: Transitions) -> None:
-        """Count transitions from states that `act` has seen."""
+        """Count transitions, whoever chose their actions."""
         self.task.temperature.note(transitions)
-        self._successors.add(self.buffer.add(transitions), transitions)
+        rows = self._rows(transitions.runs, transitions.observations, transitions.masks)
+        self._successors.add(self.buffer.add(rows, transitions), transitions)
         self._q = None
 
     def update(self, steps: int) -> dict[str, Floats]:
@@ -191,10 +188,15 @@ class Tables:
             self._shrinkage.restore(checkpoint.part(state, "shrinkage"))
             self._behaviour.restore(checkpoint.part(state, "behaviour"))
 
-    def _add_rows(self, runs: Ints, states: Ints, masks: Bools | None) -> None:
+    def _rows(self, runs: Ints, states: Ints, masks: Bools | None) -> Ints:
+        """The row of each state. A new state gets one."""
+        rows = self.buffer.rows(runs, states)
+        if not np.count_nonzero(rows < 0):
+            return rows
         prior = self.buffer.prior(self.buffer.add_rows(runs, states, masks))
         self._behaviour.add_rows(prior, prior * (not self._explores))
         self._target, self._q = extend(self._target, np.zeros(prior.shape)), None
+        return self.buffer.rows(runs, states)
 
     def _fit(self, edges: Edges) -> tuple[Floats, Floats]:
         rewards, temperatures = self._shrinkage.estimates(), self.task.temperature.values

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sacrsa_agents.core.checkpoint import field
-from sacrsa_agents.core.transitions import Transitions
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.transitions import Transitions
 from sacrsa_agents.sac.tables.buffer import Buffer, totals
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, Ints
