@@ -85,12 +85,15 @@ class _Episode:
         self.agents: list[str] = []
         numbers, length = game.messages.numbers, game.messages.length
         heard: spaces.Space[Any] = spaces.MultiDiscrete([numbers.stop] * length)
-        guess: spaces.Space[Any] = spaces.MultiDiscrete(game.attributes)
+        guess: spaces.Space[Any] = spaces.MultiDiscrete([*game.attributes])
         if game.distractors:
             candidates = spaces.MultiDiscrete(np.tile(game.attributes, (1 + game.distractors, 1)))
             heard = spaces.Dict(message=heard, candidates=candidates)
             guess = spaces.Discrete(1 + game.distractors)
-        self.observation_spaces = {SPEAKER: spaces.MultiDiscrete(game.attributes), LISTENER: heard}
+        self.observation_spaces = {
+            SPEAKER: spaces.MultiDiscrete([*game.attributes]),
+            LISTENER: heard,
+        }
         self.action_spaces = {
             SPEAKER: spaces.MultiDiscrete([len(numbers)] * length),
             LISTENER: guess,

@@ -94,7 +94,7 @@ def _distance_counts(attributes: Ints, symbols: Ints) -> Ints:
         these, later = np.s_[:, start : start + step, None], np.s_[:, None, start:]
         hamming = (columns[these] != columns[later]).sum(axis=0, dtype=small)
         cells = hamming * shape[1] + _edit_distance(positions[these], positions[later])
-        counts += np.bincount(cells[~np.tri(*cells.shape, dtype=bool)], minlength=len(counts))
+        counts += np.bincount(cells[~np.tri(*cells.shape, dtype=np.bool_)], minlength=len(counts))
     return counts.reshape(shape)
 
 

@@ -15,8 +15,8 @@ from unittest import mock
 
 import numpy as np
 import torch
-
 from benchmarks.harness import Row
+
 from sacrsa_agents import SACRSA
 from sacrsa_gym import SignallingGame, language_measures
 
@@ -80,9 +80,9 @@ def egg(game: SignallingGame, seed: int, tuned: str = "") -> Referee:
 
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(core, "ConsoleLogger", lambda **_: Watch()),
+        mock.patch.object(core, "ConsoleLogger", return_value=Watch()),
         mock.patch.object(play, "DataLoader", in_process),
-        mock.patch.object(play, "print", lambda *_, **__: None, create=True),
+        mock.patch.object(play, "print", create=True),
     ):
         data = Path(folder, "meanings.txt")
         np.savetxt(data, game.meanings[~game.held_out], "%d")

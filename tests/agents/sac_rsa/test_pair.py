@@ -1,5 +1,7 @@
 """SAC-RSA on the signalling game, where both sides learn from samples."""
 
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -45,7 +47,7 @@ NETWORKS = [*({"network": name} for name in ("linear", "table", "mlp", "gru")), 
 IDS = ["linear", "table", "mlp", "gru", "own"]
 
 
-def test_the_sampled_loss_has_the_exact_losss_value_and_gradients_on_average():
+def test_the_sampled_loss_is_unbiased_in_value_and_gradients():
     logits = torch.randn(2, 2, 3, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     logits.requires_grad_()
     log_policy, q = logits[0].log_softmax(-1), logits[1].log_softmax(0)
@@ -112,6 +114,14 @@ def test_a_run_is_the_same_alone_and_beside_others(settings):
     np.testing.assert_allclose(together.policy_table()[1], alone.policy_table(), atol=1e-3)
     assert np.abs(together.policy_table()[0] - alone.policy_table()).max() > 1e-3
     assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_stored_pair_of_version_2_opens_and_goes_on_learning():
+    pair = SACRSA.load(Path(__file__).parents[2] / "stored/checkpoint_v2_pair.safetensors", SMALL)
+    assert pair.num_timesteps == 8000
+    before = pair_scores(SMALL, pair).success
+    np.testing.assert_allclose(before, [0.8111, 0.9334], atol=1e-4)
+    assert (pair_scores(SMALL, pair.learn(8000)).success > before).all()
 
 
 def test_a_population_shares_one_language():

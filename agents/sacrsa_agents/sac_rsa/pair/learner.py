@@ -1,7 +1,8 @@
 """One update of SAC-RSA on the signalling game: play a batch, and descend the shared loss."""
 
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from sacrsa_agents.sac.training import adam, tensors_of
 from sacrsa_agents.sac_rsa.pair.losses import link_penalty, sampled_loss
 from sacrsa_agents.sac_rsa.pair.networks import new_listener, new_speaker
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
-from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
+from sacrsa_agents.sac_rsa.pair.sides import Listener, Network, Speaker
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.signalling import SignallingGame
@@ -21,10 +22,9 @@ BETAS = (0.5, 0.9)
 """Adam's memories are short, since each side's problem changes as the other side learns."""
 METRICS = ("actor_loss", "critic_loss", "entropy", "success")
 
-Network = TypeVar("Network", Speaker, Listener)
 
-
-class Member(NamedTuple, Generic[Network]):
+@dataclass(frozen=True)
+class Member(Generic[Network]):
     """One speaker or listener of the population, in every run."""
 
     network: Network
@@ -64,8 +64,9 @@ class PairLearner:
         speaker, listener = self._partners(steps)
         log_policy, log_belief, cost = self._play(speaker.network, listener.network)
         loss = sampled_loss(log_policy, log_belief - cost, self._temperature)
-        penalty = speaker.penalty() + listener.penalty() if self.settings.sparsity else 0
-        (loss + self.settings.sparsity * penalty).sum().backward()
+        sparsity = self.settings.sparsity
+        penalty = sparsity * (speaker.penalty() + listener.penalty()) if sparsity else 0
+        (loss + penalty).sum().backward()
         for optimiser in (speaker.optimiser, listener.optimiser):
             optimiser.step()
             optimiser.zero_grad()
@@ -106,10 +107,11 @@ class PairLearner:
 
     def tensors(self) -> dict[str, Tensor]:
         """Everything that the rest of the run depends on."""
-        parts = {"first_weights": self._first_weights, "luck": self._luck}
-        for role, members in (("speaker", self.speakers), ("listener", self.listeners)):
-            for place, (network, optimiser) in enumerate(members):
-                parts |= {f"{role}{place}": network, f"{role}{place}_adam": optimiser}
+        parts: dict[str, Any] = {"first_weights": self._first_weights, "luck": self._luck}
+        sides: dict[str, list[Any]] = {"speaker": self.speakers, "listener": self.listeners}
+        for role, members in sides.items():
+            for place, one in enumerate(members):
+                parts |= {f"{role}{place}": one.network, f"{role}{place}_adam": one.optimiser}
         return tensors_of(**parts)
 
     def _new_speaker(self) -> Member[Speaker]:

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sacrsa_agents.sac.networks import PerRun
 from sacrsa_agents.sac.streams import Streams
-from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
+from sacrsa_agents.sac_rsa.pair.sides import Listener, Network, Speaker
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints, normalise
@@ -20,8 +20,6 @@ from sacrsa_gym.signalling.batch import whole_numbers
 from sacrsa_gym.signalling.players import is_small
 
 ROWS_AT_ONCE = 200_000
-
-Network = TypeVar("Network", Speaker, Listener)
 
 
 class TrainedSpeaker:

@@ -4,6 +4,7 @@ Networks count what may stand at a position from 0, and call that a choice.
 """
 
 from abc import ABC, abstractmethod
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -127,3 +128,6 @@ class Listener(Side):
         columns = self.columns[meanings]
         of_values = torch.cat(self.log_beliefs(messages), -1).gather(-1, columns.flatten(2))
         return of_values.view_as(columns).sum(-1)
+
+
+Network = TypeVar("Network", Speaker, Listener)
