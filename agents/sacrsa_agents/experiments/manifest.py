@@ -93,11 +93,9 @@ def numbers_in(
 
 def _worth_a_label(columns: Columns) -> Columns:
     """Without what follows from the rest: the floor, a game's arguments and unnamed defaults."""
-    return {
-        key: value
-        for key, value in columns.items()
-        if not (key.startswith(("game.", "reward_floor")) or str(value).startswith("default "))
-    }
+    unnamed = {key for key in ("game", "listener") if str(columns[key]).startswith("default ")}
+    left_out = {"reward_floor", *unnamed}
+    return {k: v for k, v in columns.items() if k not in left_out and not k.startswith("game.")}
 
 
 def _identity(row: Columns) -> frozenset[tuple[str, Any]]:

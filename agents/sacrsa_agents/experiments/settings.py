@@ -88,9 +88,8 @@ class Setting:
     @property
     def steps(self) -> int:
         given = self.speaker.options.get("steps") or self.problem.columns.get("steps")
-        return (
-            0 if self.speaker.is_exact else given or self.traits.steps or self.problem.usual_steps
-        )
+        usual = self.traits.steps or self.problem.usual_steps
+        return 0 if self.speaker.is_exact else given or usual
 
     def build(self, env: Any, temperature: Any, seed: Any) -> Any:
         """An untrained agent, for problems of this temperature: a number, or one for each run."""
@@ -281,12 +280,11 @@ def _misfit(agent: str, env: Any, columns: Columns) -> ValueError:
 def try_agents(settings: list[Setting]) -> None:
     """Build an agent for each value of each agent setting: not for each combination of them."""
     tried: set[object] = set()
-    ends = {
-        extreme(one.problem.columns["temperature"] for one in settings) for extreme in (min, max)
-    }
+    temperatures = [one.problem.columns["temperature"] for one in settings]
+    ends = {min(temperatures), max(temperatures)}
     for setting in settings:
         speaker, problem = setting.speaker, setting.problem.columns
-        where = (speaker.name, problem["environment"], setting.traits.steps)
+        where = (speaker.name, problem["environment"], setting.problem.metadata.get("open_seat"))
         objective = (problem.get("gamma", 1) == 1, "reference" in problem)
         values = [*speaker.columns.items(), *ends & {problem["temperature"]}, objective]
         if not speaker.is_exact and (new := {(where, value) for value in values} - tried):
