@@ -41,7 +41,7 @@ def rows() -> Iterator[Row]:
             yield best_fit(size, [path, *true])
             yield posterior(size, [path, *true])
             yield optimiser(size, path, list(true))
-        yield participants(Path(name))
+        yield from participants(Path(name))
 
 
 def best_fit(size: str, arguments: list[Any]) -> Row:
@@ -64,7 +64,7 @@ def posterior(size: str, arguments: list[Any]) -> Row:
 
 def optimiser(size: str, path: Path, names: list[str]) -> Row:
     """Our climb beside SciPy's, from the same start and with the same likelihood and gradient."""
-    result = our_fit(path, names)
+    result = our_fit(path, *names)
     start, counts = result._peaks.best().points, result._surface.counts[0]
     resamples = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), 50)
     surface = replace(result._surface, counts=resamples)
@@ -87,7 +87,7 @@ def optimiser(size: str, path: Path, names: list[str]) -> Row:
     return Row(f"50 resamples, {size}", seconds[:1], "SciPy's L-BFGS-B", seconds[1:], note=note)
 
 
-def participants(folder: Path) -> Row:
+def participants(folder: Path) -> Iterator[Row]:
     rng = np.random.default_rng(0)
     game = Game.named("example").replace(prior=[4, 1, 2, 3], costs=[0.0, 1.0, 0.4, 0.2, 0.7])
     people = [
@@ -105,17 +105,20 @@ def participants(folder: Path) -> Row:
     released = os.pathsep.join(map(str, [folder, folder / "agents"]))
 
     ours, heights = run("our_participants", *arguments)
-    peer, theirs = run("looped_participants", *arguments, PYTHONPATH=released)
-    gains = np.subtract(heights, theirs)
-    note = (
-        f"No bootstrap. Our log-likelihoods are {gains.min():+.3f} to {gains.max():+.3f} from its"
-    )
-    return Row("60 participants", [ours], "A loop over 0.1.0's `fit`", [peer], target=20, note=note)
+    for resamples, work in (1_000, "with its default bootstrap"), (0, "without its bootstrap"):
+        peer, theirs = run("looped_participants", *arguments, resamples, PYTHONPATH=released)
+        note = (
+            f"Our log-likelihoods are at worst {np.subtract(heights, theirs).min():+.3f} from its"
+        )
+        note += "; we give no intervals" if resamples else ""
+        yield Row(
+            "60 participants", [ours], f"0.1.0's `fit` in a loop, {work}", [peer], 20, note=note
+        )
 
 
 def run(*arguments: Any, **environment: str) -> tuple[float, Any]:
     """The processor seconds of one job, and what it printed."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    command = [sys.executable, "-m", "benchmarks.fits_jobs", *arguments]
+    command = [sys.executable, "-m", "benchmarks.fits_jobs", *map(str, arguments)]
     printed = subprocess.check_output(command, cwd=HERE.parent, env=os.environ | environment)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, json.loads(printed)

@@ -11,7 +11,7 @@ import pandas as pd
 from benchmarks import fits_data as data
 
 
-def our_fit(path, names):
+def our_fit(path, *names):
     from sacrsa_agents import fit
 
     free = {name: data.RANGES[name] for name in names}
@@ -19,13 +19,13 @@ def our_fit(path, names):
     return fit(path, data.model, free=free, **settings)
 
 
-def our_best(path, names):
-    return {"log_likelihood": our_fit(path, names).log_likelihood}
+def our_best(path, *names):
+    return {"log_likelihood": our_fit(path, *names).log_likelihood}
 
 
-def our_posterior(path, names):
-    draws = our_fit(path, names).posterior()
-    return summary(draws[names], draws.attrs["effective_size"])
+def our_posterior(path, *names):
+    draws = our_fit(path, *names).posterior()
+    return summary(draws[list(names)], draws.attrs["effective_size"])
 
 
 def jax_log_likelihood(path):
@@ -51,7 +51,7 @@ def jax_log_likelihood(path):
     return log_likelihood
 
 
-def jax_best(path, names):
+def jax_best(path, *names):
     import jax
     from scipy.optimize import minimize
 
@@ -63,7 +63,7 @@ def jax_best(path, names):
     return {"log_likelihood": -float(best.fun)}
 
 
-def nuts_posterior(path, names):
+def nuts_posterior(path, *names):
     import jax
     import numpyro
     from numpyro.diagnostics import effective_sample_size
@@ -80,7 +80,7 @@ def nuts_posterior(path, names):
     mcmc = MCMC(NUTS(model), chain_method="sequential", progress_bar=False, **sizes)
     mcmc.run(jax.random.key(0))
     worth = min(effective_sample_size(x) for x in mcmc.get_samples(group_by_chain=True).values())
-    return summary(pd.DataFrame(mcmc.get_samples())[names], worth)
+    return summary(pd.DataFrame(mcmc.get_samples())[list(names)], worth)
 
 
 def summary(draws, effective_size):
@@ -91,17 +91,17 @@ def our_participants(path, game):
     from sacrsa_agents import fit
 
     ranges = {"rationality": (0, 20), "depth": (1, 5), "cost_weight": (0, 10)}
-    return list(fit(path, *game, **ranges).by_participant()["log_likelihood"])
+    return list(fit(path, game, **ranges).by_participant()["log_likelihood"])
 
 
-def looped_participants(path, game):
+def looped_participants(path, game, resamples):
     """This runs under version 0.1.0, whose default ranges are those above."""
     from sacrsa_agents import fit
 
     people = pd.read_csv(path).groupby("participant", sort=False)
-    return [fit(trials, *game, resamples=0).log_likelihood for _, trials in people]
+    return [fit(trials, game, resamples=int(resamples)).log_likelihood for _, trials in people]
 
 
 if __name__ == "__main__":
-    job, path, *rest = sys.argv[1:]
-    print(json.dumps(globals()[job](path, rest)))
+    job, *arguments = sys.argv[1:]
+    print(json.dumps(globals()[job](*arguments)))

@@ -31,6 +31,10 @@ def unidentified(surface: Surface, peaks: Peaks) -> Bools:
     tied = peaks.where(peaks.behind() < TIED)
     is_open = np.zeros(best.points.shape, dtype=bool)
     is_open[tied.rows[tied.points[:, DEPTH] != best.points[tied.rows, DEPTH]], DEPTH] = True
+    for number, parameter in enumerate(space.parameters):
+        if parameter.usual and number != DEPTH:  # The best of an open range may lie beyond reach.
+            values = np.abs(space.values(best.points)[:, number])
+            is_open[:, number] = (values > 0) & np.isin(values, [-parameter.low, parameter.high])
     if len(space.axes):
         row, axis, side = np.indices((len(best.rows), len(space.axes), 2)).reshape(3, -1)
         places = best.points[row, space.axes[axis]] + 1.01 * far[axis] * (2 * side - 1)

@@ -12,6 +12,7 @@ from sacrsa_gym.probability import Bools, Floats, Ints
 PLAUSIBLE = 1.92  # Nats: half of the 95% point of chi-squared with one degree of freedom.
 NEGLIGIBLE = 10.0  # Nats.
 LEVEL = 0.1  # Nats: a likelihood that changes by less has levelled off.
+ROUGH = 0.01  # Nats: the precision of the first climbs.
 
 SCOUTED = 4_000  # Truth values. Hills are looked for in a sample of the scenes, of about this size.
 POINTS_PER_AXIS = 64
@@ -45,7 +46,7 @@ class Peaks(NamedTuple):
         peaks = self.where(np.lexsort((-self.heights, self.points[:, DEPTH], self.rows)))
         depths = peaks.points[:, DEPTH]
         is_first = np.r_[True, (np.diff(peaks.rows) != 0) | (depths[1:] != depths[:-1])]
-        is_new = is_first | (np.diff(peaks.heights, prepend=0) < -LEVEL)
+        is_new = is_first | (np.diff(peaks.heights, prepend=0) < -ROUGH)
         rank = is_new.cumsum() - np.maximum.accumulate(is_new.cumsum() * is_first)
         return peaks.where(is_new & (rank < most))
 
@@ -83,16 +84,17 @@ def refit(surface: Surface, candidates: Floats) -> Peaks:
 
 
 def _at_depths(surface: Surface, scout: Surface, depths: Floats, rows: Ints) -> Peaks:
-    peaks = _climb(scout, *_starts(scout, depths, rows), 1e-2)
+    peaks = _climb(scout, *_starts(scout, depths, rows), ROUGH)
     # A threshold has no slope to climb, and a plateau can hide a hill, so look along each axis.
     for _ in range(4 if len(scout.space.axes) else 0):
-        best = peaks.best()
+        best = peaks.distinct(1)
+        best = best.where(best.behind() < PLAUSIBLE)
         seen = _along_each_axis(scout, best)
-        is_higher = seen.heights > best.heights + LEVEL
+        is_higher = seen.heights > best.heights + ROUGH
         if not is_higher.any():
             break
-        peaks |= _climb(scout, seen.rows[is_higher], seen.points[is_higher], 1e-2)
-    tops = peaks.distinct(2)
+        peaks |= _climb(scout, seen.rows[is_higher], seen.points[is_higher], ROUGH)
+    tops = peaks.distinct(3)
     tops = tops.where(
         np.isin(tops.heights, tops.distinct(1).heights) | (tops.behind() < NEGLIGIBLE)
     )
@@ -123,8 +125,11 @@ def _along_each_axis(surface: Surface, peaks: Peaks) -> Peaks:
     axes = surface.space.axes
     lines = np.tile(peaks.points[:, None, None], (1, len(axes), ON_A_LINE, 1))
     lines[:, range(len(axes)), :, axes] = np.linspace(0, 1, ON_A_LINE)
-    points, rows = lines.reshape(-1, lines.shape[-1]), peaks.rows.repeat(len(axes) * ON_A_LINE)
-    return Peaks(rows, points, surface.heights_for(points, rows)).best()
+    each = len(axes) * ON_A_LINE
+    points, rows = lines.reshape(-1, lines.shape[-1]), peaks.rows.repeat(each)
+    heights = surface.heights_for(points, rows)
+    highest = heights.reshape(-1, each).argmax(axis=1) + np.arange(0, len(rows), each)
+    return Peaks(rows, points, heights).where(highest)
 
 
 def _climb(surface: Surface, rows: Ints, starts: Floats, precision: float) -> Peaks:

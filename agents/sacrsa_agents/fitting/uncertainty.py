@@ -45,7 +45,12 @@ def remarks(surface: Surface, peaks: Peaks, unidentified: tuple[str, ...]) -> li
     for axis in space.free:
         parameter, estimate = space.parameters[axis], estimates[axis]
         is_natural_end = estimate == 0 or (axis in (DEPTH, LAPSE) and estimate == 1)
-        if parameter.name in unidentified:
+        is_cut_off = estimate in (parameter.low, parameter.high) and not is_natural_end
+        if is_cut_off and parameter.usual and axis != DEPTH:
+            notes.append(
+                f"These data set no limit to {parameter.name}. Fix it, or give it a range."
+            )
+        elif parameter.name in unidentified:
             low, high = reach(surface, peaks, axis, TIED)
             notes.append(
                 f"These data do not identify {parameter.name}: values from {low:.3g} to {high:.3g} "
@@ -55,7 +60,7 @@ def remarks(surface: Surface, peaks: Peaks, unidentified: tuple[str, ...]) -> li
         elif axis == DEPTH and parameter.usual:
             if parameter.high in peaks.points[peaks.behind() < PLAUSIBLE, DEPTH]:
                 notes.append(f"Depths past {parameter.high:g} were not tried, and may fit as well.")
-        elif estimate in (parameter.low, parameter.high) and not is_natural_end:
+        elif is_cut_off:
             notes.append(
                 f"{parameter.name} is at the end of its range, {estimate:g}. "
                 "A wider range may fit better."

@@ -114,6 +114,14 @@ def test_a_ridge_leaves_both_of_its_parameters_unidentified():
     assert known.estimates["cost_weight"] == pytest.approx(np.log(4) / 2, abs=1e-5)
 
 
+def test_a_likelihood_that_rises_without_end_identifies_nothing():
+    # People prefer the cheap word, and the less informative one: rationality would be negative.
+    data = pd.DataFrame({"meaning": "m1", "utterance": ["u1", "u2", "u3"], "count": [40, 50, 10]})
+    game = Game([[1, 0], [1, 1], [1, 1]], costs=[0, 0, 1])
+    result = fit(data, game, task="production", depth=1, lapse=0, resamples=0)
+    assert "cost_weight" in result.unidentified
+
+
 def test_unanimous_choices_bound_parameters_from_one_side(shapes, heard_blue):
     result = fit(heard_blue(20, 0), shapes, depth=1, rationality=(0, 8), resamples=50)
     assert "rationality is at the end of its range" in repr(result)
