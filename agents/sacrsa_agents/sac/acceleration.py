@@ -35,23 +35,25 @@ class Compiled(Recorder):
     def __call__(self, *inputs: Tensor) -> Tensor:
         shapes = tuple(one.shape for one in inputs)
         if shapes not in self.records:
-            self.records[shapes] = torch.compile(self._trace(inputs), fullgraph=True, dynamic=False)
+            self.records[shapes] = self._compile(inputs)
         with torch.no_grad():  # The backward passes are part of the trace.
-            return self.records[shapes](self.state, inputs)
+            return self.records[shapes](*inputs, *self.state)
 
-    def _trace(self, inputs: Sequence[Tensor]) -> torch.fx.GraphModule:
-        """Alone, `torch.compile` would stop at each backward pass and each optimiser step."""
+    def _compile(self, inputs: Sequence[Tensor]) -> Function:
         from torch.fx.experimental.proxy_tensor import make_fx
 
+        # Alone, torch.compile would stop at each backward pass and each step of an optimiser.
         before = [one.detach().clone() for one in self.state]
-        traced = make_fx(lambda state, inputs: self.function(*inputs))(self.state, inputs)
+        trace = make_fx(lambda *given: self.function(*given[: len(inputs)]))(*inputs, *self.state)
         for one, value in zip(self.state, before, strict=True):  # Tracing ran it for real.
             one.detach().copy_(value)
-        for node in reversed(traced.graph.nodes):  # Optimisers leave marks for the profiler.
+        for node in reversed(trace.graph.nodes):  # Optimisers leave marks for the profiler.
             if getattr(node.target, "namespace", None) == "profiler":
-                traced.graph.erase_node(node)
-        traced.recompile()
-        return traced
+                trace.graph.erase_node(node)
+        trace.recompile()
+        # On the processor a C++ wrapper saves what a CUDA graph saves on a GPU: the calls' overhead.
+        options: dict[str, Any] = {"cpp_wrapper": inputs[0].is_cpu, "size_asserts": False}
+        return torch.compile(trace, fullgraph=True, dynamic=False, options=options)
 
 
 class Replayed(Recorder):

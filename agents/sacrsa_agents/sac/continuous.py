@@ -141,7 +141,7 @@ class BoxLearner(NetworkLearner):
         return torch.tanh(mean + log_deviation.exp() * self.streams.normal(*mean.shape[1:]))
 
     def _gaussian(self, observations: Array) -> list[Floats]:
-        actor: Any = self.sac.average_actor
+        actor: Any = self.sac.average_actor.module
         both = self._for_every_run(lambda s: torch.cat(actor.gaussian(s), dim=-1), observations)
         return np.split(both, 2, axis=-1)
 

@@ -86,5 +86,5 @@ class DiscreteLearner(NetworkLearner):
 
     def _log_reference(self, observations: Array, masks: Bools | None) -> Floats:
         """To the losses, a mask is just a reference with zeros."""
-        rows = self.task.reference.log_rows(observations)
+        rows = self.task.reference.log_rows(observations, masks)
         return rows if masks is None else np.where(masks, rows, -np.inf)

@@ -44,8 +44,10 @@ class NetworkLearner(ABC):
         self.streams = Streams(task.seeds, Purpose.EXPERIENCE).to(self.device)
         self.buffer = ReplayBuffer(task.spaces, self.runs, self.settings.buffer_size, self.device)
         self.steps = self.updates = 0
-        self._fast_explore = Replayed(self._compiled(self._explore))
-        self._fast_update = self._compiled(self._update_on)
+        self._fast_explore = Replayed(
+            self._compiled(self._explore, actor=actor, streams=self.streams)
+        )
+        self._fast_update = self._compiled(self._update_on, **self._parts())
         self._fast_sample_and_update = Replayed(self._sample_and_update)
 
     @property
@@ -103,7 +105,7 @@ class NetworkLearner(ABC):
         """Everything that the rest of the run depends on."""
         return {
             "counts": np.array([self.steps, self.updates], np.int64),
-            **training.to_arrays(self._tensors()),
+            **training.to_arrays(training.tensors_of(**self._parts())),
             **checkpoint.nest(buffer=self.buffer.state()),
         }
 
@@ -113,7 +115,7 @@ class NetworkLearner(ABC):
             state = self.state() | from_version_1(state, self.task.spaces, self.settings)
         counts = checkpoint.field(state, "counts", (2,), np.int64).tolist()
         self.steps, self.updates = (checks.integer("counts", count) for count in counts)
-        training.from_arrays(self._tensors(), state)
+        training.from_arrays(training.tensors_of(**self._parts()), state)
         self.buffer.restore(checkpoint.part(state, "buffer"))
         self._fast_sample_and_update.records.clear()
 
@@ -153,17 +155,17 @@ class NetworkLearner(ABC):
         results = [function(*inputs).cpu() for inputs in zip(*parts, strict=True)]
         return torch.cat(results, dim=1).double().numpy()
 
-    def _compiled(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-        state = list(self._tensors().values())
+    def _compiled(self, function: Callable[..., Tensor], **uses: Any) -> Callable[..., Tensor]:
+        state = list(training.tensors_of(**uses).values())
         return Compiled(function, state) if self.settings.compile else function
 
     def _tensor(self, array: Array) -> Tensor:
         return training.to_device(np.asarray(array, np.float32), self.device)
 
-    def _tensors(self) -> dict[str, Tensor]:
-        return training.tensors_of(
-            sac=self.sac,
-            actor_optimiser=self.sac.actor_optimiser,
-            critic_optimiser=self.sac.critic_optimiser,
-            streams=self.streams,
-        )
+    def _parts(self) -> dict[str, Any]:
+        return {
+            "sac": self.sac,
+            "actor_optimiser": self.sac.actor_optimiser,
+            "critic_optimiser": self.sac.critic_optimiser,
+            "streams": self.streams,
+        }

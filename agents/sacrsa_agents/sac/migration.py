@@ -29,10 +29,12 @@ def from_version_1(
     critics = _weights(old["critics"], 2, critic_ends, spaces, settings)
     parts = {
         "sac.actor.network": actor,
-        "sac.average_actor.network": actor,
+        "sac.average_actor.module.network": actor,
         "sac.critics.twins.network": critics,
-        "sac.average_critics.twins.network": critics,
-        "sac.targets.twins.network": _weights(old["targets"], 2, critic_ends, spaces, settings),
+        "sac.average_critics.module.twins.network": critics,
+        "sac.targets.module.twins.network": _weights(
+            old["targets"], 2, critic_ends, spaces, settings
+        ),
         "buffer": _buffer(checkpoint.part(old, "buffer"), spaces),
     }
     updates = np.array(old["counts"][1], np.float32)

@@ -68,7 +68,7 @@ class Settings:
     textbook: bool = False
     exploration_steps: int | None = None
     recovery: bool = True
-    shortcut: float = 30.0
+    shortcut: float = 50.0
     averaging: int = 100
     scale_rewards: bool = True
 

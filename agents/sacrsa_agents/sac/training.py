@@ -1,5 +1,6 @@
 """What every learner with networks needs from torch: a device, an optimiser, and its state."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -69,11 +70,22 @@ def descend(optimiser: torch.optim.Optimizer, losses: Tensor) -> None:
     optimiser.zero_grad()
 
 
-@torch.no_grad()
-def move_towards(follower: nn.Module, leader: nn.Module, share: float | Tensor) -> None:
-    """Polyak averaging: follower ← (1 − share) · follower + share · leader."""
-    for own, other in zip(follower.parameters(), leader.parameters(), strict=True):
-        own.lerp_(other, share)
+class SlowCopy(nn.Module):
+    """A copy of `leader` that is called like it, and follows it by Polyak averaging."""
+
+    def __init__(self, leader: nn.Module) -> None:
+        super().__init__()
+        self.module = copy.deepcopy(leader).requires_grad_(False)
+        self._pairs = list(zip(self.module.parameters(), leader.parameters(), strict=True))
+
+    def forward(self, *inputs: Tensor | None) -> Any:
+        return self.module(*inputs)
+
+    @torch.no_grad()
+    def follow(self, share: float | Tensor) -> None:
+        """copy ← (1 − share) · copy + share · leader."""
+        for own, leaders in self._pairs:
+            own.lerp_(leaders, share)
 
 
 def tensors_of(**parts: nn.Module | torch.optim.Optimizer) -> dict[str, Tensor]:

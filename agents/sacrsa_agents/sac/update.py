@@ -1,14 +1,12 @@
 """The soft actor-critic update, written once for both kinds of action and any number of runs."""
 
-import copy
-
 import torch
 from torch import Tensor, nn
 
 from sacrsa_agents.sac import losses
 from sacrsa_agents.sac.replay import Batch
 from sacrsa_agents.sac.settings import Settings
-from sacrsa_agents.sac.training import adam, descend, move_towards
+from sacrsa_agents.sac.training import SlowCopy, adam, descend
 
 
 class SoftActorCritic(nn.Module):
@@ -33,8 +31,8 @@ class SoftActorCritic(nn.Module):
     ) -> None:
         super().__init__()
         self.actor, self.critics, self.gamma, self.settings = actor, critics, gamma, settings
-        self.targets = copy.deepcopy(critics)
-        self.average_actor, self.average_critics = copy.deepcopy(actor), copy.deepcopy(critics)
+        self.targets = SlowCopy(critics)
+        self.average_actor, self.average_critics = SlowCopy(actor), SlowCopy(critics)
         self.actor_loss = settings.actor_loss or losses.actor_loss
         self.critic_loss = settings.critic_loss or losses.critic_loss
         self.actor_optimiser = adam(actor, settings.learning_rate, settings.compile)
@@ -74,7 +72,7 @@ class SoftActorCritic(nn.Module):
 
         # --8<-- [start:polyak]
         # 4. Q_target,i ← (1 − tau) · Q_target,i + tau · Q_i
-        move_towards(self.targets, self.critics, self.settings.tau)
+        self.targets.follow(self.settings.tau)
         # --8<-- [end:polyak]
 
         self._average()
@@ -83,6 +81,6 @@ class SoftActorCritic(nn.Module):
     def _average(self) -> None:
         """Average over the latest `averaging` updates, and never over more than the last tenth."""
         share = 1 / (1 + (self.updates / 10).clamp(max=self.settings.averaging))
-        move_towards(self.average_actor, self.actor, share)
-        move_towards(self.average_critics, self.critics, share)
+        self.average_actor.follow(share)
+        self.average_critics.follow(share)
         self.updates.add_(1)

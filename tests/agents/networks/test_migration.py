@@ -21,7 +21,9 @@ def truthful():
 def test_format_1_with_masks_and_a_wrapped_buffer(tmp_path):
     agent = DiscreteSAC.load(STORED / "checkpoint_v1_masks.safetensors", truthful())
     assert_allclose(agent.policy_table()[0], [0, 0, 0.37499, 0.25, 0.37501], atol=1e-5)
-    assert_allclose(agent.q_values(np.eye(4)[1]), [-1.09861, 0, -0.33692, -1.09861, -0.35401], atol=1e-5)
+    assert_allclose(
+        agent.q_values(np.eye(4)[1]), [-1.09861, 0, -0.33692, -1.09861, -0.35401], atol=1e-5
+    )
     held = agent.learner.buffer.unpack(agent.learner.buffer.rows)
     legal = agent.policy_table()[held.observations[0].argmax(-1)] > 0
     assert np.array_equal(held.log_reference[0] == 0, legal)
@@ -52,7 +54,10 @@ def test_odd_arrays_with_a_good_checksum_load_whole_or_are_refused(name, tmp_pat
     header, arrays = checkpoint.read(STORED / f"checkpoint_{name}.safetensors")
     monkeypatch.setattr(checkpoint, "VERSION", header["version"])
     for key in ("learner.actor", "learner.buffer.actions", "learner.buffer.masks"):
-        for odd in arrays[key].ravel()[:1], np.zeros_like(arrays[key]) if "masks" in key else arrays[key] * np.nan:
+        for odd in (
+            arrays[key].ravel()[:1],
+            np.zeros_like(arrays[key]) if "masks" in key else arrays[key] * np.nan,
+        ):
             checkpoint.write(tmp_path / "odd", header, arrays | {key: odd})
             with pytest.raises(ValueError, match="Cannot load"):
                 DiscreteSAC.load(tmp_path / "odd", truthful())
