@@ -96,7 +96,9 @@ class SignallingGame:
             raise ValueError("distractors need two or more meanings that can come up in training.")
         splits = (False, True) if held_out else (False,)
         self._samplers = {split: [*map(Sampler, self.priors(split))] for split in splits}
-        self.metadata = {"players": 2, "temperature": 0.5, "default_steps": 50_000}
+        # A choice among a few candidates needs little information, so babbling costs less there.
+        temperature = 0.1 if self.distractors else 0.5
+        self.metadata = {"players": 2, "temperature": temperature, "default_steps": 50_000}
 
     def priors(self, held_out: bool = False) -> tuple[Floats, Floats]:
         """The chances of the meaning and of a distractor: in training, or in the held-out test."""

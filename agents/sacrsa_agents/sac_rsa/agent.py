@@ -34,7 +34,8 @@ class SACRSA(DiscreteSAC):
     Args:
         env: A signalling game, or RSAReferential-v0 with index observations.
         temperature: The weight of the speaker's entropy, which is 1 / rationality. The default is
-            0.5 on a signalling game, and otherwise 1. A sequence gives one run for each.
+            0.5 on a signalling game, or 0.1 with distractors, and otherwise 1. A sequence gives one
+            run for each.
         seed: The seed, by default 0. A sequence gives one run for each.
         device: Where a signalling game's networks live; by default "cpu".
         tensorboard_log: A folder for TensorBoard logs of `history`; by default none.

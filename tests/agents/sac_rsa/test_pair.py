@@ -144,7 +144,7 @@ def test_distractors_are_learned():
     game = SignallingGame((4, 4), symbols=6, distractors=3)
     pair = SACRSA(game).learn(30_000)
     scores = pair_scores(game, pair)
-    assert scores.accuracy > 0.9
+    assert scores.accuracy > 0.95
     assert np.mean(pair.history["success"][-5:]) == pytest.approx(scores.success, abs=0.05)
 
 
