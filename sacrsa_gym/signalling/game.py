@@ -100,6 +100,9 @@ class SignallingGame:
         temperature = 0.1 if self.distractors else 0.5
         self.metadata = {"players": 2, "temperature": temperature, "default_steps": 50_000}
 
+    def __repr__(self) -> str:
+        return f"<SignallingGame of {len(self.meanings):,} meanings × {self.messages.count:,} messages>"
+
     def priors(self, held_out: bool = False) -> tuple[Floats, Floats]:
         """The chances of the meaning and of a distractor: in training, or in the held-out test."""
         if held_out:

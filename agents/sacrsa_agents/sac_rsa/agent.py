@@ -24,8 +24,8 @@ from sacrsa_gym.signalling.game import game_of
 class SACRSA(DiscreteSAC):
     """A speaker (the actor) and a listener (its critic), who descend one shared loss.
 
-    On a signalling game both sides learn, from sampled messages, and the result is a `Pair`, whose
-    settings are those of `sacrsa_agents.sac_rsa.PairSettings`.
+    On a signalling game both sides learn, from sampled messages, and the result is a `Pair`, with
+    `language()`, `speaker()` and `listener()`.
 
     On RSAReferential-v0 both sides are tables. Against `listener="mirror"`, each step is one exact
     update of both, and n natural steps of size 1 are RSA at depth n and rationality
@@ -40,7 +40,12 @@ class SACRSA(DiscreteSAC):
         device: Where a signalling game's networks live; by default "cpu".
         tensorboard_log: A folder for TensorBoard logs of `history`; by default none.
         method: On RSAReferential-v0, "natural" (the default) for natural-gradient steps, or "sgd".
-        learning_rate: On RSAReferential-v0, by default 1 for "natural" and 0.01 for "sgd".
+        learning_rate: On RSAReferential-v0, by default 1 for "natural" and 0.01 for "sgd". On a
+            signalling game the default suits the network.
+        **settings: On a signalling game, `network="linear"` (or "mlp", "gru" or "table"),
+            `net_arch=[64]`, `speaker_network=None`, `listener_network=None`, `sparsity=0.02`,
+            `batch_size=100`, `samples=4`, `speakers=1`, `listeners=1` and `reset_every=None`.
+            `sacrsa_agents.sac_rsa.PairSettings` explains each.
 
     >>> from sacrsa_gym.signalling import SignallingGame, pair_scores
     >>> game = SignallingGame(attributes=(4, 4), symbols=8)

@@ -89,11 +89,21 @@ class Pair(Trainable):
         return self._by_run(lambda run: self.listener(run).table())
 
     def speaker(self, run: int = 0, member: int = 0) -> TrainedSpeaker:
-        """A frozen copy of one speaker: by default the first member of the first run."""
+        """A frozen copy of one speaker, which later learning leaves as it is.
+
+        Args:
+            run: Which run's; by default the first.
+            member: Which of that run's speakers; by default the first.
+        """
         return TrainedSpeaker(self.game, *self._chosen(self.learner.speakers, run, member))
 
     def listener(self, run: int = 0, member: int = 0) -> TrainedListener:
-        """A frozen copy of one listener, for `listener=`: by default the first run's oldest."""
+        """A frozen copy of one listener, which a single-agent environment takes as `listener=`.
+
+        Args:
+            run: Which run's; by default the first.
+            member: Which of that run's listeners; by default the oldest.
+        """
         return TrainedListener(self.game, *self._chosen(self.learner.listeners, run, member))
 
     def populations(self) -> list[Population]:
