@@ -6,42 +6,35 @@ On RSAContinuous-v0 the answer is exact. Its five vowels need about the same pre
 meanings of the game `example` do not: some have one word, and others several.
 """
 
+from typing import Any
+
 import gymnasium as gym
-from returns import mean_return, over_seeds
+from network_regret import SEEDS, trained
+from returns import mean_returns, over_seeds
 
 from sacrsa_agents import SAC
 from sacrsa_gym import regret
 
-SEEDS = range(5)
+
+def exact_regrets(constant: bool, **arguments: str) -> str:
+    agent = trained(SAC, "RSAContinuous-v0", 15_000, {"constant_deviation": constant}, **arguments)
+    return over_seeds(regret(agent.env, agent), 3)
 
 
-def exact_regret(seed: int, constant: bool, **arguments: str) -> float:
-    envs = gym.make_vec("RSAContinuous-v0", num_envs=256, **arguments)
-    agent = SAC(envs, seed=seed, constant_deviation=constant).learn(30_000)
-    return float(regret(envs, agent.log_density))
+def pendulum_returns(constant: bool) -> str:
+    envs = gym.make_vec("Pendulum-v1", num_envs=len(SEEDS))
+    agent = SAC(envs, seed=SEEDS, constant_deviation=constant).learn(3_000)
+    return over_seeds(mean_returns(agent, "Pendulum-v1"), 1)
 
 
-def pendulum_return(seed: int, constant: bool) -> float:
-    agent = SAC(gym.make("Pendulum-v1"), seed=seed, constant_deviation=constant)
-    return mean_return(agent.learn(5_000), "Pendulum-v1")
-
-
-MEASURES = [
-    ("Regret, vowels", exact_regret, {}, 3),
-    ("Regret, `example`", exact_regret, {"game": "example"}, 3),
-    ("Pendulum return", pendulum_return, {}, 1),
+MEASURES: list[tuple[str, Any, dict[str, str]]] = [
+    ("Regret, vowels", exact_regrets, {}),
+    ("Regret, `example`", exact_regrets, {"game": "example"}),
+    ("Pendulum return", pendulum_returns, {}),
 ]
 
-
-def main() -> None:
-    print("| Measure | Deviation depends on the state | Constant deviation |\n|---|---|---|")
-    for name, measure, arguments, digits in MEASURES:
-        cells = [
-            over_seeds([measure(seed, constant, **arguments) for seed in SEEDS], digits)
-            for constant in (False, True)
-        ]
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    print("| Measure | Deviation depends on the state | Constant deviation |\n|---|---|---|")
+    for name, measure, arguments in MEASURES:
+        cells = [measure(constant, **arguments) for constant in (False, True)]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -1,49 +1,69 @@
-"""`device="cuda"` beside the same machine's processor. Without a GPU there are no rows."""
+"""SAC on a GPU: one run, and 1,024 runs beside the same update in JAX under `vmap` and `scan`.
 
-import tempfile
+Without a GPU the same jobs run on the processor, with 8 runs and no targets.
+"""
+
+import os
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import gymnasium as gym
-import numpy as np
 import torch
-from benchmarks.harness import Row, in_turns
+from benchmarks.harness import Row, in_turns, seconds
 
-from sacrsa_agents import SAC, DiscreteSAC
+from sacrsa_agents import SAC
 from sacrsa_gym import regret
 
-STEPS = 300
-
-
-def check_learning_and_resuming() -> None:
-    envs = gym.make_vec("RSAContext-v0", 256)
-    agent = DiscreteSAC(envs, device="cuda").learn(20_000)
-    assert regret(gym.make("RSAContext-v0", split="held_out"), agent.action_probabilities) < 0.05
-
-    make = partial(gym.make_vec, "RSAContinuous-v0", 256)
-    agent = SAC(envs := make(), device="cuda").learn(40_000)
-    assert regret(envs, agent.log_density) < envs.dynamics.best_gaussian_regret() + 0.02
-    with tempfile.TemporaryDirectory() as folder:
-        agent.save(path := Path(folder) / "agent.safetensors")
-        agents = agent, SAC.load(path, make(), device="cuda"), SAC.load(path, make())
-    unbroken, resumed, on_cpu = (
-        one.learn(512).predict(np.eye(5), deterministic=True)[0] for one in agents
-    )
-    assert np.array_equal(unbroken, resumed)
-    assert np.allclose(unbroken, on_cpu, atol=0.01)
+ON_GPU = torch.cuda.is_available()
+DEVICE, PLACE = ("cuda", torch.cuda.get_device_name()) if ON_GPU else ("cpu", "the processor")
+RUNS, STEPS, UPDATES = (1024, 1000, 100) if ON_GPU else (8, 50, 30)
 
 
 def rows() -> Iterator[Row]:
-    if not torch.cuda.is_available():
-        return
-    check_learning_and_resuming()
-    for width, batch in ((64, 256), (256, 256), (1024, 1024)):
-        settings = {"net_arch": [width, width], "batch_size": batch, "learning_starts": 10}
-        agents = [
-            SAC(gym.make("Pendulum-v1"), device=one, **settings).learn(50)
-            for one in ("cuda", "cpu")
-        ]
-        ours, peer = in_turns(*(partial(agent.learn, STEPS) for agent in agents), repeats=3)
-        job = f"SAC on Pendulum, {width}×{width}, batch {batch}, {torch.cuda.get_device_name()}"
-        yield Row(job, ours, 'device="cpu"', peer, work=STEPS, unit="steps")
+    yield _one_run()
+    yield from _many_runs()
+
+
+def _one_run() -> Row:
+    agent = SAC(gym.make("Pendulum-v1"), net_arch=[256, 256], device=DEVICE)
+    warm_up = seconds(partial(agent.learn, 120))
+    (times,) = in_turns(partial(agent.learn, STEPS), repeats=3)
+    note = f"Warm-up: {warm_up:.1f} s" + "; the target is 1,600 steps/s" * ON_GPU
+    return Row(f"SAC on Pendulum, 256×256, {PLACE}", times, work=STEPS, unit="steps", note=note)
+
+
+def _many_runs() -> Iterator[Row]:
+    """Rounds of updates on buffers that are already filled, so that only the updates are timed."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # Torch needs memory too.
+    from benchmarks.sac_in_jax import make_round
+
+    for compiled in (False, True):
+        envs = gym.make_vec("RSAContinuous-v0", num_envs=64 * RUNS)
+        settings = {"learning_starts": 4096, "gradient_steps": UPDATES, "compile": compiled}
+        agent = SAC(envs, seed=range(RUNS), device=DEVICE, **settings).learn(2048)
+        learner = agent.learner
+        rows = learner.buffer.unpack(learner.buffer.rows[:, :2048])[:5]
+        theirs = make_round([part.cpu().numpy() for part in rows], learner.settings, agent.gamma)
+        jobs = partial(learner.update, agent.num_timesteps), theirs
+        warm_ups = [seconds(job) for job in jobs]
+        times = in_turns(*jobs)
+        _check_learning(agent, envs)
+        yield Row(
+            f"SAC updates, {RUNS:,} runs, 64×64, {PLACE}" + ", `compile=True`" * compiled,
+            times[0],
+            "JAX",
+            times[1],
+            target=1 if ON_GPU and compiled else None,
+            work=RUNS * UPDATES,
+            unit="updates",
+            note=f"Warm-up: {warm_ups[0]:.1f} s; JAX: {warm_ups[1]:.1f} s"
+            + "; the target is 250,000 updates/s" * ON_GPU,
+        )
+
+
+def _check_learning(agent: SAC, envs: gym.vector.VectorEnv) -> None:
+    """Timings count only if the timed updates taught the last run something."""
+    untrained = regret(envs, SAC(gym.make("RSAContinuous-v0")))
+    trained = regret(envs, lambda *pairs: agent.log_density(*pairs)[-1], temperature=1.0)
+    if not trained < untrained / 2:
+        raise AssertionError(f"The regret went only from {untrained:.3g} to {trained:.3g}.")

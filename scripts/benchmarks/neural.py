@@ -1,134 +1,93 @@
-"""Gradient steps a second with networks, against Tianshou, Stable-Baselines3 and SBX.
+"""SAC with networks against Stable-Baselines3 and SBX: steps a second, and seconds to a regret.
 
-Everybody has the same layers, batch size and fixed temperature, and trains briefly before the
-clock starts, which leaves out SBX's compilation and our first, linear-only updates. A torch peer
-gets its best thread count.
+On Pendulum everybody has the same layers, batch size and fixed temperature, and makes one update a
+step. The first steps, which include any compiling, are timed apart. Torch gets one thread at
+64×64, where more do not help, and all of them at 256×256.
 """
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import torch
 from benchmarks.harness import Row, in_turns, seconds
+from benchmarks.race import PROBLEMS, race, warm_up
 
-from sacrsa_agents import SAC, DiscreteSAC
+from sacrsa_agents import SAC, DiscreteSAC, baselines
 
-BATCH, TEMPERATURE, WARM_UP = 256, 0.2, 300
-Job = Callable[[], object]
+BATCH, TEMPERATURE, WARM_UP, REPEATS = 256, 0.2, 120, 5
+# The quickest of PPO and DQN with 64×64 layers, over learning rates from 0.003 to 0.1.
+RACES = {"50×40, literal": ("DQN", {"learning_rate": 0.03})}
 
 
 def rows() -> Iterator[Row]:
-    yield _discrete_updates(updates=300)
-    yield from _pendulum(width=64, steps=1_000, target=3)
-    yield from _pendulum(width=256, steps=300, target=2)
+    callers = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield from _pendulum(64, 300, {False: (2.5, None), True: (5, 1)})
+    torch.set_num_threads(os.cpu_count() or 1)
+    yield from _pendulum(256, 100, {False: (2, None)})
+    torch.set_num_threads(callers)
+    for title, (peer, settings) in RACES.items():
+        yield _race(title, peer, settings)
 
 
-def _discrete_updates(updates: int) -> Row:
-    agent = DiscreteSAC(gym.make("CartPole-v1"), TEMPERATURE, net_arch=[64, 64], batch_size=BATCH)
-    learner = agent.learn(WARM_UP).learner
-    before = learner.updates
-
-    def ours() -> None:
-        with learner.session():
-            for _ in range(updates):
-                learner.update(agent.num_timesteps)
-
-    times = in_turns(_with_threads(ours, _cores()), _with_best_threads(_tianshou(updates)))
-    _check(learner.updates == before + 5 * updates, "we made another number of updates")
-    job = "DiscreteSAC updates on CartPole, 64×64, batch 256"
-    return Row(job, times[0], "Tianshou", times[1], target=5, work=updates, unit="updates")
-
-
-def _tianshou(updates: int) -> Job:
-    from tianshou.algorithm import DiscreteSAC as Algorithm
-    from tianshou.algorithm.modelfree.discrete_sac import DiscreteSACPolicy
-    from tianshou.algorithm.optim import AdamOptimizerFactory
-    from tianshou.data import Collector, VectorReplayBuffer
-    from tianshou.env import DummyVectorEnv
-    from tianshou.utils.net.common import Net
-    from tianshou.utils.net.discrete import DiscreteActor, DiscreteCritic
-    from tianshou.utils.torch_utils import policy_within_training_step
-
-    def body() -> Any:
-        return Net(state_shape=(4,), hidden_sizes=[64, 64])
-
-    actor = DiscreteActor(preprocess_net=body(), action_shape=2, softmax_output=False)
-    algorithm = Algorithm(
-        policy=DiscreteSACPolicy(actor=actor, action_space=gym.spaces.Discrete(2)),
-        policy_optim=AdamOptimizerFactory(),
-        critic=DiscreteCritic(preprocess_net=body(), last_size=2),
-        critic_optim=AdamOptimizerFactory(),
-        alpha=TEMPERATURE,
-    )
-    buffer = VectorReplayBuffer(WARM_UP, 1)
-    envs = DummyVectorEnv([lambda: gym.make("CartPole-v1")])
-    Collector(algorithm, envs, buffer).collect(n_step=WARM_UP, reset_before_collect=True)
-
-    def job() -> None:
-        with policy_within_training_step(algorithm.policy):
-            for _ in range(updates):
-                algorithm.update(buffer, BATCH)
-
-    return job
-
-
-def _pendulum(width: int, steps: int, target: float) -> Iterator[Row]:
+def _pendulum(width: int, steps: int, targets: dict[bool, tuple[Any, Any]]) -> Iterator[Row]:
+    """`targets` has, for each value of `compile`, the ratios to reach against SB3 and SBX."""
     import sbx
     import stable_baselines3 as sb3
 
-    layers = [width, width]
-    ours = SAC(gym.make("Pendulum-v1"), TEMPERATURE, net_arch=layers, batch_size=BATCH)
-    ours.learn(WARM_UP)
-    in_torch, in_jax = (
-        library.SAC(
-            "MlpPolicy",
-            gym.make("Pendulum-v1"),
-            ent_coef=TEMPERATURE,
-            batch_size=BATCH,
-            policy_kwargs={"net_arch": layers},
-            seed=0,
-            device="cpu",
-        ).learn(WARM_UP)
+    layers, make = [width, width], partial(gym.make, "Pendulum-v1")
+    ours = [SAC(make(), TEMPERATURE, net_arch=layers, batch_size=BATCH, compile=c) for c in targets]
+    shared = {"ent_coef": TEMPERATURE, "batch_size": BATCH, "seed": 0, "device": "cpu"}
+    peers = [
+        library.SAC("MlpPolicy", make(), policy_kwargs={"net_arch": layers}, **shared)
         for library in (sb3, sbx)
+    ]
+    learners: list[Callable[[int], object]] = [agent.learn for agent in ours]
+    learners += [partial(_learn_more, peer) for peer in peers]
+    warm_ups = [seconds(partial(learn, WARM_UP)) for learn in learners]
+
+    def updates() -> Any:
+        return np.array([*(one.learner.updates for one in ours), *(p._n_updates for p in peers)])
+
+    before = updates()
+    times = in_turns(*(partial(learn, steps) for learn in learners), repeats=REPEATS)
+    if (updates() - before != REPEATS * steps).any():
+        raise AssertionError(f"The counts of updates differ: {updates() - before}.")
+    for place, (compiled, goals) in enumerate(targets.items()):
+        job = f"SAC on Pendulum, {width}×{width}" + ", `compile=True`" * compiled
+        for name, peer, goal in zip(("SB3", "SBX"), (-2, -1), goals, strict=True):
+            note = f"Warm-up: {warm_ups[place]:.1f} s; {name}: {warm_ups[peer]:.1f} s"
+            yield Row(job, times[place], name, times[peer], goal, steps, "steps", note=note)
+
+
+def _learn_more(peer: Any, steps: int) -> None:
+    """The prediction waits for JAX, which would otherwise finish off the clock."""
+    peer.learn(steps, reset_num_timesteps=False).predict(np.zeros(3))
+
+
+def _race(title: str, peer: str, settings: dict[str, Any]) -> Row:
+    problem = PROBLEMS[title]
+    kinds = DiscreteSAC, partial(getattr(baselines, peer), **settings)
+    makers = [partial(kind, net_arch=[64, 64]) for kind in kinds]
+    for make in makers:
+        warm_up(make, problem)
+    pairs = [[race(partial(make, seed=s), problem, cap=12) for make in makers] for s in range(3)]
+    ours, theirs = zip(*pairs, strict=True)
+    job = f"Regret ≤ {problem.target:g}, 64×64 networks on both sides: {title}"
+    times = [run.seconds for run in ours]
+    if not all(run.arrived for run in ours):  # Our time is then no result, nor is a ratio.
+        return Row(job, times, note="Target missed.")
+    samples = [f"{np.median([run.samples for run in runs]):,.0f}" for runs in (ours, theirs)]
+    return Row(
+        job,
+        times,
+        f"SB3 {peer}",
+        [run.seconds for run in theirs],
+        target=3,
+        peer_gave_up=not all(run.arrived for run in theirs),
+        note=f"Samples: {samples[0]}; {peer}: {samples[1]}",
     )
-
-    def more(model: Any) -> Job:
-        return lambda: model.learn(steps, reset_num_timesteps=False).predict(np.zeros(3))
-
-    before = ours.learner.updates, in_jax._n_updates
-    our_times, sb3_times, sbx_times = in_turns(
-        _with_threads(lambda: ours.learn(steps), _cores()),
-        _with_best_threads(more(in_torch)),
-        more(in_jax),
-    )
-    made = ours.learner.updates - before[0], in_jax._n_updates - before[1]
-    _check(made == (5 * steps, 5 * steps), f"the counts of updates are {made}, not one a step")
-    job = f"SAC steps on Pendulum, {width}×{width}, batch 256, one update a step"
-    yield Row(job, our_times, "SB3", sb3_times, target=target, work=steps, unit="steps")
-    yield Row(job, our_times, "SBX", sbx_times, target=1, work=steps, unit="steps")
-
-
-def _cores() -> int:
-    return os.cpu_count() or 1
-
-
-def _with_threads(job: Job, threads: int) -> Job:
-    def run() -> None:
-        callers = torch.get_num_threads()
-        torch.set_num_threads(threads)
-        job()
-        torch.set_num_threads(callers)
-
-    return run
-
-
-def _with_best_threads(job: Job) -> Job:
-    return min((_with_threads(job, threads) for threads in {1, _cores()}), key=seconds)
-
-
-def _check(condition: bool, problem: str) -> None:
-    if not condition:
-        raise AssertionError(f"The work differs: {problem}.")

@@ -51,20 +51,22 @@ class Compiled(Recorder):
             if getattr(node.target, "namespace", None) == "profiler":
                 trace.graph.erase_node(node)
         trace.recompile()
-        # On the processor a C++ wrapper saves what a CUDA graph saves on a GPU: the calls' overhead.
-        options: dict[str, Any] = {"cpp_wrapper": inputs[0].is_cpu, "size_asserts": False}
+        options: dict[str, Any] = {
+            "cpp_wrapper": inputs[0].is_cpu,  # On a GPU, the CUDA graph saves the calls' overhead.
+            # This program is only ever called with these shapes, so it need not check them.
+            "guard_filter_fn": torch.compiler.skip_all_guards_unsafe,
+            "size_asserts": False,
+        }
         return torch.compile(trace, fullgraph=True, dynamic=False, options=options)
 
 
 class Replayed(Recorder):
-    """`function` as a CUDA graph, if its inputs are on a GPU. Each call overwrites the last result.
+    """`function` as a CUDA graph. Each call overwrites the last result.
 
-    A graph holds addresses: clear `records` after replacing a tensor that the function uses.
+    A graph holds addresses: make a new one after replacing a tensor that the function uses.
     """
 
     def __call__(self, *inputs: Tensor) -> Tensor:
-        if not inputs[0].is_cuda:
-            return self.function(*inputs)
         shapes = tuple(one.shape for one in inputs)
         if shapes not in self.records:
             return self._run_and_record(shapes, [one.clone() for one in inputs])

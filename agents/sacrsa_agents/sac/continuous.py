@@ -15,8 +15,8 @@ from torch.nn.functional import softplus
 from sacrsa_agents.core.learner import Task
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.transitions import Transitions
+from sacrsa_agents.sac.algorithm import Policy
 from sacrsa_agents.sac.learner import NetworkLearner
-from sacrsa_agents.sac.losses import Policy
 from sacrsa_agents.sac.networks import Twins, make_network
 from sacrsa_agents.sac.streams import Purpose, Streams
 from sacrsa_gym.probability import Bools, Floats, Ints

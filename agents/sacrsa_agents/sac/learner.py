@@ -15,11 +15,11 @@ from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.transitions import Transitions
 from sacrsa_agents.sac import training
 from sacrsa_agents.sac.acceleration import Compiled, Replayed
+from sacrsa_agents.sac.algorithm import SoftActorCritic
 from sacrsa_agents.sac.migration import from_version_1
 from sacrsa_agents.sac.replay import ReplayBuffer, places_in_run
 from sacrsa_agents.sac.settings import Settings
 from sacrsa_agents.sac.streams import Purpose, Streams
-from sacrsa_agents.sac.update import SoftActorCritic
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats, Ints
 
@@ -32,6 +32,7 @@ class NetworkLearner(ABC):
     Attributes:
         sac: The networks and their update.
         steps: The environment steps of each run, at the last round.
+        updates: The gradient steps so far.
     """
 
     takes = Settings
@@ -44,11 +45,13 @@ class NetworkLearner(ABC):
         self.streams = Streams(task.seeds, Purpose.EXPERIENCE).to(self.device)
         self.buffer = ReplayBuffer(task.spaces, self.runs, self.settings.buffer_size, self.device)
         self.steps = self.updates = 0
-        self._fast_explore = Replayed(
+        self._copies = task.copies_a_run
+        self._updates_a_round = self.settings.updates_a_round(self._copies)
+        self._fast_explore = self._replayed(
             self._compiled(self._explore, actor=actor, streams=self.streams)
         )
         self._fast_update = self._compiled(self._update_on, **self._parts())
-        self._fast_sample_and_update = Replayed(self._sample_and_update)
+        self._fast_sample_and_update = self._replayed(self._sample_and_update)
 
     @property
     def reward_unit(self) -> Floats:
@@ -58,7 +61,7 @@ class NetworkLearner(ABC):
 
     def next_update(self, steps: int) -> int:
         """The count of steps, above `steps`, at which the next round is due."""
-        due = steps + self.settings.train_freq * self.task.copies_a_run
+        due = steps + self.settings.train_freq * self._copies
         return max(due, self.settings.learning_starts or 0)
 
     def store(self, transitions: Transitions) -> None:
@@ -70,7 +73,7 @@ class NetworkLearner(ABC):
         rows = self.buffer.rows
         self.buffer.add(transitions.runs, self._batch_parts(transitions))
         if self.buffer.rows is not rows:  # It has grown, and so has moved.
-            self._fast_sample_and_update.records.clear()
+            self._fast_sample_and_update = self._replayed(self._sample_and_update)
 
     def update(self, steps: int) -> dict[str, Floats]:
         """A round of updates after `steps` steps in all. Returns the metrics of its last update."""
@@ -78,7 +81,7 @@ class NetworkLearner(ABC):
             raise ValueError("Store a transition of each run before the first update.")
         temperature = self.task.temperature
         temperature.refresh()
-        unit, count = self.reward_unit, self.settings.updates_a_round(self.task.copies_a_run)
+        unit, count = self.reward_unit, self._updates_a_round
         scales = self._tensor(np.stack([unit, temperature.values / unit])[..., None, None])
         for _ in range(count):
             last = self._fast_sample_and_update(scales)
@@ -117,7 +120,7 @@ class NetworkLearner(ABC):
         self.steps, self.updates = (checks.integer("counts", count) for count in counts)
         training.from_arrays(training.tensors_of(**self._parts()), state)
         self.buffer.restore(checkpoint.part(state, "buffer"))
-        self._fast_sample_and_update.records.clear()
+        self._fast_sample_and_update = self._replayed(self._sample_and_update)
 
     @abstractmethod
     def _actor_and_critics(self) -> tuple[nn.Module, nn.Module]: ...
@@ -141,7 +144,7 @@ class NetworkLearner(ABC):
     def _explore_by_run(self, runs: Ints, *arrays: Array) -> Array:
         """`_explore` on rows that belong to `runs`. Copies that are resetting leave gaps."""
         places = places_in_run(runs)
-        shape = self.runs, max(self.task.copies_a_run, places.max() + 1)
+        shape = self.runs, max(self._copies, places.max() + 1)
         inputs = [np.zeros((*shape, rows.shape[1]), np.float32) for rows in arrays]
         for grid, rows in zip(inputs, arrays, strict=True):
             grid[runs, places] = rows
@@ -158,6 +161,9 @@ class NetworkLearner(ABC):
     def _compiled(self, function: Callable[..., Tensor], **uses: Any) -> Callable[..., Tensor]:
         state = list(training.tensors_of(**uses).values())
         return Compiled(function, state) if self.settings.compile else function
+
+    def _replayed(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        return Replayed(function) if self.device.type == "cuda" else function
 
     def _tensor(self, array: Array) -> Tensor:
         return training.to_device(np.asarray(array, np.float32), self.device)

@@ -107,7 +107,7 @@ def make_network(settings: Settings, streams: Streams, inputs: int, outputs: int
     if settings.network is None:
         layers = MLP(streams, [inputs, *settings.net_arch, outputs])
     else:
-        layers = PerRun(streams, partial(settings.network, inputs, outputs))
+        layers = PerRun(streams, partial(settings.network, inputs, outputs)).eval()
         found = layers(torch.zeros(len(layers), 2, inputs)).shape[2:]
         if found != (outputs,):
             raise ValueError(f"network must give {outputs} outputs a sample, not {list(found)}.")

@@ -48,8 +48,8 @@ class Settings:
         constant_deviation: Whether a Gaussian actor learns one deviation for all states.
         network: A function of (inputs, outputs) that returns a `torch.nn.Module`, to stand in for
             the layers of `net_arch`.
-        actor_loss: A function to stand in for `sacrsa_agents.sac.losses.actor_loss`.
-        critic_loss: A function to stand in for `sacrsa_agents.sac.losses.critic_loss`.
+        actor_loss: A function to stand in for `sacrsa_agents.sac.algorithm.actor_loss`.
+        critic_loss: A function to stand in for `sacrsa_agents.sac.algorithm.critic_loss`.
 
     >>> Settings.given({"textbook": True, "averaging": 50}).shortcut
     0.0

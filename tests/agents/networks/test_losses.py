@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, rel_entr, softmax
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
 
-from sacrsa_agents.sac import losses
+from sacrsa_agents.sac import algorithm
 from sacrsa_agents.sac.continuous import squashed_log_density
 from sacrsa_agents.sac.discrete import SoftmaxActor
 
@@ -25,9 +25,9 @@ def test_soft_value_is_the_objective(normal):
     pi = REFERENCE * np.exp(logits.numpy())
     pi /= pi.sum(-1, keepdims=True)
     exact = (pi * q.numpy() - TEMPERATURE.numpy() * rel_entr(pi, REFERENCE)).sum(-1)
-    assert_allclose(losses.soft_value(policy, q, TEMPERATURE)[..., 0], exact, atol=1e-5)
-    assert_allclose(losses.actor_loss(policy, q, TEMPERATURE), -exact.mean(-1), atol=1e-5)
-    assert_allclose(losses.entropy(policy), -rel_entr(pi, 1).sum(-1).mean(-1), atol=1e-5)
+    assert_allclose(algorithm.soft_value(policy, q, TEMPERATURE)[..., 0], exact, atol=1e-5)
+    assert_allclose(algorithm.actor_loss(policy, q, TEMPERATURE), -exact.mean(-1), atol=1e-5)
+    assert_allclose(algorithm.entropy(policy), -rel_entr(pi, 1).sum(-1).mean(-1), atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["actor", "recovery"])
@@ -35,23 +35,23 @@ def test_both_actor_losses_are_least_at_the_soft_optimum(name, normal):
     def loss(logits):
         policy = policy_of(logits, LOG_REFERENCE)
         if name == "actor":
-            return losses.actor_loss(policy, q, TEMPERATURE)
-        return losses.recovery_loss(policy, q, LOG_REFERENCE, TEMPERATURE)
+            return algorithm.actor_loss(policy, q, TEMPERATURE)
+        return algorithm.recovery_loss(policy, q, LOG_REFERENCE, TEMPERATURE)
 
     q = normal(2, 5, 4)
     best = (q / TEMPERATURE).requires_grad_()
     assert torch.autograd.grad(loss(best).sum(), best)[0].abs().max() < 1e-6
     assert (loss(best) < loss(best + 0.1 * normal(2, 5, 4))).all()
     value = TEMPERATURE.numpy()[..., 0] * logsumexp(best.detach().numpy(), axis=-1, b=REFERENCE)
-    optimal = losses.soft_value(policy_of(best.detach(), LOG_REFERENCE), q, TEMPERATURE)
+    optimal = algorithm.soft_value(policy_of(best.detach(), LOG_REFERENCE), q, TEMPERATURE)
     assert_allclose(optimal[..., 0], value, atol=1e-5)
 
 
 def test_only_the_recovery_loss_revives_an_action_that_was_ruled_out():
     logits = torch.tensor([[[0.0, -40.0]]], requires_grad=True)
     q, one, nothing = torch.tensor([[[0.0, 1.0]]]), torch.ones(1, 1, 1), torch.zeros(2)
-    (plain,) = torch.autograd.grad(losses.actor_loss(policy_of(logits, nothing), q, one), logits)
-    reverse = losses.recovery_loss(policy_of(logits, nothing), q, nothing, one)
+    (plain,) = torch.autograd.grad(algorithm.actor_loss(policy_of(logits, nothing), q, one), logits)
+    reverse = algorithm.recovery_loss(policy_of(logits, nothing), q, nothing, one)
     assert plain.abs().max() < 1e-12
     assert torch.autograd.grad(reverse, logits)[0][0, 0, 1] == pytest.approx(-softmax([0, 1])[1])
 
