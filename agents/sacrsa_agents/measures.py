@@ -30,6 +30,7 @@ MEASURES = {
     "bosdis": "Bag-of-symbols disentanglement",
     "final_temperature": "Scored at temperature",
 }
+SHARES = ("success", "held_out_success", "accuracy", "held_out_accuracy")
 LEAST_ODDS = 1.5  # A pair babbles while its odds of success are under this many times chance.
 
 
@@ -104,7 +105,7 @@ class SpeakerJudge:
     def tables(self, agent: Any, runs: slice) -> dict[str, Any]:
         """What the report shows of these runs, once the final measures are taken."""
         tables = {} if self._speaker is None else {"speaker": self._speaker}
-        if tables and isinstance(agent, type):  # A computed speaker.
+        if tables and isinstance(agent, type) and issubclass(agent, ExactSpeaker):
             tables["listener"] = agent.listener(self._env)
         elif tables and hasattr(agent, "listener_table"):
             with suppress(ValueError):  # Rewards do not always reveal the listener.

@@ -34,7 +34,9 @@ Listener = Annotated[
 ]
 Temperature = Annotated[
     float | None,
-    Option(help="The weight of entropy: 1 / rationality.", show_default="1; 0.5 for signalling"),
+    Option(
+        help="The weight of entropy: 1 / rationality.", show_default="1; signalling has its own"
+    ),
 ]
 Gamma = Annotated[float | None, Option(help="The discount.", show_default="1")]
 Reference = Annotated[

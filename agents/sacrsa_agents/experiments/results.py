@@ -13,7 +13,7 @@ import pandas as pd
 
 from sacrsa_agents.experiments.store import VERSION, Record, Store, visit
 from sacrsa_agents.intervals import interquartile_means, margin, pooled
-from sacrsa_agents.measures import MEASURES
+from sacrsa_agents.measures import MEASURES, SHARES
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import atomic_write, write_csv
@@ -249,12 +249,14 @@ def _curves(records: list[Record]) -> pd.DataFrame:
             curve = pooled([(len(p.seeds), p.curves[metric]) for p in parts if metric in p.curves])
             pieces.append(np.stack(np.broadcast_arrays(setting, metrics.index(metric), *curve)))
     table = np.concatenate(pieces, axis=1)
-    numbers, codes, steps, mean, error = table[:, ~np.isnan(table[3])]
-    is_measure = np.array([name in MEASURES for name in metrics], bool)[codes.astype(int)]
+    table = table[:, ~np.isnan(table[3])]
+    (numbers, codes, steps), (mean, error) = table[:3].astype(int), table[3:]
+    floors = np.array([0 if name in MEASURES else -np.inf for name in metrics])
+    ceilings = np.array([1 if name in SHARES else np.inf for name in metrics])
     with np.errstate(invalid="ignore"):  # A regret can be infinite.
-        low, high = np.maximum(mean - error, np.where(is_measure, 0, -np.inf)), mean + error
-    names = pd.Categorical.from_codes(codes.astype(int), pd.Index(metrics))
-    columns = {"setting": numbers.astype(int), "metric": names, "steps": steps.astype(int)}
+        low, high = np.clip([mean - error, mean + error], floors[codes], ceilings[codes])
+    names = pd.Categorical.from_codes(codes, pd.Index(metrics))
+    columns = {"setting": numbers, "metric": names, "steps": steps}
     return pd.DataFrame(columns | {"mean": mean, "low": low, "high": high})
 
 
@@ -262,9 +264,9 @@ def _estimate(row: dict[Any, Any], name: str) -> str:
     mean, error = row[name], row[f"{name}_high"] - row[name]
     if np.isnan(mean):
         return ""
-    if not name.endswith("regret"):
-        return f"{mean:.3f}"
-    return f"{mean:.4f}" if row["exact"] or np.isnan(error) else f"{mean:.4f} ± {error:.4f}"
+    style = ".4f" if name.endswith("regret") else ".3f"
+    is_bare = row["exact"] or np.isnan(error) or name in ("distance", "success")
+    return f"{mean:{style}}" if is_bare else f"{mean:{style}} ± {error:{style}}"
 
 
 def _time(row: dict[Any, Any], name: str, style: str) -> str:
