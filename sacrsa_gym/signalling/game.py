@@ -101,7 +101,8 @@ class SignallingGame:
         self.metadata = {"players": 2, "temperature": temperature, "default_steps": 50_000}
 
     def __repr__(self) -> str:
-        return f"<SignallingGame of {len(self.meanings):,} meanings × {self.messages.count:,} messages>"
+        size = f"{len(self.meanings):,} meanings × {self.messages.count:,} messages"
+        return f"<SignallingGame of {size}>"
 
     def priors(self, held_out: bool = False) -> tuple[Floats, Floats]:
         """The chances of the meaning and of a distractor: in training, or in the held-out test."""

@@ -103,7 +103,7 @@ def race(name: str, game: SignallingGame, seeds: int, tuned: str, *entries) -> I
     peer_seconds = [run.seconds for run in peer]
     for (settings, target), runs in zip(entries, own, strict=True):
         seconds = [run.seconds for run in runs]
-        arrived = [sum(run.arrived for run in side) for side in (runs, peer)]
+        arrived = [sum(bool(run.arrived) for run in side) for side in (runs, peer)]
         note = (
             f"Of {seeds} seeds, {arrived[0]} of ours and {arrived[1]} of EGG's got there; "
             f"{min(peer_seconds) / np.median(seconds):.1f}× against its quickest"

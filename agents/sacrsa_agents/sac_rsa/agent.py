@@ -48,9 +48,9 @@ class SACRSA(DiscreteSAC):
             `sacrsa_agents.sac_rsa.PairSettings` explains each.
 
     >>> from sacrsa_gym.signalling import SignallingGame, pair_scores
-    >>> game = SignallingGame(attributes=(4, 4), symbols=8)
-    >>> round(pair_scores(game, SACRSA(game).learn(20_000)).accuracy, 2)
-    1.0
+    >>> game = SignallingGame(attributes=(10, 10), symbols=19)
+    >>> pair_scores(game, SACRSA(game).learn(30_000)).accuracy > 0.95
+    True
     >>> import gymnasium as gym
     >>> mirror = gym.make("RSAReferential-v0", game="scalar", listener="mirror")
     >>> SACRSA(mirror).learn(1).listener_table()[1].round(2)
