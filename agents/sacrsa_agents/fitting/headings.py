@@ -20,13 +20,14 @@ ROLES = (
 # A heading settles what a column is where it can, by the first pattern that it holds. Otherwise
 # the column's contents do.
 _WORD = r"(?<![a-z])({})s?(?![a-z])".format
-KINDS = {
-    "count": _WORD("count|n|freq|frequency|tally|vote|prop|proportion|percent|percentage")
-    + "|^(num|number|total)$|^num_|^number of|responses|trials",
-    "other": "trial|time|duration|latency|comment|gender|language|stimul|"
-    + _WORD("rt|ms|second|age|sex|date|note|item|block|round|order|list|index|row|position"),
-    "participant": "particip|subj|worker|prolific|respondent|" + _WORD("p?id|ppt|person|user"),
-}
+KINDS = [
+    (r"^(particip|subj|worker)[a-z]*[\W_]*(n|index|order)?$", "participant"),
+    (_WORD("count|n|freq|frequency|tally|vote|prop|proportion|percent|percentage"), "count"),
+    ("^(num|number|total)$|^num_|^number of|responses|trials", "count"),
+    ("trial|time(?!s)|timestamp|duration|latency|comment|gender|language|stimul", "other"),
+    (_WORD("rt|ms|second|age|sex|date|note|item|block|round|order|list|index|row"), "other"),
+    ("particip|subj|worker|prolific|respondent|" + _WORD("p?id|ppt|person|user"), "participant"),
+]
 
 
 def mapped(columns: ColumnNames) -> dict[str, list[str]]:
@@ -87,7 +88,7 @@ def ask_about(table: Columns, unused: list[str], trials: pd.DataFrame, roles: se
 
 
 def _kind(heading: str) -> str | None:
-    return next((kind for kind, pattern in KINDS.items() if re.search(pattern, heading)), None)
+    return next((kind for pattern, kind in KINDS if re.search(pattern, heading)), None)
 
 
 def _could_be_counts(name: str, others: pd.DataFrame, trials: pd.DataFrame) -> bool:
@@ -96,7 +97,7 @@ def _could_be_counts(name: str, others: pd.DataFrame, trials: pd.DataFrame) -> b
         return False
     if kind := _kind(name):
         return kind == "count"
-    labels = [x for x in others if _kind(str(x)) == "participant" or not _is_amounts(others[x])]
+    labels = [x for x in others if x != name and _is_labels(str(x), others[x])]
     return not pd.concat([trials, others[labels]], axis=1).duplicated().any()
 
 
@@ -127,6 +128,11 @@ def _is_amounts(labels: pd.Series) -> bool:
     distinct = pd.Series(labels.unique()).str.replace(r"[,%\s]", "", regex=True)
     numbers = pd.to_numeric(distinct[~distinct.isin(["", "NA"])], errors="coerce")
     return len(numbers) > 0 and bool(np.all(numbers >= 0))
+
+
+def _is_labels(heading: str, cells: pd.Series) -> bool:
+    """Whether a tally could be split by this column, as it is not by a measurement."""
+    return _kind(heading) == "participant" or cells.nunique() <= 10 or not _is_amounts(cells)
 
 
 def _follows(labels: pd.Series, design: pd.DataFrame) -> bool:

@@ -54,7 +54,7 @@ def test_a_spreadsheet_with_mapped_columns_and_numbers_as_labels(tmp_path):
         assert list(result.cells["count"]) == [5, 0, 0, 0, 0, 4, 0, 1]
 
 
-@pytest.mark.parametrize("name", ["responses", "num", "votes", "anzahl", "n_trials", "N subjects"])
+@pytest.mark.parametrize("name", ["responses", "num", "votes", "times", "n_trials", "N subjects"])
 def test_a_column_that_could_be_counts_is_asked_about(shapes, file, name):
     data = file(COUNTS.replace("count", name))
     with pytest.raises(ValueError, match=f"map it with count={name.lower()}"):
@@ -62,12 +62,20 @@ def test_a_column_that_could_be_counts_is_asked_about(shapes, file, name):
     assert heard(fit(data, shapes, columns={"count": name}, **FIXED)) == HEARD
 
 
+def test_counts_that_are_split_by_another_column_are_asked_about(shapes, heard_blue):
+    data = pd.concat(heard_blue(3, 1).assign(batch=batch) for batch in (1, 2))
+    with pytest.raises(ValueError, match="but has 'anzahl'"):
+        fit(data.rename(columns={"count": "anzahl"}), shapes, **FIXED)
+
+
 def single_trials(**columns):
     meanings = ["blue square", "blue circle", "blue square"] * 8
     return pd.DataFrame({"task": "listener", "utterance": "blue", "meaning": meanings, **columns})
 
 
-@pytest.mark.parametrize("name", ["participant_id", "subject", "workerid", "ID", "vp", "gameid"])
+@pytest.mark.parametrize(
+    "name", ["participant_id", "subject", "subj_index", "workerid", "ID", "vp", "gameid"]
+)
 @pytest.mark.parametrize("people", [list("abcd"), [11, 12, 13, 14]])
 def test_a_column_that_could_be_participants_is_asked_about(shapes, name, people):
     data = single_trials(**{name: people * 6})
