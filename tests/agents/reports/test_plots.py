@@ -27,6 +27,7 @@ def ax():
 @pytest.fixture(autouse=True)
 def leaves_matplotlib_as_it_was():
     pyplot.switch_backend("agg")
+    pyplot.close("all")  # Other files' tests may have left figures open.
     before = dict(mpl.rcParams)
     yield
     pyplot.close("all")
