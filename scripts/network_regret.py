@@ -19,8 +19,9 @@ Line = tuple[str, int, str, str]
 
 def trained(kind: Any, task: str, steps: int, settings: Any = None, **arguments: Any) -> Any:
     """One agent with a run for each seed."""
-    envs = gym.make_vec(task, num_envs=len(SEEDS) * COPIES, **arguments)
-    return kind(envs, seed=SEEDS, **settings or {}).learn(steps)
+    settings = {"seed": SEEDS, **(settings or {})}
+    envs = gym.make_vec(task, num_envs=len(settings["seed"]) * COPIES, **arguments)
+    return kind(envs, **settings).learn(steps)
 
 
 def one_hot_regrets(game: Any, steps: int, **settings: Any) -> Any:

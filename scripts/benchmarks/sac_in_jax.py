@@ -27,15 +27,13 @@ def make_round(buffers: Sequence[Any], settings: Any, gamma: float) -> Callable[
                 jax.random.split(key, len(sizes) - 1), pairwise(sizes), strict=True
             )
         ]
-        zeros = [jnp.zeros((into + 1, outputs)) for into in (sizes[-1], inputs)]
-        return [(layer[1:], layer[0]) for layer in hidden + zeros]
+        return [(layer[1:], layer[0]) for layer in [*hidden, jnp.zeros((sizes[-1] + 1, outputs))]]
 
-    def network(weights: Any, inputs: Any) -> Any:
-        *hidden, last, shortcut = weights
-        x = inputs
+    def network(weights: Any, x: Any) -> Any:
+        *hidden, last = weights
         for matrix, bias in hidden:
             x = jax.nn.relu(x @ matrix + bias)
-        return x @ last[0] + last[1] + settings.shortcut * (inputs @ shortcut[0] + shortcut[1])
+        return x @ last[0] + last[1]
 
     def twins(critics: Any, s: Any, a: Any) -> Any:
         return jax.vmap(network, (0, None))(critics, jnp.concatenate([s, a], -1))

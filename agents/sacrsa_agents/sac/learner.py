@@ -17,6 +17,7 @@ from sacrsa_agents.sac import training
 from sacrsa_agents.sac.acceleration import Compiled, Replayed
 from sacrsa_agents.sac.algorithm import SoftActorCritic
 from sacrsa_agents.sac.migration import from_version_1
+from sacrsa_agents.sac.networks import WithShortcut
 from sacrsa_agents.sac.replay import ReplayBuffer, places_in_run
 from sacrsa_agents.sac.settings import Settings
 from sacrsa_agents.sac.streams import Purpose, Streams
@@ -77,8 +78,8 @@ class NetworkLearner(ABC):
 
     def update(self, steps: int) -> dict[str, Floats]:
         """A round of updates after `steps` steps in all. Returns the metrics of its last update."""
-        if not self.buffer.stored.all():
-            raise ValueError("Store a transition of each run before the first update.")
+        if not self.updates:
+            self._before_first_update()
         temperature = self.task.temperature
         temperature.refresh()
         unit, count = self.reward_unit, self._updates_a_round
@@ -132,6 +133,13 @@ class NetworkLearner(ABC):
     @abstractmethod
     def _explore(self, *inputs: Tensor) -> Tensor:
         """The actions that gather data. Inputs and actions are [run, copy, ...]."""
+
+    def _before_first_update(self) -> None:
+        if not self.buffer.stored.all():
+            raise ValueError("Store a transition of each run before the first update.")
+        for module in self.sac.modules():
+            if isinstance(module, WithShortcut):
+                module.suit_inputs(self.buffer.observation_sizes())
 
     def _sample_and_update(self, scales: Tensor) -> Tensor:
         return self._fast_update(self.buffer.sample(self.settings.batch_size, self.streams), scales)

@@ -45,7 +45,8 @@ def _weights(
     flat: Array, members: int, ends: tuple[int, int], spaces: Spaces, settings: Settings
 ) -> dict[str, Array]:
     inputs, outputs = ends
-    layers = [*(f"layers.hidden.{n}" for n in range(len(settings.net_arch))), "layers.last"]
+    prefix = "layers." if settings.shortcut else ""
+    layers = [*(f"{prefix}hidden.{n}" for n in range(len(settings.net_arch))), f"{prefix}last"]
     sizes = pairwise([inputs, *settings.net_arch, outputs])
     shapes = {}
     for layer, (into, out) in zip(layers, sizes, strict=True):
@@ -57,17 +58,17 @@ def _weights(
         name: piece.reshape(shape).mT
         for (name, shape), piece in zip(shapes.items(), pieces, strict=True)
     }
-    if not settings.shortcut:
-        raise ValueError("a checkpoint of format 1 needs a shortcut above 0")
-    if spaces.discrete:
+    if settings.shortcut and spaces.discrete:
         weights["linear.weight"] = weights["linear.weight"] / np.float32(settings.shortcut)
+    elif spaces.discrete:
+        raise ValueError("its networks have a shortcut, which cannot be turned off")
     return weights
 
 
 def _split_off_deviation(actor: dict[str, Array], dimension: int) -> dict[str, Array]:
     """A constant deviation was the bias of outputs whose weights stayed at zero."""
-    means = {name: one[..., :dimension] if ".last." in name else one for name, one in actor.items()}
-    log_deviation = actor["layers.last.bias"][..., dimension:]
+    means = {name: one[..., :dimension] if "last." in name else one for name, one in actor.items()}
+    (log_deviation,) = (one[..., dimension:] for name, one in actor.items() if "last.bias" in name)
     return {"log_deviation": log_deviation, **checkpoint.nest(network=means)}
 
 

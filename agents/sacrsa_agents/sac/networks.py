@@ -14,6 +14,7 @@ from sacrsa_agents.sac.settings import Settings
 from sacrsa_agents.sac.streams import Purpose, Streams
 
 MOST_WEIGHTS = 200_000_000
+LARGEST_AT_FULL_GAIN = 16
 
 
 class Linear(nn.Module):
@@ -81,12 +82,20 @@ class WithShortcut(nn.Module):
     the fine detail.
     """
 
+    gain: Tensor
+
     def __init__(self, layers: nn.Module, linear: Linear, gain: float) -> None:
         super().__init__()
-        self.layers, self.linear, self.gain = layers, linear, gain
+        self.layers, self.linear = layers, linear
+        self.register_buffer("gain", torch.full((len(linear.bias), 1, 1), float(gain)))
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.layers(inputs).add(self.linear(inputs), alpha=self.gain)
+        return torch.addcmul(self.layers(inputs), self.gain, self.linear(inputs))
+
+    def suit_inputs(self, sizes: Tensor) -> None:
+        """Lower the gain of runs whose mean Σ|x| is large, since each step grows with it."""
+        shares = (LARGEST_AT_FULL_GAIN / sizes).clamp(max=1)
+        self.gain.view(-1, len(sizes)).mul_(shares)  # One row for each twin.
 
 
 class Twins(nn.Module):

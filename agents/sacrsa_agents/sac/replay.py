@@ -78,6 +78,10 @@ class ReplayBuffer:
         """The parts of sampled rows."""
         return Batch(*rows.split(self.widths, dim=-1))
 
+    def observation_sizes(self) -> Tensor:
+        """The mean of Σ|s| over the observations that each run holds. Unused rows are zeros."""
+        return self.unpack(self.rows).observations.abs().sum((1, 2)) / self._sizes[:, 0]
+
     def state(self) -> dict[str, Array]:
         return {
             "stored": self.stored.copy(),

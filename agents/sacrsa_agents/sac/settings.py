@@ -42,7 +42,8 @@ class Settings:
             discrete actions is uniform. None is 5 · features · actions, or a fifth of that against
             a listener that learns. 0 is off.
         recovery: Whether a discrete actor also descends its KL divergence the other way round.
-        shortcut: Each network adds this many times a linear function of its inputs. 0 is off.
+        shortcut: Each network adds this many times a linear function of its inputs, or less if
+            observations are large. 0 is off. None is 50 for discrete actions, and 0 for a Box.
         averaging: The agent reports the mean of its weights over this many updates. 0 is off.
         scale_rewards: Whether the networks count rewards in units of their typical size.
         constant_deviation: Whether a Gaussian actor learns one deviation for all states.
@@ -68,7 +69,7 @@ class Settings:
     textbook: bool = False
     exploration_steps: int | None = None
     recovery: bool = True
-    shortcut: float = 50.0
+    shortcut: float | None = None
     averaging: int = 100
     scale_rewards: bool = True
 
@@ -103,6 +104,7 @@ class Settings:
             "buffer_size": 1_000_000,
             "learning_starts": min(max(100, 16 * task.copies_a_run), 4096),
             "exploration_steps": 5 * pairs if spaces.discrete else 0,
+            "shortcut": 50.0 if spaces.discrete else 0.0,
         }
         if spaces.discrete and not task.metadata.get("independent_copies", True):
             # A listener that learns makes old rewards stale, and learns babble from babble.

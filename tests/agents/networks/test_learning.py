@@ -66,6 +66,18 @@ def test_log_rewards_with_one_hot_observations():
     assert regret(envs, DiscreteSAC(envs).learn(4_000).policy_table()) < 0.01
 
 
+def test_large_dense_observations():
+    embeddings = np.random.default_rng(0).normal(0, 30, (4, 128)).astype(np.float32)
+    envs = gym.wrappers.vector.TransformObservation(
+        gym.make_vec("RSAReferential-v0", num_envs=64, autoreset_mode=AutoresetMode.NEXT_STEP),
+        lambda meanings: embeddings[meanings],
+        gym.spaces.Box(-np.inf, np.inf, (64, 128)),
+        gym.spaces.Box(-np.inf, np.inf, (128,)),
+    )
+    policy = DiscreteSAC(envs, **SMALL).learn(4_000).action_probabilities(embeddings)
+    assert regret(envs.unwrapped, policy) < 0.02
+
+
 def test_a_learning_listener_is_followed_and_not_taught_to_babble():
     envs = gym.make_vec(
         "RSAReferential-v0", num_envs=64, listener="learning", observation="one_hot"
