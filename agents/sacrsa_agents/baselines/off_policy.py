@@ -104,7 +104,12 @@ class SB3SAC(Baseline):
         return Traits("SB3 SAC", copies=8, least_temperature=LOWEST) if fits else None
 
     def log_density(self, observations: Any, actions: ArrayLike) -> Floats:
-        """The policy's log-density at each pair, in the environment's units."""
+        """The policy's log-density at each pair, in the environment's units.
+
+        Args:
+            observations: One observation, or a batch of them.
+            actions: An action for each.
+        """
         batch, single = self.spaces.as_batch(observations)
         centre, half_width = self._bounds()
         squashed = (self.spaces.as_actions(actions, len(batch)) - centre) / half_width

@@ -96,7 +96,18 @@ class Agent(Trainable):
         deterministic: bool = False,
         action_masks: ArrayLike | None = None,
     ) -> tuple[Array, Any]:
-        """The action for an observation, or actions for a batch, and `state` unchanged."""
+        """Choose an action, as Stable-Baselines3's `predict` does.
+
+        Args:
+            observation: One observation, or a batch of them.
+            state: Returned unchanged, since these agents have no memory. The default is None.
+            episode_start: Ignored, for the same reason. The default is None.
+            deterministic: Whether to take the likeliest action. By default one is drawn.
+            action_masks: The legal actions, as in `action_probabilities`.
+
+        Returns:
+            The action or the batch of actions, and `state`.
+        """
         if not self.spaces.discrete:
             batch, single = self.spaces.as_batch(observation)
             actions = self._box_actions(batch, deterministic)
@@ -111,7 +122,17 @@ class Agent(Trainable):
     def action_probabilities(
         self, observations: Any, action_masks: ArrayLike | None = None
     ) -> Floats:
-        """The policy, [observation, action]. One observation gives one row."""
+        """The policy over discrete actions.
+
+        Args:
+            observations: One observation, or a batch of them.
+            action_masks: 1 for each legal action, in one row or a row for each observation. By
+                default all are legal, except that tables recall the masks met in training.
+
+        Returns:
+            Probabilities [observation, action], after any axis for runs. One observation gives
+            one row.
+        """
         if not self.spaces.discrete:
             raise ValueError("Continuous actions have no probabilities; use log_density.")
         batch, single = self.spaces.as_batch(observations)
@@ -124,7 +145,16 @@ class Agent(Trainable):
         return rows[..., 0, :] if single else rows
 
     def policy_table(self) -> Floats:
-        """The policy, [state, action], under the masks that training met in each state."""
+        """The policy, [state, action], under the masks that training met in each state.
+
+        It needs index or one-hot observations. Several runs add a first axis.
+
+        >>> import gymnasium as gym
+        >>> from sacrsa_agents import DiscreteSAC
+        >>> agent = DiscreteSAC(gym.make("sacrsa_gym:RSAReferential-v0")).learn(200)
+        >>> agent.policy_table()[1].round(2)
+        array([0.2, 0.6, 0. , 0.2, 0. ])
+        """
         return self.action_probabilities(self.spaces.every_observation(), self._seen_masks)
 
     def _probabilities(self, observations: Any, masks: Bools | None) -> Array:
