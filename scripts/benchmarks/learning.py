@@ -5,13 +5,14 @@ scripts/tune_baselines.py.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from benchmarks.harness import Row
-from benchmarks.race import PROBLEMS, Finish, race, warm_up
+from benchmarks.race import PROBLEMS, Finish, Problem, race, warm_up
 
 PEERS = Path(__file__).with_name("learning_peers.json")
 SEEDS = range(3)
@@ -25,24 +26,36 @@ def rows() -> Iterator[Row]:
     for title, problem in PROBLEMS.items():
         name = peers[title]["agent"]
         makers = DiscreteSAC, partial(getattr(baselines, name), **peers[title]["settings"])
-        for make in makers:
-            warm_up(make, problem)
-        pairs = [[race(partial(make, seed=seed), problem) for make in makers] for seed in SEEDS]
-        ours, theirs = zip(*pairs, strict=True)
         job = f"Regret ≤ {problem.target:g}: {title}"
-        note = f"Samples: {_samples(ours)}; {name}: {_samples(theirs)}"
-        if not all(run.arrived for run in ours):  # Our time is then no result, nor is a ratio.
-            yield Row(job, [run.seconds for run in ours], note=f"Target missed. {note}")
-            continue
-        yield Row(
-            job,
-            [run.seconds for run in ours],
-            f"SB3 {name}",
-            [run.seconds for run in theirs],
-            target=TARGETS[title.partition(",")[0]],
-            peer_gave_up=not all(run.arrived for run in theirs),
-            note=note,
-        )
+        yield race_row(job, problem, makers, name, TARGETS[title.partition(",")[0]])
+
+
+def race_row(
+    job: str,
+    problem: Problem,
+    makers: Sequence[Callable[..., Any]],
+    peer: str,
+    target: float,
+    seeds: Sequence[int] = SEEDS,
+    cap: float | None = None,
+) -> Row:
+    """Our agent, which the first of `makers` builds, against SB3's `peer`, from the second."""
+    for make in makers:
+        warm_up(make, problem)
+    pairs = [[race(partial(make, seed=seed), problem, cap) for make in makers] for seed in seeds]
+    ours, theirs = zip(*pairs, strict=True)
+    note = f"Samples: {_samples(ours)}; {peer}: {_samples(theirs)}"
+    if not all(run.arrived for run in ours):  # Our time is then no result, nor is a ratio.
+        return Row(job, [run.seconds for run in ours], note=f"Target missed. {note}")
+    return Row(
+        job,
+        [run.seconds for run in ours],
+        f"SB3 {peer}",
+        [run.seconds for run in theirs],
+        target=target,
+        peer_gave_up=not all(run.arrived for run in theirs),
+        note=note,
+    )
 
 
 def _samples(runs: tuple[Finish, ...]) -> str:

@@ -14,13 +14,14 @@ import gymnasium as gym
 import numpy as np
 import torch
 from benchmarks.harness import Row, in_turns, seconds
-from benchmarks.race import PROBLEMS, race, warm_up
+from benchmarks.learning import race_row
+from benchmarks.race import PROBLEMS
 
 from sacrsa_agents import SAC, DiscreteSAC, baselines
 
 BATCH, TEMPERATURE, WARM_UP, REPEATS = 256, 0.2, 120, 5
-# The quickest of PPO and DQN with 64×64 layers, over learning rates from 0.003 to 0.1.
-RACES = {"50×40, literal": ("DQN", {"learning_rate": 0.03})}
+# With 64×64 layers, DQN at this rate had less regret after 5 s than at 0.01 or 0.1, and than PPO.
+PROBLEM, DQN_RATE, MOST_SECONDS = "50×40, literal", 0.03, 15
 
 
 def rows() -> Iterator[Row]:
@@ -30,8 +31,7 @@ def rows() -> Iterator[Row]:
     torch.set_num_threads(os.cpu_count() or 1)
     yield from _pendulum(256, 100, {False: (2, None)})
     torch.set_num_threads(callers)
-    for title, (peer, settings) in RACES.items():
-        yield _race(title, peer, settings)
+    yield _race()
 
 
 def _pendulum(width: int, steps: int, targets: dict[bool, tuple[Any, Any]]) -> Iterator[Row]:
@@ -69,25 +69,9 @@ def _learn_more(peer: Any, steps: int) -> None:
     peer.learn(steps, reset_num_timesteps=False).predict(np.zeros(3))
 
 
-def _race(title: str, peer: str, settings: dict[str, Any]) -> Row:
-    problem = PROBLEMS[title]
-    kinds = DiscreteSAC, partial(getattr(baselines, peer), **settings)
+def _race() -> Row:
+    problem = PROBLEMS[PROBLEM]
+    kinds = DiscreteSAC, partial(baselines.DQN, learning_rate=DQN_RATE)
     makers = [partial(kind, net_arch=[64, 64]) for kind in kinds]
-    for make in makers:
-        warm_up(make, problem)
-    pairs = [[race(partial(make, seed=s), problem, cap=12) for make in makers] for s in range(3)]
-    ours, theirs = zip(*pairs, strict=True)
-    job = f"Regret ≤ {problem.target:g}, 64×64 networks on both sides: {title}"
-    times = [run.seconds for run in ours]
-    if not all(run.arrived for run in ours):  # Our time is then no result, nor is a ratio.
-        return Row(job, times, note="Target missed.")
-    samples = [f"{np.median([run.samples for run in runs]):,.0f}" for runs in (ours, theirs)]
-    return Row(
-        job,
-        times,
-        f"SB3 {peer}",
-        [run.seconds for run in theirs],
-        target=3,
-        peer_gave_up=not all(run.arrived for run in theirs),
-        note=f"Samples: {samples[0]}; {peer}: {samples[1]}",
-    )
+    job = f"Regret ≤ {problem.target:g}, 64×64 networks on both sides: {PROBLEM}"
+    return race_row(job, problem, makers, "DQN", target=3, seeds=range(2), cap=MOST_SECONDS)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from sacrsa_agents.core.reference import Reference
 from sacrsa_agents.core.spaces import Array, Spaces
 from sacrsa_agents.core.temperature import Temperature
-from sacrsa_agents.core.transitions import Transitions as Transitions
+from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym.probability import Bools, Floats, Ints
 
 

@@ -5,6 +5,7 @@ optimiser steps included, and then repeat the record without its Python. So the 
 read a tensor's values, as `.item()` or an `if` would, and later changes to its code go unnoticed.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -81,7 +82,8 @@ class Replayed(Recorder):
         device = inputs[0].device
         main, side = torch.cuda.current_stream(device), torch.cuda.Stream(device)
         side.wait_stream(main)
-        with torch.cuda.stream(side):
+        with torch.cuda.stream(side), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*capturable=True")  # Adam objects to this one call.
             result = self.function(*inputs)
         main.wait_stream(side)
         graph = torch.cuda.CUDAGraph()

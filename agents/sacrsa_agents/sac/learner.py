@@ -44,6 +44,7 @@ class NetworkLearner(ABC):
         actor, critics = (network.to(self.device) for network in self._actor_and_critics())
         self.sac = SoftActorCritic(actor, critics, task.gamma, self.settings)
         self.streams = Streams(task.seeds, Purpose.EXPERIENCE).to(self.device)
+        assert self.settings.buffer_size is not None  # `for_task` has filled it in.
         self.buffer = ReplayBuffer(task.spaces, self.runs, self.settings.buffer_size, self.device)
         self.steps = self.updates = 0
         self._copies = task.copies_a_run

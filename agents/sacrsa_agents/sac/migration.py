@@ -48,7 +48,7 @@ def _weights(
     prefix = "layers." if settings.shortcut else ""
     layers = [*(f"{prefix}hidden.{n}" for n in range(len(settings.net_arch))), f"{prefix}last"]
     sizes = pairwise([inputs, *settings.net_arch, outputs])
-    shapes = {}
+    shapes: dict[str, tuple[int, int, int]] = {}
     for layer, (into, out) in zip(layers, sizes, strict=True):
         shapes |= {f"{layer}.weight": (members, out, into), f"{layer}.bias": (members, out, 1)}
     if spaces.discrete:

@@ -10,7 +10,7 @@ from sacrsa_gym import checks
 
 MOST_LAYERS, WIDEST_LAYER, LARGEST_BATCH = 16, 8192, 2**17
 
-TEXTBOOK = {
+TEXTBOOK: dict[str, Any] = {
     "exploration_steps": 0,
     "recovery": False,
     "shortcut": 0.0,

@@ -90,7 +90,7 @@ class SlowCopy(nn.Module):
 
 def tensors_of(**parts: nn.Module | torch.optim.Optimizer) -> dict[str, Tensor]:
     """Every tensor that these modules and optimisers hold, by name. They are not copies."""
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for name, part in parts.items():
         if isinstance(part, nn.Module):
             tensors |= part.state_dict(prefix=f"{name}.", keep_vars=True)

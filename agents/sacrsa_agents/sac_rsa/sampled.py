@@ -6,8 +6,9 @@ import numpy as np
 import torch
 
 from sacrsa_agents.core import checkpoint
-from sacrsa_agents.core.learner import Task, Transitions
+from sacrsa_agents.core.learner import Task
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.transitions import Transitions
 from sacrsa_agents.sac.tables.learner import Tables
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, entropy, loss, step_size
 from sacrsa_gym import checks

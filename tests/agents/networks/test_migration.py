@@ -49,15 +49,31 @@ def test_format_1_with_a_constant_deviation_and_a_tuned_temperature():
     assert agent.learn(5).learner.updates == 66
 
 
-@pytest.mark.parametrize("name", ["v1_masks"])
-def test_odd_arrays_with_a_good_checksum_load_whole_or_are_refused(name, tmp_path, monkeypatch):
-    header, arrays = checkpoint.read(STORED / f"checkpoint_{name}.safetensors")
-    monkeypatch.setattr(checkpoint, "VERSION", header["version"])
-    for key in ("learner.actor", "learner.buffer.actions", "learner.buffer.masks"):
-        for odd in (
-            arrays[key].ravel()[:1],
-            np.zeros_like(arrays[key]) if "masks" in key else arrays[key] * np.nan,
-        ):
-            checkpoint.write(tmp_path / "odd", header, arrays | {key: odd})
-            with pytest.raises(ValueError, match="Cannot load"):
-                DiscreteSAC.load(tmp_path / "odd", truthful())
+def test_format_2():
+    envs = gym.make_vec("RSAReferential-v0", 2, truthful=True, observation="one_hot")
+    runs = DiscreteSAC.load(STORED / "checkpoint_v2_networks.safetensors", envs)
+    then = [[0, 0, 0.55525, 0.44475, 0], [0, 0, 0.5861, 0.4139, 0]]
+    assert_allclose(runs.policy_table()[:, 0], then, atol=1e-5)
+    box = SAC.load(STORED / "checkpoint_v2_box.safetensors", gym.make("Pendulum-v1"))
+    assert box.log_density([1, 0, 0], [0.5]) == pytest.approx(-1.43993, abs=1e-5)
+    assert box.q_values([1, 0, 0], [0.5]) == pytest.approx(-0.56265, abs=1e-5)
+    assert runs.learn(5).num_timesteps == box.learn(5).num_timesteps == 65
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("actor", lambda weights: weights[:1]),
+        ("actor", lambda weights: weights * np.nan),
+        ("buffer.actions", lambda actions: actions + 5),
+        ("buffer.rewards", lambda rewards: rewards * np.nan),
+        ("buffer.masks", np.zeros_like),
+    ],
+)
+def test_odd_arrays_with_a_good_checksum_are_refused(name, spoil, tmp_path, monkeypatch):
+    header, arrays = checkpoint.read(STORED / "checkpoint_v1_masks.safetensors")
+    arrays[f"learner.{name}"] = spoil(arrays[f"learner.{name}"])
+    monkeypatch.setattr(checkpoint, "VERSION", 1)
+    checkpoint.write(tmp_path / "odd", header, arrays)
+    with pytest.raises(ValueError, match="Cannot load"):
+        DiscreteSAC.load(tmp_path / "odd", truthful())
