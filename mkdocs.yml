@@ -35,8 +35,16 @@ plugins:
             show_source: false
 
 nav:
-  - index.md
+  - Home: index.md
   - Tutorials:
       - tutorials/your-agent.md
+      - tutorials/your-language.md
       - tutorials/your-lexicon.md
       - tutorials/your-sentences.md
+  - Ideas: [theory.md, walkthrough.md]
+  - Games and RSA: [games.md, files.md, text.md, catalogue.md, rsa.md, latents.md, fitting.md]
+  - Environments: [environments.md, listeners.md, sentences.md, signalling.md]
+  - Agents: [agents.md, tables.md, sac.md, sac-rsa.md, baselines.md, recipes.md, checking.md]
+  - Experiments: [commands.md, sweeps.md, suite.md, plots.md, study.md, grpo.md]
+  - The project: [performance.md, architecture.md]
+  - Reference: [api/gym.md, api/agents.md]
