@@ -6,7 +6,8 @@ environment's metadata declares one, as sacrsa's do, the default is
     temperature = 0.05 · reward_scale · (the share of steps whose reward is not 0)
 
 where `reward_scale` is the geometric mean size of the rewards that are not 0, which a rare large
-penalty hardly moves. The bonus of a step is then small beside the reward of a typical step.
+penalty hardly moves. The bonus of a step is then small beside the reward of a typical step. Rewards
+such as 100 and 101 differ by less than their size, and their range then stands in for the scale.
 """
 
 from collections.abc import Mapping
@@ -24,6 +25,7 @@ from sacrsa_gym.probability import Floats, Ints
 
 LOWEST, HIGHEST = 1e-6, 1e6
 SHARE_OF_REWARD = 0.05
+ROUNDING = 1e-6  # Rewards that differ by less than this share are equal, as in float32.
 REWARDS_TO_MEASURE = 1000  # After this many that are not 0, the scale and the default stay put.
 STEPS_TO_JUDGE_A_TARGET = 500
 RUNAWAY = 100  # At this many times the largest reward, rewards no longer matter to the policy.
@@ -63,7 +65,7 @@ class Temperature:
         self._measuring = np.full(runs, "temperature" not in spaces.metadata)
         self._default = np.full(runs, SHARE_OF_REWARD)
         self._rewards = np.zeros((3, runs))  # Steps, rewards that are not 0, their total log size.
-        self._largest = np.zeros(runs)
+        self._lowest, self._highest = np.full(runs, np.inf), np.full(runs, -np.inf)
         self._choices = np.zeros((2, runs))  # Steps, and their total log count of legal actions.
         if target_entropy is not None:
             checks.number("target_entropy", target_entropy)
@@ -111,7 +113,8 @@ class Temperature:
         """Count new rewards, given the run that each belongs to."""
         if self.changing:
             sizes = np.abs(rewards, dtype=np.float64)
-            np.maximum.at(self._largest, runs, sizes)
+            np.minimum.at(self._lowest, runs, rewards)
+            np.maximum.at(self._highest, runs, rewards)
             steps, paid, total_log = self._rewards
             np.add.at(steps, runs, 1.0)
             np.add.at(paid, runs, np.sign(sizes))
@@ -122,7 +125,9 @@ class Temperature:
         if self._measuring.any():
             steps, paid, total_log = self._rewards
             scale = np.exp(total_log / np.maximum(paid, 1))
-            default = SHARE_OF_REWARD * scale * (paid + 1) / (steps + 1)
+            span = self._highest - self._lowest
+            unit = np.where(span > ROUNDING * scale, np.minimum(scale, span), scale)
+            default = SHARE_OF_REWARD * unit * (paid + 1) / (steps + 1)
             default = np.where(self._measuring, default, self._default)
             if not self.given:
                 self.values = default * (self.values / self._default)  # Keeps any tuning.
@@ -136,10 +141,11 @@ class Temperature:
         """If tuned, move the log-temperature by `rate` times the missing entropy, at most by 1."""
         if not self.tuned:
             return
+        largest = np.maximum(self._highest, -self._lowest)
         # Until some reward is not 0, every temperature has the same optimal policy.
-        step = np.clip(rate * (self.target - entropy), -1, 1) * (self._largest > 0)
+        step = np.clip(rate * (self.target - entropy), -1, 1) * (largest > 0)
         judged = self._rewards[0] >= STEPS_TO_JUDGE_A_TARGET
-        if (judged & (step > 0) & (self.values > RUNAWAY * self._largest)).any():
+        if (judged & (step > 0) & (self.values > RUNAWAY * largest)).any():
             raise ValueError(
                 f"The target entropy of {self.target.max():.3g} nats is out of reach: the "
                 f"temperature has risen to {self.values.max():.3g}, where rewards no longer "
@@ -151,15 +157,14 @@ class Temperature:
 
     def state(self) -> dict[str, Array]:
         """The arrays that a checkpoint holds."""
-        names = ("measuring", "default", "rewards", "largest", "choices")
+        names = ("measuring", "default", "rewards", "lowest", "highest", "choices")
         counts = {name: getattr(self, f"_{name}") for name in names}
         return {"values": self.values, "reward_scale": self.reward_scale, **counts}
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Take back what `state` gave."""
-        if "measuring" not in state:  # Format 1 learned from rewards as they came.
-            self._measuring[:] = False
-            state = self.state() | dict(state)
+        self._measuring[:] = False  # Format 1, which has no counts, took rewards as they came.
+        state = self.state() | dict(state)
         for name, array in self.state().items():
             array[...] = field(state, name, array.shape, array.dtype)
         checks.numbers("rewards", self._rewards)

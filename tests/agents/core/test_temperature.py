@@ -50,6 +50,15 @@ def test_the_default_is_a_twentieth_of_a_steady_reward_and_1_in_our_environments
     assert cls(gym.make("sacrsa_gym:RSAReferential-v0")).learn(256).temperature == 1
 
 
+@pytest.mark.parametrize("shift", [100, -1e4])
+def test_a_shift_of_all_rewards_does_not_drown_their_differences(shift):
+    bandit = TransformReward(
+        gym.make("sacrsa_gym:RSAReferential-v0", reward="success"), lambda r: r + shift
+    )
+    bandit.metadata = {}
+    assert DiscreteSAC(bandit).learn(500).temperature == pytest.approx(0.05)
+
+
 def test_the_default_stops_moving():
     agent = DiscreteSAC(gym.make("CliffWalkingSlippery-v1")).learn(1200)
     assert agent.temperature == agent.learn(1000).temperature
