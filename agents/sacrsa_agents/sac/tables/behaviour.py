@@ -27,26 +27,34 @@ class Behaviour:
         self._ahead, self._drawn = np.zeros(0), 0
         self._weights: Floats = np.zeros((0, buffer.n_actions))
         self._later_weights: Floats = np.zeros((0, buffer.n_actions))
+        self._cumulative: Floats = np.zeros((0, buffer.n_actions))  # Of the weights, along rows.
 
     def add_rows(self, weights: Floats, later_weights: Floats) -> None:
         """Set the weights of the buffer's new rows."""
         self._weights = extend(self._weights, weights + TINY)
         self._later_weights = extend(self._later_weights, later_weights + TINY)
+        self._cumulative = extend(self._cumulative, (weights + TINY).cumsum(axis=-1))
 
     def set(self, weights: Floats, later_weights: Floats) -> None:
         """Set the weights of all rows."""
         self._weights[:], self._later_weights[:] = weights + TINY, later_weights + TINY
+        self._weights.cumsum(axis=-1, out=self._cumulative)
 
     def draw(self, rows: Ints, masks: Bools | None) -> Ints:
         """An action in each of these rows."""
-        weights = self._weights.take(rows, axis=0)
-        if masks is not None:
-            weights *= masks
-        ends = weights.cumsum(axis=-1, out=weights)  # In place, which is three times as fast.
-        points = self._uniforms(len(rows)) * ends[:, -1]
-        actions: Ints = (ends > points[:, None]).argmax(axis=-1)
+        if masks is None:
+            cumulative = self._cumulative.take(rows, axis=0)
+        else:
+            cumulative = (self._weights.take(rows, axis=0) * masks).cumsum(axis=-1)
+        points = self._uniforms(len(rows)) * cumulative[:, -1]
+        actions: Ints = (cumulative > points[:, None]).argmax(axis=-1)
+
         cells = rows * self._buffer.n_actions + actions
-        self._weights.put(cells, self._later_weights.take(cells))
+        later = self._later_weights.take(cells)
+        changed = rows[later != self._weights.take(cells)]
+        if len(changed):
+            self._weights.put(cells, later)
+            self._cumulative[changed] = self._weights.take(changed, axis=0).cumsum(axis=-1)
         return actions
 
     def state(self) -> dict[str, Array]:
@@ -58,6 +66,7 @@ class Behaviour:
         """Take back what `state` gave."""
         self._weights = self._buffer.table(state, "weights", low=TINY)
         self._later_weights = self._buffer.table(state, "later_weights", low=TINY)
+        self._cumulative = self._weights.cumsum(axis=-1)
         drawn = checks.integer("drawn", field(state, "drawn", (), np.int64).item())
         steps, rest = divmod(drawn, self._group * len(self._generators))
         for generator in self._generators:
