@@ -118,9 +118,9 @@ def numbers(name: str, values: ArrayLike, low: float = -math.inf, high: float = 
     good = np.isfinite(array) & (array >= low) & (array <= high)
     if not good.all():
         place = np.unravel_index(good.argmin(), array.shape)
-        index = f"[{', '.join(map(str, place))}]" if place else ""
         raise ValueError(
-            f"{name}{index} is {array[place]:g}; it must be a finite number{_between(low, high)}."
+            f"{_cell(name, place)} is {array[place]:g}; "
+            f"it must be a finite number{_between(low, high)}."
         )
     return array
 
@@ -143,10 +143,14 @@ def distributions(name: str, values: ArrayLike, shape: tuple[int, ...], axes: st
     if wrong.any():
         place = np.unravel_index(wrong.argmax(), totals.shape)
         raise ValueError(
-            f"{name}[{', '.join(map(str, place[:-1]))}] sums to {totals[place]:g}; "
+            f"{_cell(name, place[:-1])} sums to {totals[place]:g}; "
             f"each row of {axes} must sum to 1."
         )
     return array / totals
+
+
+def _cell(name: str, place: tuple[Any, ...]) -> str:
+    return f"{name}[{', '.join(map(str, place))}]" if place else name
 
 
 def _nearest(value: object, choices: Iterable[str]) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sacrsa_gym import checks
-from sacrsa_gym.probability import Floats, Ints
+from sacrsa_gym.probability import Floats, Ints, normalise
 
 END = "<end>"
 OFF_THE_TREE = -1
@@ -99,6 +99,15 @@ class WordTree:
         for prefixes, children in self.forks:
             totals[..., children] = totals[..., prefixes, None] + by_node[..., children]
         return totals
+
+    def word_chances(self, speaker: Floats) -> Floats:
+        """`[..., node]`: each word's chance after its prefix, for weights `[..., sentence]`."""
+        chances = self.total_below(speaker)
+        for _, children in self.forks:
+            below = chances[..., children]
+            # After a prefix that is never said, any word will do.
+            chances[..., children] = normalise(below + ~below.any(axis=-1, keepdims=True))
+        return chances
 
     def _grow(self) -> tuple[list[tuple[str, ...]], list[dict[int, int]]]:
         """The prefixes, and for each {word: child}, where sentence number n is the child ~n."""

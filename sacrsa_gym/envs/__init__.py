@@ -2,7 +2,8 @@
 
 import gymnasium as gym
 
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum
+from sacrsa_gym.envs.dynamics import Dynamics
+from sacrsa_gym.envs.objective import Optimum
 from sacrsa_gym.envs.scores import harmless_floor, optimum, regret, success
 
 ENVIRONMENTS: dict[str, str] = {}

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import unit_box, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
 from sacrsa_gym.envs.floor import least_value_with, least_value_with_bayes
+from sacrsa_gym.envs.observations import unit_box, word_masks
 from sacrsa_gym.envs.policy_iteration import Model
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.envs.scenes import draw_scenes, generated_objects

@@ -7,9 +7,11 @@ import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum, one_hot, one_temperature, unit_box
+from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.grids import NODES
 from sacrsa_gym.envs.landscape import Landscape
+from sacrsa_gym.envs.objective import Optimum, one_temperature
+from sacrsa_gym.envs.observations import one_hot, unit_box
 from sacrsa_gym.envs.quadrature import combinations
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike

@@ -1,22 +1,20 @@
 """The rules of an environment, written once for its single and its vector form."""
 
-import inspect
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.envs.registration import load_env_creator
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.floor import floor_below, least_value_with, least_value_with_bayes
+from sacrsa_gym.envs.objective import Optimum
 from sacrsa_gym.envs.rendering import RENDER_MODES, View
 from sacrsa_gym.exchange import Payoff
 from sacrsa_gym.games import GameLike, as_game
 from sacrsa_gym.listeners import Audience, ListenerLike
 from sacrsa_gym.policies import Policy
-from sacrsa_gym.probability import Floats, pick
+from sacrsa_gym.probability import Floats, normalise, pick
 from sacrsa_gym.sampling import Sampler
 
 MOST_WORK = 2_000_000_000  # Cells, summed over the partners: a minute or two.
@@ -29,29 +27,6 @@ TRAITS = (
     "default_steps",
     "notes",
 )
-
-
-@dataclass(frozen=True)
-class Optimum:
-    """What `optimum` returns: the best policy, its action values and its value.
-
-    Attributes:
-        policy: `[state, action]`. With continuous actions, a function from (observations,
-            actions) to log-densities.
-        q: The soft value of each action, in the same form.
-        value: The objective's mean over episodes.
-        is_upper_bound: True when the policy knows something that no agent observes.
-
-    >>> import gymnasium as gym, sacrsa_gym
-    >>> best = sacrsa_gym.optimum(gym.make("RSAReferential-v0", game="scalar"), temperature=0)
-    >>> print(best.policy.argmax(axis=1), best.value.round(3))
-    [0 1 1 2] -0.549
-    """
-
-    policy: Any
-    q: Any
-    value: Any
-    is_upper_bound: bool = False
 
 
 class Dynamics(ABC):
@@ -183,6 +158,12 @@ class Dynamics(ABC):
         partner = self.audience.draw_partner(uniform[0])
         return partner, self.audience.heard(partner, utterance, uniform[1])
 
+    def speaker_if_unasked(self) -> Floats:
+        """A row `[utterance]` for each meaning that is never asked for: literal, as in `solve`."""
+        truth = self.game.truth.T[self.prior == 0]
+        truth[~truth.any(axis=1)] = self.game.truth.any(axis=1)
+        return normalise(truth)
+
     def harmless_floor(self, temperature: float) -> float:
         """A floor so far below what each meaning can earn that the optimum all but ignores it."""
         return floor_below(self.least_value(), self.count_messages(), temperature)
@@ -229,50 +210,3 @@ class Dynamics(ABC):
             "has_held_out": self.has_held_out,
             **{trait: getattr(self, trait) for trait in TRAITS},
         }
-
-
-def build_dynamics(path: str, settings: dict[str, Any]) -> Dynamics:
-    """The dynamics registered as "module:Class", with the user's settings."""
-    factory: Any = load_env_creator(path)
-    checks.known_settings("environment", factory, settings)
-    dynamics = factory(**settings)
-    defaults = {name: one.default for name, one in inspect.signature(factory).parameters.items()}
-    dynamics.settings = {
-        name: value
-        for name, value in (defaults | settings).items()
-        if np.isscalar(value) and name not in ("game", "listener")
-    }
-    if dynamics.held_out and not dynamics.has_held_out:
-        raise ValueError(
-            "split='held_out' needs something held out, such as "
-            "listener={'kind': 'population', 'held_out': 4}."
-        )
-    return dynamics
-
-
-def one_hot(index: Any, size: int) -> Any:
-    """float32 rows with a 1 at `index`."""
-    return (np.asarray(index)[..., None] == np.arange(size)).astype(np.float32)
-
-
-def wants_one_hot(observation: str) -> bool:
-    """Whether the `observation` setting asks for one-hot rows, and not for indices."""
-    return checks.one_of("observation", observation, ("index", "one_hot")) == "one_hot"
-
-
-def word_masks(truth: Floats, truthful: bool) -> Any:
-    """int8 `[meaning, utterance]`. A meaning that nothing describes allows everything."""
-    unrestricted = (truth.max(axis=0) == 0) | (not checks.flag("truthful", truthful))
-    return np.ascontiguousarray((truth.T > 0) | unrestricted[:, None], dtype=np.int8)
-
-
-def unit_box(size: int) -> spaces.Box:
-    """The space of `size` features in [0, 1]."""
-    return spaces.Box(0, 1, (size,), np.float32)
-
-
-def one_temperature(temperature: Floats) -> float:
-    """The temperature, where an array of them is not supported."""
-    if temperature.ndim:
-        raise ValueError("This environment scores one temperature at a time; pass a number.")
-    return float(temperature)

@@ -8,8 +8,14 @@ from typing import Any
 import numpy as np
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum
-from sacrsa_gym.envs.objective import expectation, mask_penalty, require_feasible, soft_value
+from sacrsa_gym.envs.dynamics import Dynamics
+from sacrsa_gym.envs.objective import (
+    Optimum,
+    expectation,
+    mask_penalty,
+    require_feasible,
+    soft_value,
+)
 from sacrsa_gym.envs.policy_iteration import Model, evaluate, iterate
 from sacrsa_gym.policies import Policy, checked_answer
 from sacrsa_gym.probability import Floats

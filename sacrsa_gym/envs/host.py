@@ -1,14 +1,17 @@
 """What the single and the vector environment share."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import load_env_creator
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike
 
-from sacrsa_gym.envs.dynamics import Dynamics, build_dynamics
+from sacrsa_gym import checks
+from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.help import environment_help
 from sacrsa_gym.envs.rendering import checked_mode
 from sacrsa_gym.games import Game
@@ -26,7 +29,7 @@ class Host:
     ) -> None:
         self.render_mode = checked_mode(render_mode)
         self.dynamics = (
-            build_dynamics(dynamics, settings) if isinstance(dynamics, str) else dynamics
+            _build_dynamics(dynamics, settings) if isinstance(dynamics, str) else dynamics
         )
         self.metadata = self.dynamics.metadata()
         self.__doc__ = environment_help(self.dynamics)
@@ -92,3 +95,22 @@ class Host:
         raise ValueError(
             f"Actions must be whole numbers from 0 to {self._n_actions - 1}; got {actions!r}."
         )
+
+
+def _build_dynamics(path: str, settings: dict[str, Any]) -> Dynamics:
+    """The dynamics registered as "module:Class", with the user's settings."""
+    factory: Any = load_env_creator(path)
+    checks.known_settings("environment", factory, settings)
+    dynamics = factory(**settings)
+    defaults = {name: one.default for name, one in inspect.signature(factory).parameters.items()}
+    dynamics.settings = {
+        name: value
+        for name, value in (defaults | settings).items()
+        if np.isscalar(value) and name not in ("game", "listener")
+    }
+    if dynamics.held_out and not dynamics.has_held_out:
+        raise ValueError(
+            "split='held_out' needs something held out, such as "
+            "listener={'kind': 'population', 'held_out': 4}."
+        )
+    return dynamics

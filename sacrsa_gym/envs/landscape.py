@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Optimum, one_hot
 from sacrsa_gym.envs.grids import NODES, Grid, Sample, even_grid, finer_samples, sample_closely
-from sacrsa_gym.envs.objective import soft_value
+from sacrsa_gym.envs.objective import Optimum, soft_value
+from sacrsa_gym.envs.observations import one_hot
 from sacrsa_gym.envs.quadrature import best_squashed_gaussian, blurred, blurred_grid
 from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Floats

@@ -5,6 +5,7 @@ With no reference, the KL term is minus the policy's entropy. Action values and 
 rules out is -inf at every temperature, 0 included.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,29 @@ import numpy as np
 from sacrsa_gym.probability import Bools, Floats, entropy, log, normalise, soft_maximum
 
 NEGLIGIBLE_NATS = 14.0  # exp(-14) is below 1e-6.
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """What `optimum` returns: the best policy, its action values and its value.
+
+    Attributes:
+        policy: `[state, action]`. With continuous actions, a function from (observations,
+            actions) to log-densities.
+        q: The soft value of each action, in the same form.
+        value: The objective's mean over episodes.
+        is_upper_bound: True when the policy knows something that no agent observes.
+
+    >>> import gymnasium as gym, sacrsa_gym
+    >>> best = sacrsa_gym.optimum(gym.make("RSAReferential-v0", game="scalar"), temperature=0)
+    >>> print(best.policy.argmax(axis=1), best.value.round(3))
+    [0 1 1 2] -0.549
+    """
+
+    policy: Any
+    q: Any
+    value: Any
+    is_upper_bound: bool = False
 
 
 def soft_value(q: Floats, policy: Floats, temperature: Any, reference: Any = None) -> Floats:
@@ -69,6 +93,13 @@ def require_feasible(best_value: Any) -> None:
             "reference gives probability 0 to every allowed way through some episodes, so no "
             "policy has a finite value. Give some weight to an action that the mask allows."
         )
+
+
+def one_temperature(temperature: Floats) -> float:
+    """The temperature, where an array of them is not supported."""
+    if temperature.ndim:
+        raise ValueError("This environment scores one temperature at a time; pass a number.")
+    return float(temperature)
 
 
 def _bonus(reference: Floats, temperature: Any) -> Floats:

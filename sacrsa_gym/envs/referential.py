@@ -4,14 +4,15 @@ from typing import Any
 
 from gymnasium import spaces
 
-from sacrsa_gym.envs.dynamics import Optimum, one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
+from sacrsa_gym.envs.objective import Optimum
+from sacrsa_gym.envs.observations import one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.policy_iteration import Model
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
 from sacrsa_gym.policies import Policy
-from sacrsa_gym.probability import Floats, normalise
+from sacrsa_gym.probability import Floats
 
 
 class Referential(FiniteDynamics):
@@ -78,11 +79,7 @@ class Referential(FiniteDynamics):
     ) -> Optimum:
         best = super().optimum(temperature, gamma, reference)
         if reference is None:
-            # As in `solve`, a meaning that is never asked for keeps the literal speaker's row.
-            unasked = self.prior == 0
-            truth = self.game.truth.T[unasked]
-            truth[~truth.any(axis=1)] = self.game.truth.any(axis=1)
-            best.policy[..., unasked, :] = normalise(truth)
+            best.policy[..., self.prior == 0, :] = self.speaker_if_unasked()
         return best
 
     def build_model(self) -> Model:

@@ -7,8 +7,9 @@ import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum, one_hot, one_temperature
-from sacrsa_gym.envs.objective import soft_optimum, soft_value
+from sacrsa_gym.envs.dynamics import Dynamics
+from sacrsa_gym.envs.objective import Optimum, one_temperature, soft_optimum, soft_value
+from sacrsa_gym.envs.observations import one_hot
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike

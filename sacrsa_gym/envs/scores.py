@@ -10,9 +10,10 @@ from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum
-from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
-from sacrsa_gym.policies import Policy, agent_of, own_objective, table_or_function
+from sacrsa_gym.envs.dynamics import Dynamics
+from sacrsa_gym.envs.objective import Optimum
+from sacrsa_gym.envs.unwrapping import AnyEnv, bare_policy, dynamics_of
+from sacrsa_gym.policies import Policy, agent_of, own_objective
 from sacrsa_gym.probability import Floats
 
 MOST_RUNS_IN_TURN = 4_096
@@ -42,7 +43,7 @@ def optimum(
     array([0.  , 0.73, 0.27])
     """
     dynamics = dynamics_of(env)
-    return dynamics.optimum(*_checked_objective(dynamics, temperature, gamma, reference))
+    return dynamics.optimum(*_checked_objective(env, dynamics, temperature, gamma, reference))
 
 
 def regret(
@@ -75,12 +76,13 @@ def regret(
     """
     dynamics = dynamics_of(env)
     temperature, gamma, reference = _checked_objective(
+        env,
         dynamics,
         own_objective(policy, "temperature", 1.0) if temperature is None else temperature,
         own_objective(policy, "gamma", 1.0) if gamma is None else gamma,
         own_objective(policy, "reference", None) if reference is None else reference,
     )
-    runs, shape = _runs(dynamics, policy, temperature)
+    runs, shape = _runs(env, dynamics, policy, temperature)
     return _stacked([rules.regret(one, own, gamma, reference) for rules, one, own in runs], shape)
 
 
@@ -99,7 +101,7 @@ def success(env: AnyEnv, policy: Any) -> Any:
     >>> print(success(env, np.eye(3)[[0, 1, 1, 2]]).round(3))
     0.667
     """
-    runs, shape = _runs(dynamics_of(env), policy, np.zeros(()))
+    runs, shape = _runs(env, dynamics_of(env), policy, np.zeros(()))
     return _stacked([rules.success(one) for rules, one, _ in runs], shape)
 
 
@@ -122,12 +124,12 @@ def harmless_floor(env: AnyEnv, temperature: float = 1.0) -> float:
 
 
 def _checked_objective(
-    dynamics: Dynamics, temperature: Any, gamma: Any, reference: Any
+    env: AnyEnv, dynamics: Dynamics, temperature: Any, gamma: Any, reference: Any
 ) -> tuple[Floats, float, Policy | None]:
     if reference is None or reference is False:
         reference = None
     elif isinstance(dynamics.action_space, Discrete):
-        reference = table_or_function(reference, name="reference")
+        reference = bare_policy(env, dynamics, reference, "reference")
     else:
         raise ValueError("reference needs discrete actions. Leave it out in this environment.")
     temperature = checks.numbers("temperature", temperature, low=0)
@@ -135,11 +137,10 @@ def _checked_objective(
 
 
 def _runs(
-    dynamics: Dynamics, policy: Any, temperature: Floats
+    env: AnyEnv, dynamics: Dynamics, policy: Any, temperature: Floats
 ) -> tuple[Iterable[tuple[Dynamics, Policy, Floats]], tuple[int, ...]]:
     """The parts to score in turn, and their shape: one part, unless runs must be told apart."""
-    speaker = table_or_function(policy, isinstance(dynamics.action_space, Discrete))
-    agent = agent_of(policy)
+    speaker, agent = bare_policy(env, dynamics, policy, "policy"), agent_of(policy)
     takes_seat = dynamics.audience.open_seat and hasattr(agent, "listener_table")
     if dynamics.scores_runs_together and not takes_seat:
         return [(dynamics, speaker, temperature)], ()

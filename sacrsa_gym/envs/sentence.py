@@ -9,8 +9,8 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import Dynamics, Optimum, one_temperature
-from sacrsa_gym.envs.objective import expectation, require_feasible
+from sacrsa_gym.envs.dynamics import Dynamics
+from sacrsa_gym.envs.objective import Optimum, expectation, one_temperature, require_feasible
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.envs.sentence_states import SentenceStates, WordTable
 from sacrsa_gym.envs.tree_values import TreeProblem
@@ -18,7 +18,7 @@ from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.grammar import grammar_game
 from sacrsa_gym.listeners import ListenerLike
-from sacrsa_gym.policies import Policy
+from sacrsa_gym.policies import Policy, by_label
 from sacrsa_gym.probability import Floats, Ints, normalise
 from sacrsa_gym.sampling import Sampler
 from sacrsa_gym.words import OFF_THE_TREE
@@ -28,7 +28,7 @@ NODE_CELLS_AT_ONCE = 2**22
 
 
 class Sentence(Dynamics):
-    """RSASentence-v0: the speaker says one of the game's sentences, one word a step.
+    """The speaker says one of the game's sentences, one word a step.
 
     The sentences are the game's utterances, split at spaces. The listener judges the whole
     sentence, so the soft optimum is RSA's speaker over sentences.
@@ -116,6 +116,8 @@ class Sentence(Dynamics):
         for problem in self._problems(np.arange(count), temperature, gamma, reference):
             own = problem.meanings
             policy[:, own], q[:, own], (values[own], *_) = problem.solve()
+        if reference is None:
+            policy[:, self.prior == 0] = self.tree.word_chances(self.speaker_if_unasked()).T
         value = expectation(self.asked, values)
         require_feasible(value)
         floor = self.payoff.floor
@@ -208,18 +210,15 @@ def sentence_policy(env: AnyEnv, speaker: ArrayLike) -> WordTable:
     dynamics = dynamics_of(env)
     if not isinstance(dynamics, Sentence):
         raise ValueError("sentence_policy needs RSASentence-v0.")
-    tree, shape = dynamics.tree, dynamics.game.truth.T.shape
-    weights = checks.numbers("speaker", speaker, low=0)
+    tree, game = dynamics.tree, dynamics.game
+    shape = game.truth.T.shape
+    weights = checks.numbers("speaker", by_label(speaker, game.meanings, game.utterances), low=0)
     if weights.shape not in (shape, shape[1:]) or not weights.any(axis=-1).all():
         raise ValueError(
             f"speaker must have shape {shape}, [meaning, sentence], or {shape[1:]}, and some "
             f"weight in each row; its shape is {weights.shape}."
         )
-    chances = tree.total_below(np.atleast_2d(weights))
-    for _, children in tree.forks:
-        below = chances[:, children]
-        # After a prefix that is never said, any word will do.
-        chances[:, children] = normalise(below + ~below.any(axis=-1, keepdims=True))
+    chances = tree.word_chances(np.atleast_2d(weights))
     return WordTable(dynamics.states, np.broadcast_to(chances.T, (tree.size, shape[0])))
 
 

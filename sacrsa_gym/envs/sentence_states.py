@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import one_hot, unit_box
+from sacrsa_gym.envs.observations import one_hot, unit_box
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.words import OFF_THE_TREE, WordTree

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.dynamics import one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.finite import FiniteDynamics
+from sacrsa_gym.envs.observations import one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.policy_iteration import END, Model
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike

@@ -4,32 +4,23 @@ Scores are those of the bare environment, so a wrapper that changes the problem 
 """
 
 import contextlib
-import io
 import re
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import gymnasium as gym
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorWrapper
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
+from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
-from sacrsa_gym.envs.wrapper_trial import change_made_by
+from sacrsa_gym.envs.observations import one_hot
+from sacrsa_gym.envs.wrappers import HARMLESS, refuse_changes
+from sacrsa_gym.policies import Policy, by_label, table_or_function
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 
 TRIAL_STEPS = 2_000
-# These only watch. Some write files or open windows, so they must not be tried.
-OBSERVERS = {
-    "DictInfoToList",
-    "HumanRendering",
-    "Monitor",
-    "OrderEnforcing",
-    "PassiveEnvChecker",
-    "RecordEpisodeStatistics",
-    "RecordVideo",
-    "RenderCollection",
-}
-LIBRARIES = ("gymnasium.", "stable_baselines3.")
 
 
 def dynamics_of(env: AnyEnv) -> Dynamics:
@@ -41,8 +32,23 @@ def dynamics_of(env: AnyEnv) -> Dynamics:
         dynamics = getattr(inner, "dynamics", None)
     if not isinstance(dynamics, Dynamics):
         raise ValueError(f"env must be one of sacrsa's environments, from gym.make; got {env!r}.")
-    _refuse_changes(env, dynamics, TRIAL_STEPS)
+    refuse_changes(env, dynamics, TRIAL_STEPS)
     return dynamics
+
+
+def bare_policy(env: AnyEnv, dynamics: Dynamics, policy: Any, name: str) -> Policy:
+    """A policy for `env` in any form, as a table or a function for the bare `dynamics`."""
+    actions = env.metadata.get("words", dynamics.game.utterances)
+    policy = by_label(policy, dynamics.game.meanings, actions)
+    policy = table_or_function(policy, isinstance(dynamics.action_space, Discrete), name)
+    states = dynamics.observation_space
+    shown = getattr(env, "single_observation_space", None) or env.observation_space
+    is_table = not callable(policy) or hasattr(policy, "__array__")
+    if is_table or not isinstance(states, Discrete) or isinstance(shown, Discrete):
+        return policy
+    fix = "Leave FlattenObservation out, and use observation='one_hot'."
+    checks.cells("The flattened observations", float(states.n) ** 2, fix)
+    return lambda indices, masks: policy(one_hot(indices, int(states.n)), masks)
 
 
 def _shared_by_copies(envs: Any) -> Any:
@@ -58,7 +64,7 @@ def _shared_by_copies(envs: Any) -> Any:
             "so they have no one score. Score each by itself."
         )
     for one in _wrapped_copies(envs):
-        _refuse_changes(one, first, TRIAL_STEPS // min(envs.num_envs, 8))
+        refuse_changes(one, first, TRIAL_STEPS // min(envs.num_envs, 8))
     return first
 
 
@@ -68,25 +74,6 @@ def _wrapped_copies(envs: Any) -> Iterator[AnyEnv]:
         return
     # An async copy lives in another process. If it has wrappers to try, its like is made here.
     for make, description in zip(envs.env_fns, envs.call("__str__"), strict=True):
-        if set(re.findall(r"<(\w+)", description.partition("<SingleEnv")[0])) - OBSERVERS:
+        if set(re.findall(r"<(\w+)", description.partition("<SingleEnv")[0])) - HARMLESS:
             with contextlib.closing(make()) as env:
                 yield env
-
-
-def _refuse_changes(env: Any, dynamics: Dynamics, steps: int) -> None:
-    while isinstance(env, gym.Wrapper | VectorWrapper):
-        name = type(env).__name__
-        if not (name in OBSERVERS and type(env).__module__.startswith(LIBRARIES)):
-            try:
-                with contextlib.redirect_stdout(io.StringIO()):
-                    change = change_made_by(env, dynamics, steps)
-                fault = change and f"changes the {change}"
-            except Exception as error:  # Its code is the user's, and may raise anything.
-                fault = f"may change the problem (a copy of it failed with {error!r})"
-            if fault:
-                raise ValueError(
-                    f"The wrapper {name} {fault}, and exact scores hold only for the bare "
-                    "environment. Leave the wrapper out, or score the bare problem by passing an "
-                    "environment without it."
-                )
-        env = env.env

@@ -3,6 +3,7 @@
 from sacrsa_gym.policies.forms import (
     Policy,
     agent_of,
+    by_label,
     checked_answer,
     own_objective,
     probability_function,
@@ -12,6 +13,7 @@ from sacrsa_gym.policies.forms import (
 __all__ = [
     "Policy",
     "agent_of",
+    "by_label",
     "checked_answer",
     "own_objective",
     "probability_function",

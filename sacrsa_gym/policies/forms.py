@@ -3,7 +3,8 @@
 An agent is any object with one of `METHODS`, or a model of Stable-Baselines3.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -42,6 +43,10 @@ def probability_function(policy: Any, env: Any, name: str = "policy") -> Callabl
     actions = getattr(env, "single_action_space", None) or env.action_space
     if not isinstance(actions, gym.spaces.Discrete):
         raise ValueError(f"{name} needs an environment with Discrete actions, not {actions}.")
+    if labels := env.metadata.get("labels"):
+        policy = by_label(
+            policy, labels["meanings"], env.metadata.get("words", labels["utterances"])
+        )
     width, function = int(actions.n), table_or_function(policy, name=name)
     if not callable(function):
         has_features = env.metadata.get("observes_features", False)
@@ -71,29 +76,36 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
     """
     if stable_baselines.is_model(policy):
         return stable_baselines.policy_of(policy)
-    if _is_agent(policy):
-        usable = [one for one in (METHODS[:2] if discrete else METHODS[2:]) if hasattr(policy, one)]
-        policy = getattr(policy, usable[0]) if usable else policy
-        if usable == ["policy_table"]:
-            policy = policy() if callable(policy) else policy
-    if not callable(policy) and (_is_agent(policy) or hasattr(policy, "predict")):
-        needed = "action_probabilities(observations, action_masks) or policy_table()"
-        raise ValueError(
-            f"The exact policy of {type(policy).__name__} cannot be known from its actions. "
-            f"Give it a method {needed if discrete else 'log_density(observations, actions)'}."
-        )
+    if _is_agent(policy) or hasattr(policy, "predict"):
+        policy = _method_of(policy, discrete)
     if not callable(policy):
-        table = checks.numbers(name, policy)
-        if table.ndim == 1 and discrete:
-            return lambda _, masks: np.tile(table, (len(masks), 1))
-        return table
-    function = policy
-    if discrete and agent_of(policy) is not None and not checks.takes(function, 2):
-        if not checks.takes(function, 1):
-            return checks.numbers(name, function())
-        return lambda observations, _: function(observations)  # An agent that ignores masks.
-    checks.callable_with(name, function, "observations", "action_masks" if discrete else "actions")
-    return function
+        return _table(policy, discrete, name)
+    if getattr(policy, "__name__", "") == "predict" and agent_of(policy) is not None:
+        raise ValueError(f"predict gives actions, not probabilities. Pass the agent as {name}.")
+    if discrete and agent_of(policy) is not None and not checks.takes(policy, 2):
+        if checks.takes(policy, 1):
+            return lambda observations, _: policy(observations)  # An agent that ignores masks.
+        return _table(policy(), discrete, name)
+    checks.callable_with(name, policy, "observations", "action_masks" if discrete else "actions")
+    return policy
+
+
+def by_label(table: Any, meanings: Sequence[str], actions: Sequence[str]) -> Any:
+    """A data frame or a series whose labels are the game's, in the game's order.
+
+    Anything else is returned as it is, to be read by position.
+    """
+    for axis, index in enumerate(getattr(table, "axes", ())):
+        own, other = (actions, meanings) if axis == table.ndim - 1 else (meanings, actions)
+        labels = [] if type(index).__name__ == "RangeIndex" else [str(one) for one in index]
+        if sorted(labels) == sorted(own):
+            table = table.take(checks.positions("label", own, labels, "the table"), axis=axis)
+        elif sorted(labels) == sorted(other):
+            raise ValueError(
+                "A speaker's table has a row for each meaning and a column for each utterance. "
+                "The labels of this one run the other way: transpose it."
+            )
+    return table
 
 
 def own_objective(policy: Any, setting: str, default: Any) -> Any:
@@ -105,7 +117,7 @@ def own_objective(policy: Any, setting: str, default: Any) -> Any:
         return stable_baselines.own_objective(policy, setting)
     agent = agent_of(policy)
     value = getattr(agent, setting, None)
-    if value is None and setting == "temperature" and agent is policy:
+    if value is None and setting == "temperature" and _is_agent(policy):
         raise ValueError(
             f"{type(agent).__name__} has no attribute `temperature`, so its objective is unknown. "
             "Give it one, or pass temperature=; 0 stands for an agent that seeks reward alone."
@@ -115,12 +127,42 @@ def own_objective(policy: Any, setting: str, default: Any) -> Any:
 
 def agent_of(policy: Any) -> Any:
     """`policy` if it is an agent, or the agent whose method it is, or else None."""
-    agent = getattr(policy, "__self__", policy)
+    method = policy.func if isinstance(policy, partial) else policy
+    agent = getattr(method, "__self__", method)
     return agent if _is_agent(agent) else None
 
 
 def _is_agent(policy: Any) -> bool:
     return any(hasattr(policy, method) for method in METHODS)
+
+
+def _method_of(agent: Any, discrete: bool) -> Any:
+    """The first of the agent's methods that suits the actions, or the agent if it can be called."""
+    for method in METHODS[:2] if discrete else METHODS[2:]:
+        if hasattr(agent, method):
+            own = getattr(agent, method)
+            return own() if method == "policy_table" and callable(own) else own
+    if callable(agent):
+        return agent
+    needed = "action_probabilities(observations, action_masks) or policy_table()"
+    raise ValueError(
+        f"The exact policy of {type(agent).__name__} cannot be known from its actions. "
+        f"Give it a method {needed if discrete else 'log_density(observations, actions)'}."
+    )
+
+
+def _table(policy: Any, discrete: bool, name: str) -> Policy:
+    """An array, or for a single row, the function that gives it in every state."""
+    if not (isinstance(policy, list | tuple) or hasattr(policy, "__array__")):
+        raise ValueError(
+            f"{name} must be an agent, a table or a function, not {type(policy).__name__}. "
+            "The table of an optimum is its .policy, and that of an RSA solution its .speaker."
+        )
+    table = checks.numbers(name, policy)
+    if table.ndim != 1 or not discrete:
+        return table
+    row = checks.distributions(name, table, table.shape, "[action]")
+    return lambda _, masks: np.tile(row, (len(masks), 1))
 
 
 def _lookup(

@@ -15,7 +15,7 @@ import numpy as np
 
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, log, normalise
 from sacrsa_gym.rsa import steps
 from sacrsa_gym.words import WordTree
 
@@ -83,9 +83,11 @@ def word_by_word(
         literal = steps.literal_listener(truth[children], game.prior)
         word_cost = costs[..., tree.last_word[children]]
         speaker = steps.speaker(literal, rationality[..., None], word_cost)
-        # Where no next word is true of a meaning, they are equally likely.
+        # With no way to be understood, the speaker says a true word, or else any.
         dead_end = (literal == -np.inf).all(axis=-2)[..., None]
-        speaker = np.where(dead_end, -np.log(children.shape[1]), speaker)
+        true_words = truth[children].mT
+        last_resort = normalise(true_words + ~true_words.any(axis=-1, keepdims=True))
+        speaker = np.where(dead_end, log(last_resort), speaker)
         log_choices[..., children] = speaker.swapaxes(-3, -2)
     return WordByWord(game, tree, log_choices)
 

@@ -29,6 +29,19 @@ def test_the_optimum_is_solves_speaker_in_every_row(truthful):
             np.testing.assert_allclose(optimum(env, temperature).policy, expected, atol=1e-6)
 
 
+def test_the_optimum_over_sentences_is_solves_speaker_in_every_row():
+    sentences = ["a", "a b", "c b", "a b c", "d", "c d"]
+    for game in map(extreme_game, range(40)):
+        game = game.replace(utterances=sentences[: len(game.costs)])
+        best = optimum(gym.make("RSASentence-v0", game=game), 0.5).policy
+        np.testing.assert_allclose(best.sentences(), solve(game, 2).speaker, atol=1e-6)
+
+
+def test_word_by_word_a_meaning_that_is_never_asked_for_is_said_truly():
+    game = Game(np.eye(3), prior=[1, 1, 0], utterances=["red hat", "red cup", "blue cup"])
+    np.testing.assert_allclose(solve(game, incremental=True).speaker, np.eye(3))
+
+
 @pytest.mark.parametrize("temperature", [2, 10, 1000])
 def test_a_harmless_floor_gives_rsa_at_a_high_temperature(temperature):
     for game in ["scalar", DEAR, *map(extreme_game, range(20))]:

@@ -1,15 +1,18 @@
 """`regret` and `success` take an agent of any kind, on its own objective."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 import stable_baselines3 as sb3
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from sacrsa_gym import BayesianSpeaker, normalise, optimum, regret, solve, success
+from sacrsa_gym import BayesianSpeaker, normalise, optimum, regret, sentence_policy, solve, success
+from sacrsa_gym.policies import probability_function
 
 ID = "RSAReferential-v0"
 
@@ -32,12 +35,38 @@ class Perfect:
 def test_an_agent_and_its_methods_are_scored_on_its_own_objective(reference):
     env = gym.make("RSASequence-v0")
     agent = Perfect(env, reference=reference)
+    method = agent.action_probabilities
     tabled = SimpleNamespace(**vars(agent), policy_table=agent.policy_table)
-    for policy in (agent, agent.action_probabilities, agent.policy_table, tabled):
+    for policy in (agent, method, partial(method), agent.policy_table, tabled):
         assert regret(env, policy) < 1e-12
         assert success(env, policy) == success(env, agent.table)
     assert regret(env, agent, 1, 1, False) == regret(env, agent.table) > 0.1
     assert regret(env, agent, gamma=1) > 0.01
+
+
+def test_a_labelled_table_is_read_by_its_labels(game):
+    env, speaker = gym.make(ID, game=game), solve(game).speaker
+    backwards = pd.DataFrame(speaker, game.meanings, game.utterances).iloc[::-1, ::-1]
+    assert regret(env, backwards) == regret(env, pd.DataFrame(speaker)) < 1e-6
+    np.testing.assert_allclose(probability_function(backwards, env)(np.arange(4)), speaker)
+    sentences = gym.make("RSASentence-v0", game=game)
+    assert regret(sentences, sentence_policy(sentences, backwards)) < 1e-6
+    habit = pd.Series([0.6, 0.1, 0.1, 0.1, 0.1], game.utterances)
+    assert optimum(env, reference=habit[::-1]).value == optimum(env, reference=[*habit]).value
+    with pytest.raises(ValueError, match="transpose it"):
+        regret(env, backwards.T)
+
+
+def test_what_is_no_policy_is_refused_with_the_fix():
+    env = gym.make("RSARepeated-v0")
+    for wrong, fix in [
+        (None, "an agent, a table or a function, not NoneType"),
+        (optimum(env), r"its \.policy"),
+        (BayesianSpeaker(env).predict, "Pass the agent"),
+        ([1, 1, 1, 1], "policy sums to 4"),
+    ]:
+        with pytest.raises(ValueError, match=fix):
+            regret(env, wrong)
 
 
 def test_an_unknown_objective_is_refused_unless_given():

@@ -6,6 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import wrappers
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3.common.monitor import Monitor
 
 from sacrsa_gym import optimum, regret, success
@@ -31,6 +32,22 @@ class Bonus(gym.Wrapper):
     def step(self, action):
         seen, reward, *rest = super().step(action)
         return seen, reward + (seen == 2 and action == 3), *rest
+
+
+class LateBonus(gym.Wrapper):
+    def step(self, action):
+        seen, reward, *rest = super().step(action)
+        return seen, reward + (self.unwrapped.interactions > 1e6), *rest
+
+
+class LateDoubling(gym.RewardWrapper):
+    def reward(self, reward):
+        return 2 * reward if self.unwrapped.interactions > 1e6 else reward
+
+
+class LateSlip(gym.ActionWrapper):
+    def action(self, action):
+        return 0 if self.unwrapped.interactions > 1e6 else action
 
 
 class Ban(gym.Wrapper):
@@ -63,7 +80,10 @@ def stacked(env):
         ("Repeated", lambda env: wrappers.TimeLimit(env, 9), "TimeLimit changes the length"),
         ("Repeated", Impatient, "Impatient changes the length"),
         ("Referential", lambda env: wrappers.ClipReward(env, -10, 0), "ClipReward changes the rew"),
-        ("Referential", wrappers.FlattenObservation, "FlattenObservation"),
+        ("Referential", LateBonus, "LateBonus changes the rewards"),
+        ("Referential", LateDoubling, "LateDoubling changes the rewards"),
+        ("Referential", LateSlip, "LateSlip changes the actions"),
+        ("Referential", lambda env: ActionMasker(env, lambda _: np.arange(5) > 0), "ActionMasker"),
         ("Referential", stacked, "NormalizeReward"),
         ("Referential", Bonus, "Bonus changes the rewards"),
         ("Referential", Ban, "Ban changes the action masks"),
@@ -88,6 +108,33 @@ def test_wrappers_that_change_nothing_pass_and_are_left_as_they_were(name, tmp_p
     action = env.action_space.sample()
     assert env.step(action)[1] == bare.step(action)[1]
     env.close()
+
+
+def test_a_rescaling_to_the_same_bounds_and_a_mask_that_is_the_same_pass():
+    signals, words = gym.make("RSAContinuous-v0"), gym.make(ID, truthful=True)
+    same_bounds = wrappers.RescaleAction(signals, np.float32(-1), np.float32(1))
+    assert optimum(same_bounds).value == optimum(signals).value
+    same_mask = ActionMasker(words, lambda env: env.action_masks())
+    assert optimum(same_mask).value == optimum(words).value
+
+
+@pytest.mark.parametrize("name", ["RSASequence-v0", "RSASentence-v0"])
+def test_under_flattening_a_function_sees_one_hot_rows(name):
+    bare, flatten = gym.make(name), wrappers.FlattenObservation
+    best = optimum(bare, 3).policy
+
+    def policy(rows, masks):
+        return best[rows.argmax(axis=1)]
+
+    expected = regret(bare, best, reference=best)
+    for env in (
+        Diary(flatten(gym.make(name))),
+        gym.make_vec(name, 2, "sync", wrappers=[flatten]),
+        wrappers.vector.FlattenObservation(gym.make_vec(name, 2, autoreset_mode="next_step")),
+    ):
+        assert regret(env, best, reference=best) == expected > 0.01
+        assert regret(env, policy, reference=policy) == pytest.approx(expected)
+        assert success(env, policy) == pytest.approx(success(bare, best))
 
 
 def test_a_trial_writes_nothing_to_a_wrappers_open_file(tmp_path):
