@@ -35,7 +35,7 @@ def estimated_scores(
     No sample can find a best response. So each regret is what that side gains by always taking its
     likeliest choice, which is a lower bound, and its interval reaches to a perfect score.
     """
-    own, greedy = (play(game, speaker, listener, drawn, False) for drawn in (True, False))
+    own, greedy = play(game, speaker, listener), play(game, speaker, listener, greedy=True)
     success, cost = _share(own.sampled), _mean(own.cost)
     speaker_gain = _mean((greedy.sampled - greedy.cost) - (own.sampled - own.cost))
     listener_gain = _mean(own.best - own.sampled)
@@ -47,24 +47,27 @@ def estimated_scores(
         "listener_regret": _regret(listener_gain, most=1 - success.low),
     }
     if game.held_out.any():
-        own, greedy = (play(game, speaker, listener, drawn, True) for drawn in (True, False))
-        scores |= {
-            "held_out_success": _share(own.sampled),
-            "held_out_accuracy": _share(greedy.best),
-        }
+        own = play(game, speaker, listener, held_out=True)
+        greedy = play(game, speaker, listener, greedy=True, held_out=True)
+        scores["held_out_success"] = _share(own.sampled)
+        scores["held_out_accuracy"] = _share(greedy.best)
     return scores
 
 
 def play(
-    game: SignallingGame, speaker: Speaker, listener: Listener, drawn: bool, held_out: bool
+    game: SignallingGame,
+    speaker: Speaker,
+    listener: Listener,
+    greedy: bool = False,
+    held_out: bool = False,
 ) -> Played:
-    """`SAMPLES` exchanges, with messages that are `drawn` or else the likeliest.
+    """`SAMPLES` exchanges, with messages that are drawn, or if `greedy` the likeliest.
 
     The meanings are the same at every call, which sharpens differences.
     """
     rng = np.random.default_rng(0)
     candidates = game.draw(rng.random((SAMPLES, 1 + game.distractors)), held_out)
-    messages = speaker.speak(candidates[:, 0], rng if drawn else None)
+    messages = speaker.speak(candidates[:, 0], None if greedy else rng)
     heard = game.messages.hear(messages, rng.random(messages.shape))
     beliefs, cost = listener.listen(heard, candidates), game.messages.cost(messages)
     if not game.distractors:

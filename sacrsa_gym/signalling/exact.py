@@ -3,6 +3,7 @@
 import numpy as np
 
 from sacrsa_gym.probability import Floats, entropy, log, normalise, soft_maximum
+from sacrsa_gym.signalling.best_listener import best_success
 from sacrsa_gym.signalling.game import SignallingGame
 from sacrsa_gym.signalling.guessing import best_guess, sampled_guess
 
@@ -18,12 +19,10 @@ def exact_scores(game: SignallingGame, speaker: Floats, listener: Floats) -> dic
     payoffs = understood - costs
     speaker_regret = prior @ (payoffs.max(axis=1) - (speaker * payoffs).sum(axis=1))
 
-    # The best listener takes the candidate that is likeliest, given the message and the others.
-    joint = prior * heard.T
-    odds = heard.T / (1 - prior) ** game.distractors if game.distractors else joint
-    listener_regret = (joint * best_guess(odds, prior, game.distractors)).sum() - success
+    listener_regret = best_success(heard, prior, game.distractors) - success
 
     # E[−log L(m|u)] = H(meaning | message) + E[KL(posterior ‖ L)].
+    joint = prior * heard.T
     ambiguity = joint.sum(axis=1) @ entropy(normalise(joint))
     listener_error = -(joint[joint > 0] @ log(listener[joint > 0])) - ambiguity
 
@@ -40,7 +39,8 @@ def exact_scores(game: SignallingGame, speaker: Floats, listener: Floats) -> dic
         understood = chance_understood(game, listener, held_out=True)
         scores["held_out_success"] = game.priors(True)[0] @ (speaker * understood).sum(axis=1)
         scores["held_out_accuracy"] = _accuracy(game, speaker, listener, held_out=True)
-    return {name: max(0.0, float(value)) for name, value in scores.items()}  # Less is rounding.
+    # Anything below 0 is rounding.
+    return {name: float(np.maximum(value, 0)) for name, value in scores.items()}
 
 
 def chance_understood(game: SignallingGame, listener: Floats, held_out: bool = False) -> Floats:

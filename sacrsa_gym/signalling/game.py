@@ -205,6 +205,17 @@ def game_of(env: Any) -> SignallingGame | None:
     return game
 
 
+def required_game(env: Any) -> SignallingGame:
+    """The signalling game that `env` plays. Any other kind of environment is refused."""
+    game = game_of(env)
+    if game is None:
+        raise ValueError(
+            f"env must be a signalling game, such as signalling_v0.parallel_env(); got {env!r}. "
+            "A single-agent environment is scored by regret and success."
+        )
+    return game
+
+
 def _attributes(attributes: Any) -> tuple[int, ...]:
     if np.ndim(attributes) != 1 or not 0 < len(attributes) <= 20:
         raise ValueError(

@@ -36,8 +36,9 @@ def language_measures(
     Args:
         meanings: `[meaning, attribute]`, numbers or labels. Meanings may repeat.
         messages: The message of each meaning, of any length: a sequence of symbols, or a string of
-            words with spaces between. The number 0 ends and pads a message. Edit distance and
-            posdis read the padded messages, and bosdis does not count the padding.
+            words with spaces between. The number 0 is padding, so number symbols from 1, and
+            set whatever follows a message's end to 0. Edit distance and posdis read the padded
+            messages, and bosdis does not count the padding.
 
     Returns:
         `topsim`, `posdis` and `bosdis`. All are NaN if every message is the same, and the last two
@@ -138,7 +139,7 @@ def _padded(messages: Any) -> Ints:
     """`[message, position]`, with the symbols numbered from 1, and 0 for padding."""
     numbers: dict[Hashable, int] = {0: 0}
     try:
-        listed = np.asarray(messages).tolist() if hasattr(messages, "shape") else messages
+        listed = np.asarray(messages).tolist() if hasattr(messages, "shape") else [*messages]
         rows = [_numbered(one.split() if isinstance(one, str) else one, numbers) for one in listed]
     except TypeError:
         raise ValueError(
@@ -146,6 +147,11 @@ def _padded(messages: Any) -> Ints:
             "does. Of several runs, measure each language in turn."
         ) from None
     length = max([1, *map(len, rows)])
+    if length == 1 and any(isinstance(one, str) and len(one.strip()) > 1 for one in listed):
+        raise ValueError(
+            "No message has a space, so each could be one word or a string of letters. Give "
+            "[list(message) for message in messages] for letters, or [[message] ...] for words."
+        )
     return np.array([row + [0] * (length - len(row)) for row in rows])
 
 

@@ -39,6 +39,10 @@ class Population(NamedTuple):
     speakers: Sequence[Any]
     listeners: Sequence[Any]
 
+    def tables(self) -> tuple[list[Floats], list[Floats]]:
+        """The table of each speaker, and of each listener."""
+        return [one.table() for one in self.speakers], [one.table() for one in self.listeners]
+
 
 @runtime_checkable
 class Trained(Protocol):
@@ -72,10 +76,12 @@ def populations_of(game: SignallingGame, pair: Any) -> tuple[Sequence[Population
     if isinstance(pair, Trained):
         game.check_form(pair.game.form())
         return pair.populations(), pair.run_axis
-    if not (isinstance(pair, tuple | list) and len(pair) == 2):
+    is_two = isinstance(pair, tuple | list) and len(pair) == 2
+    if not is_two or any(hasattr(side, "table") for side in pair):
         raise ValueError(
             "pair must be SACRSA trained on a signalling game, or two tables: "
-            "(speaker[meaning, message], listener[message, meaning])."
+            "(speaker[meaning, message], listener[message, meaning]). A trained "
+            " speaker or listener gives its own with table()."
         )
     shape = (len(game.meanings), game.messages.count)
     speakers = checks.distributions("speaker", pair[0], shape, "[meaning, message]")

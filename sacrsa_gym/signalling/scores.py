@@ -1,15 +1,17 @@
 """How well a speaker and a listener communicate, and how far each is from its best response."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.signalling.estimates import estimated_scores, play
 from sacrsa_gym.signalling.exact import chance_understood, exact_scores
-from sacrsa_gym.signalling.game import SignallingGame, game_of
+from sacrsa_gym.signalling.game import SignallingGame, required_game
 from sacrsa_gym.signalling.players import Table, Trained, is_small, populations_of
 
 
@@ -18,7 +20,7 @@ class PairScores:
     """Each score is a number, or an array with one for each run. NaN means that it does not apply.
 
     Judge a language by success or accuracy. The regrets say only whether one side could do better
-    alone, and two players who babble cannot: both their regrets are 0.
+    alone, and two players who babble may be unable to.
 
     Attributes:
         success: The chance of a right guess, when both sides draw from their policies.
@@ -33,6 +35,11 @@ class PairScores:
             KL divergence from the speaker's true posterior.
         intervals: None if the scores are exact. Otherwise they are estimates, and this gives the
             95% interval (low, high) of each, by name.
+
+    >>> babble = np.full((4, 4), 0.25)
+    >>> scores = pair_scores(SignallingGame((4,), symbols=4, length=1), (babble, babble))
+    >>> scores.success, scores.speaker_regret, scores.listener_regret, scores.exact
+    (0.25, 0.0, 0.0, True)
     """
 
     success: Any
@@ -81,28 +88,21 @@ def pair_scores(env: Any, pair: Any) -> PairScores:
     >>> scores.success, scores.accuracy, scores.speaker_regret, scores.listener_regret
     (0.75, 1.0, 0.0, 0.25)
     """
-    game = _game(env)
-    populations, run_axis = populations_of(game, pair)
+    game = required_game(env)
+    populations, axis = populations_of(game, pair)
     if isinstance(pair, Trained):
         game.check_unseen(pair.game.held_out)
-    exact = is_small(game) or not isinstance(pair, Trained)
-    scored: list[list[dict[str, Any]]] = []  # [run][pairing]
-    for population in populations:
-        if exact:
-            tables = ([player.table() for player in side] for side in population)
-            scored.append([exact_scores(game, *two) for two in product(*tables)])
-        else:
-            scored.append([estimated_scores(game, *two) for two in product(*population)])
-
-    def by_run(name: str, part: Any = ...) -> Any:
-        means = np.mean([[scores[name] for scores in run] for run in scored], axis=1)[:, part]
-        return means.reshape(run_axis) if run_axis else means.item()
-
-    names = scored[0][0]
-    if exact:
-        return PairScores(**{name: by_run(name) for name in names})
-    intervals = {name: (by_run(name, 1), by_run(name, 2)) for name in names}
-    return PairScores(**{name: by_run(name, 0) for name in names}, intervals=intervals)
+    if is_small(game) or not isinstance(pair, Trained):
+        runs = [_over_pairings(exact_scores, game, *run.tables()) for run in populations]
+        return PairScores(**{name: _stack([run[name] for run in runs], axis) for name in runs[0]})
+    runs = [_over_pairings(estimated_scores, game, *run) for run in populations]
+    values, intervals = {}, {}
+    for name in runs[0]:
+        value, low, high = (
+            _stack(part, axis) for part in np.transpose([run[name] for run in runs])
+        )
+        values[name], intervals[name] = value, (low, high)
+    return PairScores(**values, intervals=intervals)
 
 
 def cross_play(env: Any, pairs: Any) -> Floats:
@@ -122,32 +122,34 @@ def cross_play(env: Any, pairs: Any) -> Floats:
     >>> cross_play(game, [(straight, straight), (crossed, crossed)]).tolist()
     [[1.0, 0.0], [0.0, 1.0]]
     """
-    game = _game(env)
+    game = required_game(env)
     listed = pairs if isinstance(pairs, list | tuple) and pairs else [pairs]
     runs = [run for pair in listed for run in populations_of(game, pair)[0]]
     if is_small(game) or all(isinstance(run.speakers[0], Table) for run in runs):
-        said = [np.mean([one.table() for one in run.speakers], axis=0) for run in runs]
-        joint = game.training_prior[:, None] * said
-        columns = [
-            np.mean([np.tensordot(joint, chance_understood(game, one.table())) for one in side], 0)
-            for _, side in runs
-        ]
-        return np.transpose(columns)
+        said, understood = [], []  # Each [run][meaning, message].
+        for speakers, listeners in (run.tables() for run in runs):
+            said.append(game.training_prior[:, None] * np.mean(speakers, axis=0))
+            understood.append(np.mean([chance_understood(game, one) for one in listeners], axis=0))
+        return np.tensordot(said, understood, axes=([1, 2], [1, 2]))
     if not all(isinstance(pair, Trained) for pair in listed):
         raise ValueError("This game is too large to play agents against tables. Give one kind.")
 
     def success(speakers: Any, listeners: Any) -> float:
-        played = [play(game, *two, True, False).sampled for two in product(speakers, listeners)]
+        played = [play(game, *two).sampled for two in product(speakers, listeners)]
         return float(np.mean(played))
 
     return np.array([[success(row.speakers, column.listeners) for column in runs] for row in runs])
 
 
-def _game(env: Any) -> SignallingGame:
-    game = game_of(env)
-    if game is None:
-        raise ValueError(
-            f"env must be a signalling game, such as signalling_v0.parallel_env(); got {env!r}. "
-            "For a single-agent environment, use regret and success."
-        )
-    return game
+def _over_pairings(
+    score: Callable[..., dict[str, Any]], game: SignallingGame, speakers: Any, listeners: Any
+) -> dict[str, Any]:
+    """The mean of each score, over every speaker with every listener."""
+    pairings = [score(game, *two) for two in product(speakers, listeners)]
+    return {name: np.mean([scores[name] for scores in pairings], axis=0) for name in pairings[0]}
+
+
+def _stack(by_run: ArrayLike, run_axis: tuple[int, ...]) -> Any:
+    """An array in the shape of the runs, or a plain number for a lone run."""
+    values = np.reshape(by_run, run_axis)
+    return values if run_axis else values.item()

@@ -11,6 +11,12 @@ from sacrsa_agents.core.spaces import Array, stack
 from sacrsa_agents.core.transitions import as_rewards
 from sacrsa_gym.probability import Bools, Floats
 
+NO_PARTIAL_RESETS = (
+    "env cannot reset some copies and leave the others as they were. Make it with "
+    "gym.make_vec(..., vectorization_mode='sync'), and wrap each copy in place of the whole. "
+    "Around SB3VecEnv, you can use SB3's own VecNormalize and VecMonitor instead."
+)
+
 
 class Outcome(NamedTuple):
     """What one step did to each copy, before any reset that followed it."""
@@ -96,12 +102,12 @@ class Copies:
 
     def _reset_only(self, ended: Bools) -> None:
         observations, masks = self.observations, self.masks
-        self._read(*self.env.reset(options=_SharedOptions(reset_mask=ended)))
+        try:
+            self._read(*self.env.reset(options=_SharedOptions(reset_mask=ended)))
+        except ValueError as error:
+            raise ValueError(NO_PARTIAL_RESETS) from error
         if not np.array_equal(self.observations[~ended], observations[~ended]):
-            raise ValueError(
-                f"{self.env} cannot reset some copies and leave the others as they were. Make it "
-                "with gym.make_vec(..., vectorization_mode='sync'), and wrap each copy."
-            )
+            raise ValueError(NO_PARTIAL_RESETS)
         self.masks = either(ended, self.masks, masks)
 
 

@@ -24,8 +24,9 @@ from sacrsa_gym.signalling.game import game_of
 class SACRSA(DiscreteSAC):
     """A speaker (the actor) and a listener (its critic), who descend one shared loss.
 
-    On a signalling game both sides learn, from sampled messages, and the result is a `Pair`, with
-    `language()`, `speaker()` and `listener()`.
+    On a signalling game both sides learn, from sampled messages, and the result is a `Pair`. It has
+    `learn`, `save`, `history`, `policy_table` and `listener_table`, and in place of `predict`,
+    `language()`, `speaker()` and `listener()`: see `help(sacrsa_agents.sac_rsa.Pair)`.
 
     On RSAReferential-v0 both sides are tables. Against `listener="mirror"`, each step is one exact
     update of both, and n natural steps of size 1 are RSA at depth n and rationality
@@ -57,26 +58,41 @@ class SACRSA(DiscreteSAC):
     array([0.  , 0.44, 0.44, 0.11])
     """
 
-    def __new__(cls, env: Any = None, *arguments: Any, **settings: Any) -> Any:
+    def __new__(
+        cls, env: Any = None, temperature: Any = None, seed: Any = 0, **settings: Any
+    ) -> Any:
         if settings.pop("reference", None) is not None:
             raise ValueError(
                 "SACRSA takes no reference. Use DiscreteSAC, or put a prior over utterances in the "
                 "game's costs: cost = −temperature · log prior."
             )
-        game = game_of(env)
-        return super().__new__(cls) if game is None else Pair(game, *arguments, **settings)
+        if cls._plays_both_sides(env):
+            return Pair(env, temperature, seed, **settings)
+        return super().__new__(cls)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], env: Any, *options: Any, **named: Any) -> Any:
-        """The agent that `save` wrote, in an environment with the same meanings and messages.
+    def load(cls, path: str | os.PathLike[str], env: Any, *options: Any, **settings: Any) -> Any:
+        """The agent that `save` wrote.
 
-        It also takes `device` and `tensorboard_log`. A pair that had a `speaker_network` or a
-        `listener_network` needs them again, since a checkpoint holds no code.
+        Args:
+            path: The checkpoint.
+            env: An environment with the same meanings and messages.
+            *options: `device` and `tensorboard_log`, as for a new agent.
+            **settings: Settings to replace the stored ones. A checkpoint holds no code, so a
+                `speaker_network` or a `listener_network` must be given again.
         """
-        game = game_of(env)
-        if game is None:
-            return super().load(path, env, *options, **named)
-        return Pair.load(path, game, *options, **named)
+        load = Pair.load if cls._plays_both_sides(env) else super().load
+        return load(path, env, *options, **settings)
+
+    @classmethod
+    def _plays_both_sides(cls, env: Any) -> bool:
+        is_signalling = game_of(env) is not None
+        if is_signalling and cls is not SACRSA:
+            raise ValueError(
+                f"On a signalling game SACRSA gives a Pair, which would lack {cls.__name__}'s "
+                "changes. Subclass sacrsa_agents.sac_rsa.Pair instead."
+            )
+        return is_signalling
 
     @classmethod
     def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
@@ -139,3 +155,6 @@ class SACRSA(DiscreteSAC):
         """Make the environment listen as the critic does. One seat cannot hold several runs."""
         if self._is_listener and len(self._temperature.values) == 1:
             self.env.unwrapped.seat(self.learner.heard()[0])  # type: ignore[union-attr]
+
+
+SACRSA.register(Pair)  # So that whatever `SACRSA(...)` returns is an instance of it.

@@ -70,3 +70,12 @@ def test_an_environment_that_cannot_reset_some_copies_is_refused():
 def test_a_single_environment_is_refused():
     with pytest.raises(ValueError, match="make_vec"):
         SB3VecEnv(Walk())
+
+
+def test_a_wrapper_that_cannot_reset_one_copy_is_refused_with_the_fix():
+    carts = gym.make_vec("CartPole-v1", 2, vectorization_mode="sync")
+    envs = SB3VecEnv(gym.wrappers.vector.NormalizeObservation(carts))
+    envs.reset()
+    pushes = np.array([[0, step % 2] for step in range(30)])  # Only the first cart falls over.
+    with pytest.raises(ValueError, match="VecNormalize"):
+        list(map(envs.step, pushes))

@@ -234,3 +234,27 @@ def test_a_pair_is_refused_in_a_game_that_would_misread_it(tmp_path):
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         SACRSA(SMALL, **settings).learn(1)
+
+
+def test_a_pair_is_a_sacrsa_and_a_subclass_is_never_dropped_in_silence(tmp_path):
+    class Changed(SACRSA):
+        pass
+
+    game = SignallingGame((2, 2), 3)
+    pair = SACRSA(env=game).learn(400)
+    pair.save(tmp_path / "pair")
+    assert isinstance(pair, SACRSA)
+    assert isinstance(SACRSA.load(tmp_path / "pair", game), SACRSA)
+    with pytest.raises(ValueError, match=r"Subclass .*Pair"):
+        Changed(game)
+    with pytest.raises(ValueError, match=r"gives its own with table\(\)"):
+        pair_scores(game, (pair.speaker(), pair.listener()))
+
+
+def test_load_takes_settings_in_place_of_the_stored_ones(tmp_path):
+    game = SignallingGame((2, 2), 3)
+    pair = SACRSA(game).learn(2000)
+    pair.save(tmp_path / "pair")
+    frozen = SACRSA.load(tmp_path / "pair", game, learning_rate=1e-12, temperature=0.1).learn(2000)
+    assert frozen.temperature == 0.1
+    np.testing.assert_allclose(frozen.policy_table(), pair.policy_table(), atol=1e-6)

@@ -59,3 +59,11 @@ def test_topsim_is_spearmans_correlation_over_all_pairs(attributes, length, symb
 def test_bad_input_is_named(meanings, messages, message):
     with pytest.raises(ValueError, match=message):
         language_measures(meanings, messages)
+
+
+def test_strings_without_spaces_could_be_words_or_letters():
+    meanings, messages = [[0, 0], [0, 1], [1, 0], [1, 1]], ["ac", "ad", "bc", "bd"]
+    with pytest.raises(ValueError, match="one word or a string of letters"):
+        language_measures(meanings, messages)
+    assert language_measures(meanings, map(list, messages)) == pytest.approx((1, 1, 1))
+    assert language_measures(meanings, [[one] for one in messages]).posdis == 0

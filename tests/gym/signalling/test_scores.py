@@ -114,6 +114,20 @@ def test_regrets_are_the_gains_of_the_best_pure_strategies(distractors):
     assert scores.listener_regret == pytest.approx(best - scores.success)
 
 
+@pytest.mark.parametrize("distractors", [1, 2, 4])
+@pytest.mark.parametrize("prior", [None, [1, 2, 3, 0, 5, 30]], ids=str)
+def test_the_best_listener_may_answer_each_set_of_candidates_in_its_own_way(prior, distractors):
+    game = SignallingGame((2, 3), 2, 2, prior=prior, noise=0.1, distractors=distractors)
+    speaker, listener = random_pair(game)
+    heard, joint = speaker @ channel_by_hand(game), {}
+    for meaning, candidates, chance in scenes(game, held_out=False):
+        scene = joint.setdefault(tuple(sorted(candidates)), np.zeros_like(heard))
+        scene[meaning] += chance * heard[meaning]
+    best = sum(scene.max(axis=0).sum() for scene in joint.values())
+    scores = pair_scores(game, (speaker, listener))
+    assert scores.success + scores.listener_regret == pytest.approx(best, abs=1e-9)
+
+
 @pytest.mark.parametrize("settings", GAMES, ids=str)
 def test_playing_earns_what_the_scores_say(settings):
     game = SignallingGame((2, 3), 2, 3, held_out=0.3, **settings)

@@ -19,7 +19,7 @@ from sacrsa_agents.sac_rsa.pair.players import TrainedListener, TrainedSpeaker
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats, Ints
-from sacrsa_gym.signalling import SignallingGame
+from sacrsa_gym.signalling.game import required_game
 from sacrsa_gym.signalling.players import Population
 
 NAME = "SACRSA on a signalling game"
@@ -40,6 +40,7 @@ class Pair(Trainable):
             −log L(m|u) as "critic_loss", the "entropy" of messages, and the mean "success".
 
     >>> from sacrsa_agents import SACRSA
+    >>> from sacrsa_gym import SignallingGame
     >>> pair = SACRSA(SignallingGame(attributes=(3, 3), symbols=5), seed=[0, 1]).learn(10_000)
     >>> pair.language().shape, pair.num_timesteps
     ((2, 9, 2), 10000)
@@ -49,7 +50,7 @@ class Pair(Trainable):
 
     def __init__(
         self,
-        game: SignallingGame,
+        env: Any,
         temperature: ArrayLike | None = None,
         seed: int | Sequence[int] | Array = 0,
         *,
@@ -59,9 +60,12 @@ class Pair(Trainable):
         **settings: Any,
     ) -> None:
         super().__init__()
+        game = required_game(env)
         checks.known_settings("signalling game", PairSettings, settings)
         if gamma not in (None, 1):
             raise ValueError("An exchange is paid at once, so it has no discount. Leave gamma out.")
+        if isinstance(temperature, str):
+            raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
         temperature = game.metadata["temperature"] if temperature is None else temperature
         self._seeds, self.run_axis = runs_of(seed, temperature)
         temperatures = np.full(len(self._seeds), checks.numbers("temperature", temperature, 0, 1e6))
@@ -72,6 +76,9 @@ class Pair(Trainable):
         )
         self.history |= {name: [] for name in METRICS}
         self._board = None if tensorboard_log is None else TensorBoard(tensorboard_log, self)
+
+    def __repr__(self) -> str:
+        return f"<SACRSA pair on {self.game!r}, after {self.num_timesteps:,} steps>"
 
     def language(self) -> Ints:
         """Each meaning's likeliest message, `[meaning, position]`, held-out meanings included.
@@ -138,23 +145,28 @@ class Pair(Trainable):
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], game: SignallingGame, device: str = "cpu", **options: Any
+        cls,
+        path: str | os.PathLike[str],
+        env: Any,
+        device: str = "cpu",
+        tensorboard_log: str | os.PathLike[str] | None = None,
+        **settings: Any,
     ) -> Self:
-        """What `SACRSA.load` returns for a signalling game."""
-        for name in options:
-            checks.one_of("argument of load", name, ["tensorboard_log", *OWN_NETWORKS])
+        """What `SACRSA.load` returns for a signalling game. It has the same arguments."""
+        game = required_game(env)
         header, arrays = checkpoint.read(path)
         with checkpoint.blaming(path):
             if header["agent"] != NAME:
                 raise ValueError(f"it holds a {header['agent']!r} agent, not {NAME}.")
             game.check_form(header["game"])
             game.check_unseen(checkpoint.field(arrays, "game.held_out", game.held_out.shape, bool))
-            if header["own_networks"] != [name for name in OWN_NETWORKS if options.get(name)]:
+            if header["own_networks"] != [name for name in OWN_NETWORKS if settings.get(name)]:
                 raise ValueError(
                     "a checkpoint holds weights and no code. Pass load the networks of your own "
                     f"that it was trained with, which are: {header['own_networks'] or 'none'}."
                 )
-            pair = cls(game, **header["arguments"], device=device, **options)
+            arguments = header["arguments"] | settings
+            pair = cls(game, **arguments, device=device, tensorboard_log=tensorboard_log)
             from_arrays(pair.learner.tensors(), checkpoint.part(arrays, "learner"))
             pair.history = history_lists(checkpoint.part(arrays, "history"), pair.run_axis)
         pair.num_timesteps = max(pair.history["steps"], default=0)

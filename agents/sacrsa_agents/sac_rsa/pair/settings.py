@@ -74,11 +74,8 @@ class PairSettings:
         if self.sparsity and network != "linear":
             raise ValueError(f"sparsity acts on linear networks only, and this one is {network!r}.")
         has_room = game.messages.length >= len(game.attributes)
-        sparsity = (
-            SPARSITY * (network == "linear" and has_room)
-            if self.sparsity is None
-            else self.sparsity
-        )
+        usual_sparsity = SPARSITY if network == "linear" and has_room else 0
+        sparsity = usual_sparsity if self.sparsity is None else self.sparsity
         return replace(
             self,
             network=network,

@@ -93,10 +93,7 @@ class Speaker(Side):
             if uniform is None:
                 choice = log_policy.argmax(-1)
             else:
-                ends = log_policy.detach().exp().cumsum(-1)
-                choice = (ends < uniform[..., position].flatten(1)[..., None] * ends[..., -1:]).sum(
-                    -1
-                )
+                choice = _draw(log_policy.detach().exp(), uniform[..., position].flatten(1))
             total = total + going * log_policy.gather(-1, choice[..., None])[..., 0]
             said.append(going * choice)
             going = going * (choice > 0) if self.variable_length else going
@@ -128,6 +125,12 @@ class Listener(Side):
         columns = self.columns[meanings]
         of_values = torch.cat(self.log_beliefs(messages), -1).gather(-1, columns.flatten(2))
         return of_values.view_as(columns).sum(-1)
+
+
+def _draw(chances: Tensor, uniform: Tensor) -> Tensor:
+    """An index along the last axis of `chances`, for each number in [0, 1)."""
+    cumulative = chances.cumsum(-1)
+    return (cumulative < uniform[..., None] * cumulative[..., -1:]).sum(-1)
 
 
 Network = TypeVar("Network", Speaker, Listener)
