@@ -17,8 +17,8 @@ from sacrsa_agents.sac import training
 from sacrsa_agents.sac.acceleration import Compiled, Replayed
 from sacrsa_agents.sac.algorithm import SoftActorCritic
 from sacrsa_agents.sac.migration import from_version_1
-from sacrsa_agents.sac.networks import WithShortcut
-from sacrsa_agents.sac.replay import ReplayBuffer, places_in_run
+from sacrsa_agents.sac.networks import suit_shortcuts
+from sacrsa_agents.sac.replay import Batch, ReplayBuffer, places_in_run
 from sacrsa_agents.sac.settings import Settings
 from sacrsa_agents.sac.streams import Purpose, Streams
 from sacrsa_gym import checks
@@ -79,12 +79,14 @@ class NetworkLearner(ABC):
 
     def update(self, steps: int) -> dict[str, Floats]:
         """A round of updates after `steps` steps in all. Returns the metrics of its last update."""
-        if not self.updates:
-            self._before_first_update()
+        if not self.buffer.stored.all():
+            raise ValueError("Store a transition of each run before the first update.")
         temperature = self.task.temperature
         temperature.refresh()
         unit, count = self.reward_unit, self._updates_a_round
         scales = self._tensor(np.stack([unit, temperature.values / unit])[..., None, None])
+        if not self.updates:
+            self._suit_shortcuts(self._as_batch(self.buffer.mean_sizes(), scales[0]))
         for _ in range(count):
             last = self._fast_sample_and_update(scales)
         metrics = last.cpu().numpy().astype(np.float64)  # The round's only wait for the device.
@@ -135,19 +137,22 @@ class NetworkLearner(ABC):
     def _explore(self, *inputs: Tensor) -> Tensor:
         """The actions that gather data. Inputs and actions are [run, copy, ...]."""
 
-    def _before_first_update(self) -> None:
-        if not self.buffer.stored.all():
-            raise ValueError("Store a transition of each run before the first update.")
-        for module in self.sac.modules():
-            if isinstance(module, WithShortcut):
-                module.suit_inputs(self.buffer.observation_sizes())
+    def _suit_shortcuts(self, sizes: Batch) -> None:
+        sac = self.sac
+        actors = nn.ModuleList([sac.actor, sac.average_actor])
+        critics = nn.ModuleList([sac.critics, sac.targets, sac.average_critics])
+        suit_shortcuts(actors, critics, sizes, sac.gamma)
 
     def _sample_and_update(self, scales: Tensor) -> Tensor:
         return self._fast_update(self.buffer.sample(self.settings.batch_size, self.streams), scales)
 
     def _update_on(self, rows: Tensor, scales: Tensor) -> Tensor:
-        batch, (reward_unit, temperature) = self.buffer.unpack(rows), scales
-        return self.sac.update(batch._replace(rewards=batch.rewards / reward_unit), temperature)
+        reward_unit, temperature = scales
+        return self.sac.update(self._as_batch(rows, reward_unit), temperature)
+
+    def _as_batch(self, rows: Tensor, reward_unit: Tensor) -> Batch:
+        batch = self.buffer.unpack(rows)
+        return batch._replace(rewards=batch.rewards / reward_unit)
 
     @torch.no_grad()
     def _explore_by_run(self, runs: Ints, *arrays: Array) -> Array:

@@ -10,11 +10,12 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from sacrsa_agents.sac.replay import Batch
 from sacrsa_agents.sac.settings import Settings
 from sacrsa_agents.sac.streams import Purpose, Streams
 
 MOST_WEIGHTS = 200_000_000
-LARGEST_AT_FULL_GAIN = 16
+LARGE_OBSERVATION, LARGE_RETURN, LEAST_SHARE = 16, 10, 0.06
 
 
 class Linear(nn.Module):
@@ -92,10 +93,23 @@ class WithShortcut(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.addcmul(self.layers(inputs), self.gain, self.linear(inputs))
 
-    def suit_inputs(self, sizes: Tensor) -> None:
-        """Lower the gain of runs whose mean Σ|x| is large, since each step grows with it."""
-        shares = (LARGEST_AT_FULL_GAIN / sizes).clamp(max=1)
-        self.gain.view(-1, len(sizes)).mul_(shares)  # One row for each twin.
+
+def suit_shortcuts(actor: nn.Module, critics: nn.Module, sizes: Batch, gamma: float) -> None:
+    """Lower the gains where a step of the shortcut would add more noise than the task can bear.
+
+    A step grows with the size of the observations. And the critics need large steps only if
+    returns are large. `sizes` holds the mean absolute value of each part of the first transitions.
+    """
+    episode_length = 1 / (1 - gamma * (1 - sizes.terminated)).clamp(min=1e-6)
+    for_returns = (sizes.rewards * episode_length / LARGE_RETURN).clamp(LEAST_SHARE, 1)
+    for_inputs = (LARGE_OBSERVATION / sizes.observations.sum(dim=-1, keepdim=True)).clamp(max=1)
+    for network, share in (
+        (actor, for_inputs),
+        (critics, (for_inputs * for_returns).repeat(2, 1, 1)),
+    ):
+        for module in network.modules():
+            if isinstance(module, WithShortcut):
+                module.gain.mul_(share)
 
 
 class Twins(nn.Module):

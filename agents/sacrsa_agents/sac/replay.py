@@ -78,9 +78,9 @@ class ReplayBuffer:
         """The parts of sampled rows."""
         return Batch(*rows.split(self.widths, dim=-1))
 
-    def observation_sizes(self) -> Tensor:
-        """The mean of Σ|s| over the observations that each run holds. Unused rows are zeros."""
-        return self.unpack(self.rows).observations.abs().sum((1, 2)) / self._sizes[:, 0]
+    def mean_sizes(self) -> Tensor:
+        """The mean absolute row of each run, [run, 1, width]. Unused rows are zeros."""
+        return self.rows.abs().sum(dim=1, keepdim=True) / self._sizes[..., None]
 
     def state(self) -> dict[str, Array]:
         return {

@@ -43,7 +43,8 @@ class Settings:
             a listener that learns. 0 is off.
         recovery: Whether a discrete actor also descends its KL divergence the other way round.
         shortcut: Each network adds this many times a linear function of its inputs, or less if
-            observations are large. 0 is off. None is 50 for discrete actions, and 0 for a Box.
+            observations are large or, in the critics, if returns are small. 0 is off. None is 50
+            for discrete actions, and 0 for a Box.
         averaging: The agent reports the mean of its weights over this many updates. 0 is off.
         scale_rewards: Whether the networks count rewards in units of their typical size.
         constant_deviation: Whether a Gaussian actor learns one deviation for all states.
