@@ -32,9 +32,10 @@ def read_document(document: object) -> dict[str, Any]:
     """The arguments of `Game` in either form."""
     if not isinstance(document, Mapping) or not document:
         raise ValueError('A game must be {"truth": [[...]], ...} or {utterance: {meaning: value}}.')
-    if _is_lexicon(document) and not _is_lexicon(document.get("truth")):
+    if "truth" not in document and not document.keys() <= set(_ARGUMENTS):
         for key in filter(names_weights, map(str, document)):  # Before its numbers are refused.
             raise ValueError(f"{key!r} {_NEST_THE_LEXICON}")
+    if _is_lexicon(document) and not _is_lexicon(document.get("truth")):
         return _without_weights(_read_lexicon(document))
     game = dict(document)
     if "truth" in game or "version" in game:

@@ -91,12 +91,13 @@ def _check_unread(batch: Columns) -> None:
     """Refuse a column that has no role, if it holds numbers or may say which pairs are true."""
     read = {*_USUAL_HEADINGS, _IGNORED}
     unread = batch.numeric_names(besides=read)
-    if "value" not in batch:
+    role = "cost" if "value" in batch else "value"
+    if role == "value":
         unread += [name for name in batch.names if name not in read]
     for name in unread:
         problem = (
             "this column has no role. Call it 'value', 'prior' or 'cost', or give its role, as in "
-            f'columns={{"cost": "{name[:60]}"}}, or columns={{"ignore": ["{name[:60]}"]}}.'
+            f'columns={{"{role}": "{name[:60]}"}}, or columns={{"ignore": ["{name[:60]}"]}}.'
         )
         raise batch.error(0, name, problem)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,10 +10,9 @@ import numpy as np
 
 from sacrsa_gym import checks
 from sacrsa_gym.games.documents import FORMAT, VERSION
-from sacrsa_gym.games.headings import is_reserved
+from sacrsa_gym.games.headings import is_keyword, is_reserved
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import atomic_write, protect, restore
-from sacrsa_gym.tables.labels import is_error_value
 from sacrsa_gym.tables.workbooks import write_workbook
 from sacrsa_gym.tables.writing import write_cells
 
@@ -38,18 +37,19 @@ def write_game(path: str | os.PathLike[str], game: Arguments) -> None:
     if ending == ".json":
         _write_json(path, game)
     elif ending == ".xlsx":
-        write_workbook(path, _wide_rows(game, formulas=False))
+        write_workbook(path, _wide_rows(game, is_keyword, formulas=False))
     else:
         # Excel reads UTF-8 only behind a byte-order mark, which other readers would rather not see.
         is_ascii = all(map(str.isascii, game.utterances + game.meanings))
-        write_cells(path, _wide_rows(game, formulas=True), "utf-8" if is_ascii else "utf-8-sig")
+        rows = _wide_rows(game, is_keyword, formulas=True)
+        write_cells(path, rows, "utf-8" if is_ascii else "utf-8-sig")
 
 
 def wide_frame(game: Arguments) -> "DataFrame":
     """The table in pandas, with the labels as its index and columns."""
     import pandas as pd
 
-    rows = _wide_rows(game, formulas=False)
+    rows = _wide_rows(game, is_reserved, formulas=False)
     corner, *columns = next(rows)
     values = {label: np.array(numbers, np.float64) for label, *numbers in rows}
     return pd.DataFrame(
@@ -59,13 +59,14 @@ def wide_frame(game: Arguments) -> "DataFrame":
     )
 
 
-def _wide_rows(game: Arguments, formulas: bool) -> Iterator[list[Any]]:
+def _wide_rows(
+    game: Arguments, is_marked: Callable[[str], bool], formulas: bool
+) -> Iterator[list[Any]]:
     """The table that `WideReader` reads back as `game`. `formulas`: could a cell become one?"""
 
     def cell(label: str) -> str:
-        is_special = is_reserved(label) or is_error_value(label)
-        reads_back = restore(label, is_reserved) == label and not is_special
-        return label if reads_back and not formulas else protect(label, is_reserved)
+        reads_back = restore(label, is_marked) == label and not is_marked(label)
+        return label if reads_back and not formulas else protect(label, is_marked)
 
     has_costs = int(game.costs.any())
     yield ["utterance", *map(cell, game.meanings), *["cost"] * has_costs]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym.games import headings
 from sacrsa_gym.games.header import find_header, is_truth_value
-from sacrsa_gym.games.headings import COST, PRIOR, TOTAL, is_reserved
+from sacrsa_gym.games.headings import COST, PRIOR, TOTAL, is_keyword, is_reserved
 from sacrsa_gym.games.limits import MAX_CELLS, check_size
 from sacrsa_gym.games.long import NAME_THE_COLUMNS
 from sacrsa_gym.probability import Floats
@@ -30,10 +30,11 @@ class WideReader:
 
     def __init__(self, table: Table) -> None:
         self._table, self._header = table, find_header(table)
+        self._is_marked = is_keyword if table.is_saved else is_reserved
         rows, columns = self._header.sides
         self._transposed = rows == "meaning" or (rows is None and columns == "utterance")
         corner = self._header.cells[self._header.label_column]
-        if keyword(corner) in headings.EITHER_SIDE:
+        if headings.is_unclear(corner):
             problem = "the rows could be either. Write 'utterance' or 'meaning' in the corner."
             raise self._error(self._header.line, self._header.label_column, problem)
         self._row_words, column_words = (COST, PRIOR) if self._transposed else (PRIOR, COST)
@@ -41,7 +42,7 @@ class WideReader:
         self._weight_column: int | None = None
         self._unnamed: list[int] = []
         for column, cell in enumerate(self._header.cells):
-            label, is_weight = restore(cell, is_reserved), cell.casefold() in column_words
+            label, is_weight = restore(cell, self._is_marked), cell.casefold() in column_words
             if column in self._header.ignored:
                 continue
             if not is_weight:
@@ -69,7 +70,7 @@ class WideReader:
         weight_cells, weight_row = [], None
         for line, cells in self._rows():
             text = text_of(cells[label_column])
-            label, is_weight = restore(text, is_reserved), text.casefold() in self._row_words
+            label, is_weight = restore(text, self._is_marked), text.casefold() in self._row_words
             if not label:
                 raise self._error(line, label_column, "the row has no label. Write one.")
             if not is_weight:
@@ -145,7 +146,9 @@ class WideReader:
         return self._table.numbers.read(values, error, 0, high, blank)
 
     def _check_label(self, line: int, column: int, text: str) -> None:
-        if is_error_value(text) and not self._table.is_saved:
+        if self._table.is_saved and not is_keyword(text):
+            return
+        if is_error_value(text):
             raise self._error(line, column, ERROR_VALUE)
         if headings.names_weights(text):
             fix = "If it is a label, put an apostrophe before it."

@@ -4,6 +4,8 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables.labels import ERROR_VALUE, is_error_value, restore
 from sacrsa_gym.tables.numbers import are_row_numbers, holds_numbers, text_of
@@ -50,7 +52,7 @@ class Columns:
         """A column as text. A blank cell is an error, unless `blank` stands for it."""
         cells = self.cells(name)
         if set(map(type, cells)) != {str}:
-            cells = list(map(text_of, cells))
+            cells = list(map(_label_of, cells))
         restored = {cell: restore(cell) for cell in set(cells)}
         for cell in filter(is_error_value, restored):
             raise self.error(cells.index(cell), name, ERROR_VALUE)
@@ -83,6 +85,13 @@ class Columns:
     def error(self, index: int, name: str, problem: str) -> ValueError:
         """An error that names entry `index` of a column by its place in the file."""
         return self._table.error(self.lines[index], self._headings.index(name), problem, name)
+
+
+def _label_of(cell: object) -> str:
+    """A cell as text. A list, in JSON or in a frame, becomes a|b."""
+    if isinstance(cell, list | tuple | np.ndarray):
+        return "|".join(map(text_of, cell))
+    return text_of(cell)
 
 
 def _find_header(table: Table, required: Sequence[Name]) -> Row | None:

@@ -47,7 +47,7 @@ def parse_json(
 
 
 def record_rows(document: object, source: str) -> Iterator[list[Any]]:
-    """A header and then a row for each record. A list in a cell becomes text such as a|b."""
+    """A header and then a row for each record."""
     records = _records(document)
     if records is None:
         raise ValueError(
@@ -57,8 +57,7 @@ def record_rows(document: object, source: str) -> Iterator[list[Any]]:
     names = list(dict.fromkeys(name for record in records for name in record))
     yield names
     for record in records:
-        cells = map(record.get, names)
-        yield ["|".join(map(str, cell)) if isinstance(cell, list) else cell for cell in cells]
+        yield list(map(record.get, names))
 
 
 def _records(document: object) -> list[dict[str, Any]] | None:

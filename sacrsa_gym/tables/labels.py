@@ -26,19 +26,18 @@ def is_error_value(cell: str) -> bool:
     return bool(_ERROR_VALUE.fullmatch(cell))
 
 
-def protect(label: str, is_reserved: Callable[[str], bool] | None = None) -> str:
-    """The cell for `label`, which is not a formula, an error value or a reserved word.
+def protect(label: str, is_reserved: Callable[[str], bool] = is_error_value) -> str:
+    """The cell for `label`, which is neither a formula nor a reserved word.
 
     Each test ignores the label's own apostrophes, so no two labels share a cell.
     """
     core = label.strip("'")
     if core != core.strip():
         return f"'{label}'"
-    is_special = _FORMULA.match(core) or is_error_value(core) or (is_reserved and is_reserved(core))
-    return f"'{label}" if is_special else label
+    return f"'{label}" if _FORMULA.match(core) or is_reserved(core) else label
 
 
-def restore(cell: str, is_reserved: Callable[[str], bool] | None = None) -> str:
+def restore(cell: str, is_reserved: Callable[[str], bool] = is_error_value) -> str:
     """The label in `cell`, without stray spaces. A word such as 'tis keeps its apostrophe."""
     cell = cell.strip()
     if cell.startswith("'"):

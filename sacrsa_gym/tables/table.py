@@ -82,8 +82,21 @@ def records_table(document: object, source: str) -> Table:
 
 
 def _is_saved(data: bytes) -> bool:
-    last_line = data.rfind(b"\r\n", 0, -2) + 2
-    return bool(_SAVED_HEADER.match(data)) and data.startswith(b'"', last_line)
+    """Whether the header, and the rows at both ends, are written just as `Game.save` writes them.
+
+    R on Windows comes close, but puts 1 beside 0.5 where a saved row has 1.0.
+    """
+    header = _SAVED_HEADER.match(data)
+    if not header:
+        return False
+    cost = rb'[,\t](\d*[.e][^,\t\r]+|"")' if header[0].endswith(b'"cost"\r\n') else b""
+    row = re.compile(rb'("[^"]*+")++(([,\t][01])+|([,\t]\d+[.e][^,\t\r]++)+)%b\r\n' % cost)
+    end, last_row = header.end(), b'""' + data[data.rfind(b'"', 0, -4) + 1 :]
+    for _ in range(HEAD_ROWS):
+        if not (found := row.match(data, end)):
+            return end == len(data)
+        end = found.end()
+    return bool(row.fullmatch(last_row))
 
 
 def _frame_rows(frame: "DataFrame") -> Iterator[list[Any]]:

@@ -89,9 +89,10 @@ def test_meanings_may_be_called_by_the_words_for_sides(load):
     assert load("word,item,score\nx,1,1\nx,0,1\n").meanings == ("1", "0")
 
 
-def test_a_corner_that_could_be_either_side_is_refused(load):
+@pytest.mark.parametrize("corner", ["Item", "stimulus_id", "possible world", "Object type"])
+def test_a_corner_that_could_be_either_side_is_refused(load, corner):
     with pytest.raises(ValueError, match="could be either"):
-        load("Item,a,b\nx,1,0\n")
+        load(f"{corner},a,b\nx,1,0\n")
 
 
 def test_weights_melted_into_long_form_are_refused(load):
@@ -114,11 +115,32 @@ def test_a_prior_under_another_name_is_refused(load, label):
 
 @pytest.mark.parametrize(
     ("label", "cost"),
-    [("utterance_cost", 1), ("productionCost", 1), ("word cost", 1), ("Effort", 0.5)],
+    [
+        ("utterance_cost", 1),
+        ("productionCost", 1),
+        ("word cost", 1),
+        ("Effort", 0.5),
+        ("Speaker costs", 1),
+        ("wordcost", 1),
+    ],
 )
 def test_costs_under_another_name_are_refused(load, label, cost):
     with pytest.raises(ValueError, match=r"column 4 .*looks like a prior or costs"):
         load(f"utterance,a,b,{label}\nsome,1,1,0\nall,0,1,{cost}\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "utterance,a,b,size_cost,colour_cost\nsome,1,1,0,0.5\nall,0,1,0.3,0\n",
+        "utterance,a,b\nsome,1,1\nall,0,1\nprior_exp1,0.3,0.7\nprior_exp2,0.6,0.4\n",
+        '"utterance","a","word cost"\r\n"some",1,0.5\r\n"all",0,1\r\n',  # From R on Windows.
+        '"utterance","a","utterance cost"\r\n"some",1,0\r\n"all",0,1\r\n',
+    ],
+)
+def test_further_ways_to_write_weights_are_refused(load, text):
+    with pytest.raises(ValueError, match="looks like a prior or costs"):
+        load(text)
 
 
 def test_weights_beside_a_lexicon_or_above_a_header_are_refused(load):
@@ -130,6 +152,7 @@ def test_weights_beside_a_lexicon_or_above_a_header_are_refused(load):
 
 def test_labels_that_only_resemble_weights(load, tmp_path):
     assert load("u,low_cost,high_cost\nprior art,1,0\nweight,1,1\n").truth.shape == (2, 2)
+    assert load("word,rain,dry\nno chance,0.1,0.9\nhigh price,0.8,0.2\n").truth.shape == (2, 2)
     game = load("utterance / meaning,a,length\nsome,1,1\nbase rate,0.9,0.1\n")
     assert game.utterances == ("some", "base rate")
     for ending in ("csv", "tsv", "xlsx"):

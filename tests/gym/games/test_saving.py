@@ -123,6 +123,13 @@ def test_stored_files_still_load(ending):
     assert Game.load(STORED / f"game_v1.{ending}") == expected
 
 
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_stored_labels_that_resemble_weights_stay_labels(ending):
+    labels = ["'word cost", "prior_prob"], ["#REF!", "word cost"]
+    expected = Game([[1, 0], [0.9, 0.1]], [1, 3], [0.5, 0], *labels)
+    assert Game.load(STORED / f"game_v1_labels.{ending}") == expected
+
+
 @pytest.mark.parametrize("form", [*ENDINGS, "long.csv", "lexicon.json"])
 def test_damaged_files_load_or_raise_value_error(tmp_path, form):
     game, path, rng = (
