@@ -2,7 +2,7 @@
 
 `estimation.fit` reads `trials`, builds the model's `lexica` and tallies the `choices`. From those,
 `likelihood` gives each answer's chance, solving all `scenes` at once. `search` finds the peaks of
-that `surface`, and `result.Fit` asks `resampling`, `profiles` and `posterior` for the rest.
+that `surface`, and `result.Fit` gets the rest from `bootstrap`, `profiles` and `posterior`.
 """
 
 from sacrsa_agents.fitting.comparison import compare_fits

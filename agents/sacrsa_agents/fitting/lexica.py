@@ -76,7 +76,10 @@ class Lexica:
         differ = ["game", "condition"] if "condition" in roles or priors is not None else ["game"]
         self.of_trial = trials.frame.groupby(differ, sort=False).ngroup().to_numpy()
         firsts = trials.frame.drop_duplicates(differ).to_dict("records")
-        self._calls = [tuple((role, first[role]) for role in roles) for first in firsts]
+        self._calls = [
+            tuple((x, trials.as_given(first[x]) if x == "condition" else first[x]) for x in roles)
+            for first in firsts
+        ]
         self._priors: Sequence[Floats | None] = [None] * len(firsts)
         self.examples = self._build(example)
         game, _, first_variant = self.examples[0]
@@ -135,10 +138,11 @@ class Lexica:
         try:
             with np.errstate(all="ignore"):  # `Game` refuses what is not finite.
                 made = self._function(**arguments)
-        except (ValueError, ArithmeticError) as error:
+        except (ValueError, ArithmeticError, LookupError) as error:
             call = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
+            reason = str(error) if isinstance(error, ValueError) else f"{error!r}."
             raise ValueError(
-                f"model({call}) failed: {error} "
+                f"model({call}) failed: {reason} "
                 "It must give a game at every value in the ranges, their ends included."
             ) from error
         game, extra = made if isinstance(made, tuple) and len(made) == 2 else (made, {})

@@ -89,5 +89,6 @@ class Lookup:
                     column,
                     f"{unknown(role, label, places)} A list is written a|b|c. If the column is no "
                     f"list of {role}s, say so with {column}=None among the columns.",
+                    label,
                 )
         return tuple(sorted(places[label] for label in labels if label in places))

@@ -30,7 +30,18 @@ AGREEMENT = 0.15
 
 
 class PosteriorError(ValueError):
-    """The posterior could not be sampled reliably, so no draws are given."""
+    """The posterior could not be sampled reliably, so no draws are given.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sacrsa_agents import fit
+        >>> false = pd.DataFrame({"meaning": ["green_square"], "utterance": "blue"})
+        >>> try:
+        ...     fit(false, "frank_goodman", task="production", depth=1, lapse=0).posterior()
+        ... except PosteriorError as error:
+        ...     print(str(error)[:22])
+        There is no posterior.
+    """
 
 
 class Sample(NamedTuple):

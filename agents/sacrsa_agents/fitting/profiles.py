@@ -36,15 +36,21 @@ def unidentified(surface: Surface, peaks: Peaks) -> Bools:
             values = np.abs(space.values(best.points)[:, number])
             is_open[:, number] = (values > 0) & np.isin(values, [-parameter.low, parameter.high])
     if len(space.axes):
-        row, axis, side = np.indices((len(best.rows), len(space.axes), 2)).reshape(3, -1)
-        places = best.points[row, space.axes[axis]] + 1.01 * far[axis] * (2 * side - 1)
-        goal = best.heights[row] - TIED
-        beside = profile(surface, best.where(row), space.axes[axis], places.clip(0, 1), goal)
-        tied |= beside.where(beside.heights >= goal)
+        tied |= _ties_beside(surface, best, 1.01 * far)
         distances = np.abs(tied.points[:, space.axes] - best.points[tied.rows][:, space.axes])
         peak, axis = np.nonzero(distances > far)
         is_open[tied.rows[peak], space.axes[axis]] = True
     return is_open
+
+
+def _ties_beside(surface: Surface, best: Peaks, distances: Floats) -> Peaks:
+    """Points as high as the `best`, at these distances from it on either side along each axis."""
+    axes = surface.space.axes
+    row, axis, side = np.indices((len(best.rows), len(axes), 2)).reshape(3, -1)
+    places = best.points[row, axes[axis]] + distances[axis] * (2 * side - 1)
+    goal = best.heights[row] - TIED
+    beside = profile(surface, best.where(row), axes[axis], places.clip(0, 1), goal)
+    return beside.where(beside.heights >= goal)
 
 
 def reach(surface: Surface, peaks: Peaks, axis: int, drop: float) -> tuple[float, float]:

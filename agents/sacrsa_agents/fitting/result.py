@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sacrsa_agents.fitting import profiles, resampling, summary, uncertainty
+from sacrsa_agents.fitting import profiles, subsets, summary, uncertainty
+from sacrsa_agents.fitting.bootstrap import bootstrap
 from sacrsa_agents.fitting.posterior import PosteriorError, Sample, sample
 from sacrsa_agents.fitting.problem import Problem
 from sacrsa_agents.fitting.search import NEGLIGIBLE, find_peaks
@@ -58,7 +59,7 @@ class Fit:
     def resamples(self) -> pd.DataFrame:
         """The estimates from each bootstrap resample, with a column for each parameter."""
         rows, size, seed = self._problem.choices.rows, self._problem.resamples, self._problem.seed
-        return self._frame(resampling.bootstrap(self._surface, self._peaks, rows, size, seed))
+        return self._frame(bootstrap(self._surface, self._peaks, rows, size, seed))
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
@@ -222,9 +223,7 @@ class Fit:
             True
         """
         folds, seed = checks.integer("folds", folds, 2, 1_000), checks.integer("seed", seed)
-        return resampling.held_out(
-            self._surface, self._peaks, self._problem.choices.rows, folds, seed
-        )
+        return subsets.held_out(self._surface, self._peaks, self._problem.choices.rows, folds, seed)
 
     def by_participant(self) -> pd.DataFrame:
         """The same model fitted to each participant alone, with the depth that suits each.
@@ -247,12 +246,7 @@ class Fit:
             raise ValueError(
                 "The data have no 'participant' column. Add one, or map it, as in participant=id."
             )
-        table = resampling.each_participant(self._problem.surface(), rows)
-        return (
-            self._frame(table.iloc[:, :-3].to_numpy())
-            .set_axis(table.index)
-            .join(table.iloc[:, -3:])
-        )
+        return self._shown(subsets.each_participant(self._problem.surface(), rows))
 
     def table(self) -> pd.DataFrame:
         """The fit beside the literal baseline, as `print` and `sacrsa fit` show it.
@@ -313,8 +307,10 @@ class Fit:
         return self._problem.of_every_cell()(self._surface.space.names, self._best)[0]
 
     def _frame(self, values: np.ndarray) -> pd.DataFrame:
-        """Values [point, parameter], labelled, without those that the model sets itself."""
-        frame = pd.DataFrame(values, columns=self._surface.space.names)
+        return self._shown(pd.DataFrame(values, columns=self._surface.space.names))
+
+    def _shown(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A frame of parameters, without those that the model sets itself, and whole depths."""
         frame = frame.drop(columns=list(self._problem.hidden))
         return frame if CONVERGED in frame["depth"].to_numpy() else frame.astype({"depth": int})
 

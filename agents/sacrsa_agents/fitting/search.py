@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sacrsa_agents.fitting.space import DEPTH, LIMITS
-from sacrsa_agents.fitting.surface import Surface, Tolerance
+from sacrsa_agents.fitting.surface import Surface
 from sacrsa_gym.probability import Bools, Floats, Ints
 
 PLAUSIBLE = 1.92  # Nats: half of the 95% point of chi-squared with one degree of freedom.
@@ -15,6 +15,7 @@ LEVEL = 0.1  # Nats: a likelihood that changes by less has levelled off.
 ROUGH = 0.01  # Nats: the precision of the first climbs.
 
 SCOUTED = 4_000  # Truth values. Hills are looked for in a sample of the scenes, of about this size.
+CANDIDATES = 8  # The peaks at each depth from which a refit picks its start.
 POINTS_PER_AXIS = 64
 ON_A_LINE = 33
 
@@ -134,8 +135,8 @@ def _along_each_axis(surface: Surface, peaks: Peaks) -> Peaks:
 
 def _climb(surface: Surface, rows: Ints, starts: Floats, precision: float) -> Peaks:
     """Climb each row's highest hill to within `precision`, and those far below it less exactly."""
-    tolerance: Tolerance = lambda heights: precision + 0.01 * _behind(rows, heights)  # noqa: E731
-    return Peaks(rows, *surface.climb(starts, rows, tolerance))
+    tops = surface.climb(starts, rows, lambda heights: precision + 0.01 * _behind(rows, heights))
+    return Peaks(rows, *tops)
 
 
 def _behind(rows: Ints, heights: Floats) -> Floats:

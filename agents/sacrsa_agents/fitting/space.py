@@ -60,10 +60,7 @@ class Parameter:
     def signed_as(self, other: Self) -> Self:
         """The open parameter, without the signs that `other` cannot take."""
         keep = np.array([other.low < 0, other.high > 0])
-        (low, high), usual = (
-            (keep * [self.low, self.high]).tolist(),
-            (keep * np.array(self.usual)).tolist(),
-        )
+        (low, high), usual = (keep * np.array([(self.low, self.high), self.usual])).tolist()
         return replace(self, low=low, high=high, usual=tuple(usual))
 
     def in_units(self, unit: float) -> Self:

@@ -91,9 +91,8 @@ class Surface:
         for _ in range(MOST_STEPS if len(axes) else 0):
             free = self.movable(points, gradient) & may_move
             damped = information * free[:, None] * free[..., None]
-            damped += (damping[:, None] + 1e-12 * damped.diagonal(0, 1, 2))[..., None] * np.eye(
-                len(axes)
-            )
+            ridge = damping[:, None] + 1e-12 * damped.diagonal(axis1=1, axis2=2)
+            damped += ridge[..., None] * np.eye(len(axes))
             steps = np.linalg.solve(damped, (gradient * free)[..., None])[..., 0]
             promises = np.vecdot(gradient, steps) / 2
             live = np.flatnonzero(promises > tolerance(heights))

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sacrsa_agents.fitting import headings
+from sacrsa_agents.fitting import doubts, headings
 from sacrsa_gym import checks
 from sacrsa_gym.tables import Columns, TableLike, read_columns
 
@@ -35,17 +36,29 @@ class Trials:
     names: dict[str, list[str]]
     unused: list[str]
 
-    def error(self, row: int, role: str, problem: object) -> ValueError:
-        """An error that names the cell in which `row` has its `role`."""
-        stand_in = self.names.get("target", self.names["utterance"])
-        name = self.names.get(role, stand_in)[0]
-        return self.table.error(row, name, str(problem))
+    def error(self, row: int, role: str, problem: str, label: str = "") -> ValueError:
+        """An error that names the cell in which `row` has its `role`: of several, the `label`'s."""
+        names = self.names.get(role) or self.names["target"]
+        if role == "distractors":
+            names = names + (self.names.get("target") or self.names["meaning"])
+        name = next((x for x in names if label in self.table.labels(x, "")[row]), names[0])
+        return self.table.error(row, name, problem)
+
+    def as_given(self, condition: str) -> object:
+        """A condition's label as the table has it, so that a frame's 1 is not the text "1"."""
+        cell = self._conditions[condition]
+        return cell if isinstance(cell, int | float) else condition
+
+    @cached_property
+    def _conditions(self) -> dict[str, object]:
+        cells = self.table.cells(self.names["condition"][0])
+        return dict(zip(self.frame["condition"], cells, strict=True))
 
     def check(self, role: str, known: Collection[str]) -> None:
         """Refuse a label in the `role` column that is not among the `known`."""
-        for row, label in self.frame[role].drop_duplicates().items():
+        for row, label in self.frame[[role]].drop_duplicates().itertuples():
             if label not in known:
-                raise self.error(int(str(row)), role, unknown(role, label, known))
+                raise self.error(row, role, unknown(role, label, known))
 
 
 def unknown(role: str, label: str, known: Collection[str]) -> str:
@@ -92,8 +105,11 @@ def read_trials(
             f"{table.source} has no 'meaning' column to say which object each listener chose. "
             "Map it, as in meaning=clicked."
         )
-    open_roles = {"count", "participant", "scene"} - set(names) - set(given)
-    headings.ask_about(table, trials.unused, frame, open_roles)
+    settled = {*names, *given}
+    if settled & {"scene", "distractors"}:
+        settled |= {"scene", "distractors"}
+    others = pd.DataFrame({name: table.labels(name, blank="") for name in trials.unused})
+    doubts.ask_about(table.source, others, frame, set(headings.ROLES) - settled)
     return trials
 
 
@@ -114,7 +130,7 @@ def read_categories(categories: "Mapping[Any, Any] | TableLike | None") -> dict[
 
 
 def _tasks(trials: Trials, task: str | None) -> pd.Series | str:
-    labels = trials.frame["task"] = trials.frame["task"].str.casefold()
+    labels = trials.frame["task"] = trials.frame["task"].str.casefold()  # As `check` will see it.
     if task is not None:
         task = TASKS[checks.one_of("task", task, TASKS)]
         # A column of that name may mean something else, but it must not contradict the argument.

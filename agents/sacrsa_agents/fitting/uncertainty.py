@@ -73,10 +73,10 @@ def idle(surface: Surface) -> list[str]:
     space = surface.space
     points = space.scatter(4)
     points[:, LAPSE] /= 2
-    logs, names = surface.logs(points), []
-    for axis in space.axes:
-        moved = points.copy()
-        moved[:, axis] = 1 - points[:, axis]
-        if np.allclose(surface.logs(moved), logs, rtol=0, atol=1e-11):
-            names.append(space.names[axis])
-    return names
+    axes = space.axes
+    for point in points:
+        if len(axes):
+            moved = np.where(np.eye(len(point), dtype=bool)[axes], 1 - point, point)
+            logs = surface.logs(np.vstack([point, moved]))
+            axes = axes[np.abs(logs[1:] - logs[0]).max(axis=1) <= 1e-11]
+    return [space.names[axis] for axis in axes]

@@ -141,3 +141,15 @@ def test_a_recursion_that_solve_gives_up_on_is_no_fit(monkeypatch):
     monkeypatch.setattr("sacrsa_agents.fitting.single.solve", give_up)
     with pytest.raises(ValueError, match="does not converge"):
         fit(expected_counts(graded(0.8)), graded(0.8), depth=None, rationality=1.001)
+
+
+def test_a_numbered_condition_reaches_the_model_as_a_number(costly, simulate):
+    def model(first, second, condition):
+        return costly.replace(costs=costly.costs * (first if condition == 1 else second))
+
+    data = pd.concat(simulate(costly, 100, cost_weight=n).assign(condition=n) for n in (1, 2))
+    free = {"first": (0, 4), "second": (0, 4)}
+    estimates = fit(data, model, free=free, depth=1).estimates
+    assert [estimates["first"], estimates["second"]] == pytest.approx([1, 2], abs=0.01)
+    with pytest.raises(ValueError, match=r"model\(condition=2\) failed: KeyError\(2\)"):
+        fit(data, lambda condition: {1: costly}[condition])

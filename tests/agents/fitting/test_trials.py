@@ -54,7 +54,9 @@ def test_a_spreadsheet_with_mapped_columns_and_numbers_as_labels(tmp_path):
         assert list(result.cells["count"]) == [5, 0, 0, 0, 0, 4, 0, 1]
 
 
-@pytest.mark.parametrize("name", ["responses", "num", "votes", "times", "n_trials", "N subjects"])
+@pytest.mark.parametrize(
+    "name", ["responses", "num", "votes", "times", "n_trials", "N subjects", "subjects", "n_rows"]
+)
 def test_a_column_that_could_be_counts_is_asked_about(shapes, file, name):
     data = file(COUNTS.replace("count", name))
     with pytest.raises(ValueError, match=f"map it with count={name.lower()}"):
@@ -66,6 +68,12 @@ def test_counts_that_are_split_by_another_column_are_asked_about(shapes, heard_b
     data = pd.concat(heard_blue(3, 1).assign(batch=batch) for batch in (1, 2))
     with pytest.raises(ValueError, match="but has 'anzahl'"):
         fit(data.rename(columns={"count": "anzahl"}), shapes, **FIXED)
+
+
+def test_counts_of_two_experiments_in_one_table_are_asked_about(shapes, heard_blue):
+    data = pd.concat([heard_blue(3, 1), heard_blue(5, 2)]).rename(columns={"count": "k"})
+    with pytest.raises(ValueError, match="map it with count=k"):
+        fit(data, shapes, **FIXED)
 
 
 def single_trials(**columns):
@@ -87,6 +95,41 @@ def test_a_column_that_could_be_participants_is_asked_about(shapes, name, people
 def test_harmless_columns_pass_and_are_listed(shapes):
     data = single_trials(rt=range(500, 524), trial=[1, 2, 3, 4] * 6, lab="A", right=[1, 0, 1] * 8)
     assert "Columns not used: rt, trial, lab, right." in fit(data, shapes, **FIXED).notes
+
+
+@pytest.mark.parametrize("name", ["confidence", "itemid", "num_words", "n_distractors"])
+@pytest.mark.parametrize("people", [{}, {"participant": range(240)}])
+def test_a_measurement_of_each_trial_passes(shapes, name, people):
+    data = pd.concat([single_trials()] * 10).assign(distractor_type="same", **people)
+    data[name] = np.random.default_rng(0).integers(1, 6, len(data))
+    assert f"Columns not used: distractor_type, {name}." in fit(data, shapes, **FIXED).notes
+
+
+@pytest.mark.parametrize(
+    ("role", "cell"),
+    [
+        ("scene", "blue square|blue circle"),
+        ("scene", "['blue square', 'blue circle']"),
+        ("alternatives", "blue; circle"),
+        ("distractors", "blue circle"),
+    ],
+)
+def test_a_column_that_could_change_the_scene_is_asked_about(shapes, role, cell):
+    with pytest.raises(ValueError, match=f"map it with {role}=shown"):
+        fit(single_trials(shown=cell), shapes, **FIXED)
+    fit(single_trials(shown=cell), shapes, columns={role: None}, **FIXED)
+
+
+def test_a_frame_may_hold_its_scenes_as_lists(shapes):
+    scene = ["blue square", "blue circle", "blue circle"]
+    listed, joined = (single_trials(scene=[x] * 24) for x in (scene, "|".join(scene)))
+    assert fit(listed, shapes, **FIXED).cells.equals(fit(joined, shapes, **FIXED).cells)
+
+
+def test_an_unknown_distractor_is_named_by_its_own_column(shapes):
+    data = single_trials(target="blue square", distractor1="blue circle", distractor2="red")
+    with pytest.raises(ValueError, match=r"\('distractor2'\): Unknown meaning 'red'"):
+        fit(data, shapes, **FIXED)
 
 
 def test_json_records_and_the_task_interpretation(shapes, file):
