@@ -36,14 +36,15 @@ class DiscreteSAC(SoftAgent):
         """How a sweep trains this agent on `env`, or None if it cannot."""
         if not has_actions(env, Discrete):
             return None
-        copies, runs = 16, _runs_at_once(settings)
         if isinstance(env.single_observation_space, Discrete) and not _wants_networks(settings):
             cells = table_cells(env)
             runs = max(1, min(2_000_000 // cells, 1000))
-            # Long episodes and listeners that learn need many short rounds, and so few copies.
-            metadata = env.metadata
-            if metadata.get("independent_copies", True) and not metadata.get("several_steps"):
-                copies = max(16, min(cells // 8, 1024))
+            # In long episodes, tables explore only if rounds are many and short.
+            copies = 16 if env.metadata.get("several_steps") else max(16, min(cells // 8, 1024))
+        else:
+            copies, runs = 256, _runs_at_once(settings)
+        if not env.metadata.get("independent_copies", True):  # A listener learns between steps.
+            copies = 16
         return Traits("Discrete SAC", copies, runs, least_temperature=0.01)
 
     def q_values(self, observations: Any) -> Floats:
