@@ -66,7 +66,7 @@ class FiniteDynamics(Dynamics):
         require_feasible(best_value)
 
         if not model.allowed.all():
-            penalty = mask_penalty(best_q, model.allowed, best, temperature)
+            penalty = mask_penalty(best_q, model.allowed, best, temperature, reference is not None)
             model = replace(model, rewards=model.rewards - penalty)
         q = evaluate(model, table, temperature, gamma)
         value = expectation(model.starts, soft_value(q, table, temperature, model.reference))
@@ -80,7 +80,10 @@ class FiniteDynamics(Dynamics):
     def _model_with(self, reference: Policy | None) -> Model:
         if reference is None:
             return self.model
-        return replace(self.model, reference=self._table(reference, "reference"))
+        table = self._table(reference, "reference")
+        if table.ndim > 2:
+            raise ValueError("reference must be one table, [state, action], with no more axes.")
+        return replace(self.model, reference=table)
 
     def _table(self, policy: Policy, name: str = "policy") -> Floats:
         shape = self.model.rewards.shape

@@ -63,15 +63,18 @@ def soft_optimum(
     return policy, np.where(stuck[..., 0], -np.inf, value)
 
 
-def mask_penalty(q: Floats, allowed: Bools, best_value: Floats, temperature: Any) -> Floats:
+def mask_penalty(
+    q: Floats, allowed: Bools, best_value: Floats, temperature: Any, has_reference: bool
+) -> Floats:
     """What to take from each masked action's Q, so that its entropy is never worth its price.
 
     Without it, a policy could beat the optimum at a high temperature by ignoring the mask. It is
     0 wherever the environment's reward floor is low enough for the temperature.
     """
-    ceiling = best_value[..., None] - margin(q.shape[-1], temperature)
+    choices = 1 if has_reference else q.shape[-1]  # A reference's weights sum to 1.
+    ceiling = best_value[..., None] - margin(choices, temperature)
     with np.errstate(invalid="ignore"):  # Both may be -inf.
-        return np.where(~allowed & (q > ceiling), q - ceiling, 0.0)
+        return np.where(~allowed & (q > ceiling) & (ceiling > -np.inf), q - ceiling, 0.0)
 
 
 def margin(choices: float, temperature: Any) -> Any:

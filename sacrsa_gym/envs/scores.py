@@ -13,7 +13,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.objective import Optimum
 from sacrsa_gym.envs.unwrapping import AnyEnv, bare_policy, dynamics_of
-from sacrsa_gym.policies import Policy, agent_of, own_objective
+from sacrsa_gym.policies import Policy, agent_of, is_table, own_objective
 from sacrsa_gym.probability import Floats
 
 MOST_RUNS_IN_TURN = 4_096
@@ -130,9 +130,13 @@ def _checked_objective(
         reference = None
     elif isinstance(dynamics.action_space, Discrete):
         reference = bare_policy(env, dynamics, reference, "reference")
+        if runs := _run_axes(dynamics, reference, "reference"):
+            raise ValueError(f"reference must be one policy, and not {math.prod(runs)} of them.")
     else:
         raise ValueError("reference needs discrete actions. Leave it out in this environment.")
     temperature = checks.numbers("temperature", temperature, low=0)
+    if not temperature.size:
+        raise ValueError("temperature is empty. Give at least one value.")
     return temperature, checks.number("gamma", gamma, 0, 1), reference
 
 
@@ -162,16 +166,16 @@ def _runs(
     return map(part, np.ndindex(shape)), shape
 
 
-def _run_axes(dynamics: Dynamics, policy: Policy) -> tuple[int, ...]:
+def _run_axes(dynamics: Dynamics, policy: Any, name: str = "policy") -> tuple[int, ...]:
     """The leading axes of a policy function's answers."""
-    if not callable(policy):
+    if is_table(policy):
         return ()
     states = dynamics.start(np.zeros((dynamics.start_draws, 2)))
     if signal_shape := dynamics.action_space.shape:
         answer = policy(dynamics.observe(states), np.zeros((2, *signal_shape), np.float32))
         return np.shape(answer)[:-1]
     answer = policy(dynamics.observe(states), dynamics.mask(states))
-    return checks.numbers("The probabilities from policy", answer).shape[:-2]
+    return checks.numbers(f"The probabilities from {name}", answer).shape[:-2]
 
 
 def _one_run(policy: Policy, run: tuple[int, ...]) -> Policy:

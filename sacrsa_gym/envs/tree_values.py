@@ -53,9 +53,7 @@ class TreeProblem:
             if every_word is not None:  # It may leave the tree, so every word needs a value.
                 chances, choices = every_word, self._q_of_every_word(choices, children)
                 if best_values is not None:
-                    allowed = self.states.tree.mask(prefixes)[:, None] > 0
-                    best = best_values[prefixes]
-                    choices -= mask_penalty(choices, allowed, best, self.temperature)
+                    choices -= self._penalty(choices, prefixes, best_values)
                 if self.reference is not None:
                     reference = self._rows(self.reference, prefixes, "reference")
             elif self.reference is not None:
@@ -63,6 +61,20 @@ class TreeProblem:
             values[prefixes] = soft_value(choices, chances, self.temperature, reference)
             q[prefixes] = self._discounted(values[prefixes])
         return values[0]
+
+    def _penalty(self, q: Floats, prefixes: Ints, best_values: Floats) -> Floats:
+        """The `mask_penalty` for leaving the tree, `[prefix, meaning, word]`.
+
+        After a false start, leaving is little worse than going on. It needs no penalty there,
+        if it is far enough below the value of the whole episode for all prefixes together.
+        """
+        tree, has_reference = self.states.tree, self.reference is not None
+        ways_in = 1 if has_reference else len(tree.prefixes)
+        best = np.maximum(
+            best_values[prefixes], best_values[0] - self.temperature * np.log(ways_in)
+        )
+        allowed = tree.mask(prefixes)[:, None] > 0
+        return mask_penalty(q, allowed, best, self.temperature, has_reference)
 
     def _unknown_values(self) -> tuple[Floats, Floats]:
         values = np.zeros((len(self.states.tree.prefixes), len(self.meanings)))

@@ -16,7 +16,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.observations import one_hot
 from sacrsa_gym.envs.wrappers import HARMLESS, refuse_changes
-from sacrsa_gym.policies import Policy, by_label, table_or_function
+from sacrsa_gym.policies import Policy, by_label, is_table, table_or_function
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 
@@ -43,8 +43,7 @@ def bare_policy(env: AnyEnv, dynamics: Dynamics, policy: Any, name: str) -> Poli
     policy = table_or_function(policy, isinstance(dynamics.action_space, Discrete), name)
     states = dynamics.observation_space
     shown = getattr(env, "single_observation_space", None) or env.observation_space
-    is_table = not callable(policy) or hasattr(policy, "__array__")
-    if is_table or not isinstance(states, Discrete) or isinstance(shown, Discrete):
+    if is_table(policy) or not isinstance(states, Discrete) or isinstance(shown, Discrete):
         return policy
     fix = "Leave FlattenObservation out, and use observation='one_hot'."
     checks.cells("The flattened observations", float(states.n) ** 2, fix)

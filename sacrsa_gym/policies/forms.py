@@ -90,6 +90,11 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
     return policy
 
 
+def is_table(policy: Policy) -> bool:
+    """Whether a policy is listed by state, even if it can be called on observations as well."""
+    return not callable(policy) or hasattr(policy, "__array__")
+
+
 def by_label(table: Any, meanings: Sequence[str], actions: Sequence[str]) -> Any:
     """A data frame or a series whose labels are the game's, in the game's order.
 

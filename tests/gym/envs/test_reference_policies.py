@@ -98,6 +98,15 @@ def test_a_function_serves_as_reference_everywhere(game, name, settings, make_ve
     assert play(envs, reference, 0, 0.9)[0].mean() == pytest.approx(own, abs=0.02)
 
 
+@pytest.mark.parametrize("name", ["Referential", "Sentence", "Repeated"])
+def test_a_reference_of_several_runs_is_refused(name):
+    def two_runs(observations, masks):
+        return normalise([masks, masks])
+
+    with pytest.raises(ValueError, match="one policy, and not 2"):
+        regret(gym.make(f"RSA{name}-v0"), two_runs, reference=two_runs)
+
+
 def test_a_reference_that_reads_the_history_has_regrets_but_no_optimal_table():
     env = gym.make("RSARepeated-v0", rounds=3)
     reference = BayesianSpeaker(env)

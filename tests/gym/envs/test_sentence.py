@@ -1,6 +1,7 @@
 """RSASentence-v0, against RSA's speaker, against soft policy iteration, and against sampling."""
 
 import itertools
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from sacrsa_gym import (
     Game,
     grammar_game,
+    harmless_floor,
     normalise,
     optimum,
     regret,
@@ -17,7 +19,8 @@ from sacrsa_gym import (
     success,
 )
 from sacrsa_gym.envs.finite import FiniteDynamics
-from sacrsa_gym.envs.policy_iteration import END, Model
+from sacrsa_gym.envs.objective import soft_value
+from sacrsa_gym.envs.policy_iteration import END, Model, evaluate, iterate
 
 SENTENCES = ["a", "a b", "b a", "a b c", "c c c"]
 
@@ -103,8 +106,41 @@ def test_scores_agree_with_soft_policy_iteration(temperature, gamma, with_refere
     ours, theirs = optimum(env, *objective), listed.optimum(*objective)
     assert ours.value == pytest.approx(theirs.value)
     np.testing.assert_allclose(ours.q, theirs.q)
-    for policy in straying, normalise(straying * listed.model.allowed):
-        assert regret(env, policy, *objective) == pytest.approx(listed.regret(policy, *objective))
+    keeping = normalise(straying * listed.model.allowed)
+    assert regret(env, keeping, *objective) == pytest.approx(listed.regret(keeping, *objective))
+
+    # Under a floor that suits the objective, straying loses just what the environment takes.
+    rarest = reference.min() ** 5 if with_reference else 1
+    floor = harmless_floor(env, temperature) + temperature * np.log(rarest)
+    env = gym.make("RSASentence-v0", game=env.game, reward_floor=floor)
+    model = replace(Listed(env).model, reference=objective[2])
+    q = evaluate(model, straying, temperature, gamma)
+    earned = model.starts @ soft_value(q, straying, temperature, model.reference)
+    lost = regret(env, straying, *objective)
+    assert lost == pytest.approx(optimum(env, *objective).value - earned)
+
+
+def test_under_too_high_a_floor_leaving_the_tree_does_not_beat_the_optimum():
+    env = gym.make("RSASentence-v0", game=random_game(7))
+    model = Listed(env).model
+    unmasked = iterate(replace(model, allowed=np.ones_like(model.allowed)), 30, 1)[0]
+    assert regret(env, unmasked, 30) > 1
+    assert regret(env, np.asarray(optimum(env, 30).policy) + 1e-300, 30) < 1e-9
+
+
+def test_a_dead_end_of_the_reference_costs_the_floor_and_no_more():
+    env = gym.make("RSASentence-v0", game=Game([[1], [1]], utterances=["a", "b b"]))
+    reference = [[0.5, 0.5, 0], [1, 0, 0]]  # After "b" it says "a", which is off the tree.
+    assert regret(env, reference, reference=reference) == pytest.approx(np.log(0.5) + 10)
+
+
+def test_a_uniform_speaker_earns_its_exact_value_in_the_default_game(make_vec, play, assert_mean):
+    envs = make_vec("Sentence")
+
+    def uniform(observations, masks):
+        return np.full(masks.shape, 0.1)
+
+    assert_mean(play(envs, uniform, 1, 1)[0], optimum(envs).value - regret(envs, uniform))
 
 
 @pytest.mark.parametrize("reward", ["log", "success"])
