@@ -98,6 +98,7 @@ class Baseline(Agent):
         arguments["policy_kwargs"] = {"net_arch": arguments.pop("net_arch")}
         with self._randomness.lent():
             self.model = self._build(self._envs, policy="MlpPolicy", device="cpu", **arguments)
+        self._envs.replay_buffer = getattr(self.model, "replay_buffer", None)
         self.model.set_logger(Logger(None, []))  # The default logger leaves a folder behind.
 
     @property

@@ -77,8 +77,7 @@ class DQN(Baseline):
     def _probabilities(self, observations: Any, masks: Bools | None) -> Floats:
         with torch.no_grad():
             scaled_q = self.model.q_net(self._tensor(observations))
-        temperature = self.temperature * self.settings["reward_scale"]
-        return self._softmax(scaled_q, observations, masks, temperature)
+        return self._softmax(scaled_q, observations, masks, self._envs.temperature)
 
 
 class SB3SAC(Baseline):
@@ -142,7 +141,7 @@ class SB3SAC(Baseline):
         return sb3.SAC(env=env, ent_coef=self.temperature, **arguments)
 
     def _before_updates(self) -> None:
-        self.model.ent_coef_tensor.fill_(self.temperature)
+        self.model.ent_coef_tensor.fill_(self._envs.temperature)
         self._envs.replace_idle_steps(self.model.replay_buffer)
 
     def _box_actions(self, observations: Any, deterministic: bool) -> Array:

@@ -42,7 +42,7 @@ class _PolicyGradient(Baseline):
         )
 
     def _before_updates(self) -> None:
-        self.model.ent_coef = self.temperature
+        self.model.ent_coef = self._envs.temperature
         self._envs.replace_idle_steps(self.model.rollout_buffer)
 
     def _probabilities(self, observations: Any, masks: Bools | None) -> Floats:

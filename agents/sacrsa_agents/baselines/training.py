@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
@@ -21,7 +22,7 @@ RULED_OUT = -20.0  # Stands for the log of a reference's 0, since SB3 needs fini
 
 
 class TrainingEnv(SB3VecEnv):
-    """Pays reward + temperature · log reference(action), times `reward_scale`.
+    """Pays reward + temperature · log reference(action), times `scale`.
 
     With the algorithm's own entropy bonus, that makes reward − temperature · KL. Under next-step
     autoreset, copies spend a step on resetting, as Gymnasium's wrappers expect them to. SB3 stores
@@ -29,6 +30,7 @@ class TrainingEnv(SB3VecEnv):
 
     Attributes:
         steps: The real steps so far.
+        replay_buffer: SB3's, if it has one. Its rewards are kept in step with `scale`.
         keeps_listeners: Whether a reset must leave a learning listener as it is.
     """
 
@@ -47,6 +49,17 @@ class TrainingEnv(SB3VecEnv):
         self._reward_scale = reward_scale
         self._real: list[Bools] = []  # For each step of this rollout, the copies that took it.
         self.steps, self.keeps_listeners = 0, False
+        self.replay_buffer: ReplayBuffer | None = None
+
+    @property
+    def scale(self) -> float:
+        """The setting `reward_scale`, over the size of a typical reward where that is measured."""
+        return self._reward_scale / float(self._temperature.reward_scale[0])
+
+    @property
+    def temperature(self) -> float:
+        """The temperature, in the units that SB3 is paid in."""
+        return self._temperature.value * self.scale
 
     def reset(self) -> Array:
         with listeners_kept(self.envs) if self.keeps_listeners else nullcontext():
@@ -58,14 +71,13 @@ class TrainingEnv(SB3VecEnv):
         if self._reference:
             log_reference = self._reference.log_rows(self._seen(real), super().action_masks()[real])
         observations, rewards, done, infos = super().step_wait()
-        self._temperature.note_rewards(rewards[real], np.zeros(real.sum(), dtype=np.int64))
-        self._temperature.refresh()
+        self._measure(rewards[real])
         if log_reference is not None:
             taken = log_reference[np.arange(real.sum()), self._actions[real]]
             rewards[real] += self._temperature.value * np.nan_to_num(taken, neginf=RULED_OUT)
         self._real.append(real)
         self.steps += int(real.sum())
-        return observations, rewards * self._reward_scale, done | ~real, infos
+        return observations, rewards * self.scale, done | ~real, infos
 
     def action_masks(self) -> Bools:
         masks = super().action_masks()
@@ -87,6 +99,13 @@ class TrainingEnv(SB3VecEnv):
                 column[places[idle_times], idle_copies] = column[
                     places[times[drawn]], copies[drawn]
                 ]
+
+    def _measure(self, rewards: Array) -> None:
+        before = self.scale
+        self._temperature.note_rewards(rewards, np.zeros(len(rewards), dtype=np.int64))
+        self._temperature.refresh()
+        if self.replay_buffer is not None and self.scale != before:
+            self.replay_buffer.rewards[: self.replay_buffer.size()] *= self.scale / before
 
     def _busy(self) -> Bools:
         idle = self._copies.idle

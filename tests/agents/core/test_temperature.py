@@ -6,7 +6,7 @@ import pytest
 from gymnasium.wrappers import TransformReward
 
 from sacrsa_agents import DiscreteSAC
-from sacrsa_agents.baselines import PPO
+from sacrsa_agents.baselines import DQN, PPO
 
 TAXI = next(name for name in gym.registry if name.startswith("Taxi"))
 
@@ -40,6 +40,21 @@ def test_the_unit_of_reward_changes_nothing(name, temperature):
     )
     assert large.temperature == pytest.approx(1e6 * small.temperature)
     np.testing.assert_allclose(large.policy_table(), small.policy_table(), atol=1e-6)
+
+
+@pytest.mark.parametrize("cls", [PPO, DQN])
+def test_the_unit_of_reward_changes_nothing_for_baselines(cls, tmp_path):
+    cliffs = [gym.make_vec("CliffWalking-v1", 16) for _ in range(2)]
+    small, large = (
+        cls(gym.wrappers.vector.TransformReward(envs, lambda r, k=k: k * r)).learn(500)
+        for envs, k in zip(cliffs, (2.0**-10, 2.0**10), strict=True)
+    )
+    large.save(tmp_path / "agent")
+    loaded = cls.load(tmp_path / "agent", cliffs[1])
+    np.testing.assert_allclose(loaded.policy_table(), small.policy_table(), atol=1e-3)
+    if cls is DQN:  # Early rewards must not keep an early scale. Steps pay -1 or -100.
+        stored = small.model.replay_buffer.rewards[: small.model.replay_buffer.size()]
+        assert set((stored / stored.max()).round(3).flat) == {1, 100}
 
 
 @pytest.mark.parametrize("cls", [DiscreteSAC, PPO])

@@ -131,6 +131,15 @@ class Buffer:
         """The sum over each run's rows."""
         return totals(self.runs, by_row, self.n_runs)
 
+    def samples(self) -> Floats:
+        """How many transitions each run holds."""
+        return self.total(self.counts.sum(axis=-1))
+
+    def over_visits(self, by_row: Floats) -> Floats:
+        """Each run's mean over its rows, weighted by how often it was there."""
+        visits = self.counts.sum(axis=-1)
+        return self.total(visits / self.total(visits)[self.runs] * by_row)
+
     def average(self, table: Floats, weights: Array) -> Floats:
         """Each run's weighted mean of a [row, action] table; 0 for a run with no weight."""
         weight = self.total(weights.sum(axis=-1))

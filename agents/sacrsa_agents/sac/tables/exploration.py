@@ -52,7 +52,7 @@ def plausibility(
     """[row, action]: a policy that gives seldom tried actions the benefit of the doubt."""
     tried, temperature = buffer.counts > 0, temperatures[buffer.runs, None]
     deviations = q - buffer.average(q, tried)[buffer.runs, None]
-    noise = residual / np.maximum(buffer.total(buffer.counts.sum(axis=-1)), 1)
+    noise = residual / np.maximum(buffer.samples(), 1)
     spread = np.sqrt(buffer.average(deviations**2, tried) + noise)[buffer.runs, None]
     doubt = DOUBT * spread / np.sqrt(np.maximum(buffer.counts, 1))
     scores = np.where(tried, q + temperature * buffer.log_reference, -np.inf)

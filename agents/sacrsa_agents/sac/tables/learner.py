@@ -15,10 +15,9 @@ from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.learner import Task
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.transitions import Transitions
-from sacrsa_agents.sac.tables import critic
 from sacrsa_agents.sac.tables.behaviour import Behaviour
 from sacrsa_agents.sac.tables.buffer import Buffer, extend
-from sacrsa_agents.sac.tables.critic import soft_policy
+from sacrsa_agents.sac.tables.critic import fit, soft_policy
 from sacrsa_agents.sac.tables.exploration import plan, with_even_share
 from sacrsa_agents.sac.tables.shrinkage import Shrinkage
 from sacrsa_agents.sac.tables.successors import Edges, Successors
@@ -61,10 +60,10 @@ class Tables:
         self.task = task
         self._cells = spaces.n_features * spaces.n_actions
         drifts = task.metadata.get("drifts", False)
-        self._teaches = not (drifts or task.metadata.get("independent_copies", True))
+        self._listener_learns = not (drifts or task.metadata.get("independent_copies", True))
         if learning_rate is None:
             memory = 100 + 2 * self._cells if drifts else 400 + 4 * self._cells
-            learning_rate = 1 / memory if drifts or self._teaches else 0.0
+            learning_rate = 1 / memory if drifts or self._listener_learns else 0.0
         self._learning_rate = checks.number("learning_rate", learning_rate, 0, 0.5)
         if learning_starts is None:
             # A mirror that is shown an untried word as unsaid would confirm that it is useless.
@@ -77,7 +76,7 @@ class Tables:
         self._tau = checks.number("tau", tau, 1e-6, 1)
         self._explores = checks.flag("explore", explore)
         # What a listener learns is no noise, though it would be taken for some.
-        self._shrinks = checks.flag("shrink", shrink) and not self._teaches
+        self._shrinks = checks.flag("shrink", shrink) and not self._listener_learns
 
         self.buffer = Buffer(len(task.seeds), spaces.n_features, spaces.n_actions, task.reference)
         self._successors, self._shrinkage = Successors(self.buffer), Shrinkage(self.buffer)
@@ -109,38 +108,23 @@ class Tables:
 
     def update(self, steps: int) -> dict[str, Floats]:
         """Fit the critic and the actor, and plan the next round. Returns each run's metrics."""
-        buffer, temperature = self.buffer, self.task.temperature
-        scale = temperature.reward_scale
-        temperature.refresh()
-        if not temperature.given:  # It follows the scale, and so does the entropy in the target.
-            self._target *= (temperature.reward_scale / scale)[buffer.runs, None]
-        # A long round is among what is forgotten, so something must be kept.
-        keep = max((1 - self._learning_rate) ** (steps - self._updated_at), 1e-3)
-        residual = keep * buffer.residual()
-        if self._shrinks:
-            self._shrinkage.end_round(residual > 0, keep)
-        if keep < 1:
-            self._forget(keep)
-        self._updated_at = steps
+        self._refresh_temperature()
+        residual = self._end_round(steps)
+        edges, temperatures = self._successors.edges(), self.task.temperature.values
 
-        edges, temperatures = self._successors.edges(), temperature.values[buffer.runs, None]
         q, self._target[:] = self._fit(edges)
-        policy, values = soft_policy(q, buffer.log_prior(), temperatures)
+        policy, values = soft_policy(
+            q, self.buffer.log_prior(), temperatures[self.buffer.runs, None]
+        )
         self._behaviour.set(*self._plan(q, policy, edges, residual))
-
-        visits = buffer.counts.sum(axis=-1)
-        samples = buffer.total(visits)
-        shares = visits / samples[buffer.runs]
-        entropies = buffer.total(shares * entropy(policy))
-        if temperature.tuned:
-            # Newton's method: entropy grows with the log-temperature by the variance of log π.
-            logits = (q - (policy * q).sum(axis=-1, keepdims=True)) / temperatures
-            slope = buffer.total(shares * (policy * logits**2).sum(axis=-1))
-            temperature.adapt(entropies, rate=1 / np.maximum(slope, 0.02))
         self._q = None if len(edges.cells) else q  # Further backups may still change it.
+
+        entropies = self.buffer.over_visits(entropy(policy))
+        if self.task.temperature.tuned:
+            self._tune_temperature(q, policy, entropies)
         return {
-            "actor_loss": -buffer.total(shares * values),
-            "critic_loss": residual / samples,
+            "actor_loss": -self.buffer.over_visits(values),
+            "critic_loss": residual / self.buffer.samples(),
             "entropy": entropies,
         }
 
@@ -198,17 +182,44 @@ class Tables:
         self._target, self._q = extend(self._target, np.zeros(prior.shape)), None
         return self.buffer.rows(runs, states)
 
+    def _refresh_temperature(self) -> None:
+        """The default follows the rewards' scale, and so must the entropy in the target."""
+        temperature, scale = self.task.temperature, self.task.temperature.reward_scale
+        temperature.refresh()
+        if not temperature.given:
+            self._target *= (temperature.reward_scale / scale)[self.buffer.runs, None]
+
+    def _tune_temperature(self, q: Floats, policy: Floats, entropies: Floats) -> None:
+        """Newton's method: entropy grows with the log-temperature by the variance of log π."""
+        temperature = self.task.temperature
+        advantages = q - (policy * q).sum(axis=-1, keepdims=True)
+        logits = advantages / temperature.values[self.buffer.runs, None]
+        slope = self.buffer.over_visits((policy * logits**2).sum(axis=-1))
+        temperature.adapt(entropies, rate=1 / np.maximum(slope, 0.02))
+
+    def _end_round(self, steps: int) -> Floats:
+        """Judge the shrinkage by the round, and forget. Returns the buffer's `residual`."""
+        # A long round is among what is forgotten, so something must be kept.
+        keep = max((1 - self._learning_rate) ** (steps - self._updated_at), 1e-3)
+        residual = keep * self.buffer.residual()
+        if self._shrinks:
+            self._shrinkage.end_round(residual > 0, keep)
+        if keep < 1:
+            self._forget(keep)
+        self._updated_at = steps
+        return residual
+
     def _fit(self, edges: Edges) -> tuple[Floats, Floats]:
         rewards, temperatures = self._shrinkage.estimates(), self.task.temperature.values
-        settings = self.task.gamma, self._tau, self._backups
-        return critic.fit(self.buffer, rewards, edges, self._target, temperatures, *settings)
+        gamma, tau, backups = self.task.gamma, self._tau, self._backups
+        return fit(self.buffer, rewards, edges, self._target, temperatures, gamma, tau, backups)
 
     def _plan(
         self, q: Floats, policy: Floats, edges: Edges, residual: Floats
     ) -> tuple[Floats, Floats]:
         if not self._explores:
             return policy, policy
-        if not self._teaches:
+        if not self._listener_learns:
             return plan(self.buffer, edges, q, self.task.temperature.values, residual)
         # This listener learns from all that is said, so steady exploring would wear its language
         # down to babble. Try each action once; then speak by the policy, ever less at random.

@@ -41,10 +41,8 @@ class Shrinkage:
         """Score each k on this round's rewards, before the buffer forgets all but `keep`."""
         if noisy.any():  # Without noise, errors could only be rounding.
             self._errors = keep * (self._errors + noisy * self._new_errors())
-        self._counts, self._sums = (
-            keep * self._buffer.counts.ravel(),
-            keep * self._buffer.sums.ravel(),
-        )
+        self._counts = keep * self._buffer.counts.ravel()
+        self._sums = keep * self._buffer.sums.ravel()
 
     def state(self) -> dict[str, Array]:
         """The arrays that a checkpoint holds."""
