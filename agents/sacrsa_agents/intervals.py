@@ -71,17 +71,21 @@ def interquartile_means(values: "pd.Series", groups: "pd.Series") -> "pd.DataFra
 def moments(steps: ArrayLike, values: Floats) -> Floats:
     """Three rows from `values[step, seed]`: the steps, the mean and the sum of squares about it."""
     with np.errstate(invalid="ignore"):  # A regret can be infinite.
-        return np.stack([steps, values.mean(axis=1), values.var(axis=1) * values.shape[1]])
+        mean = values.sum(axis=1) / values.shape[1]
+        return np.array([steps, mean, np.square(values - mean[:, None]).sum(axis=1)])
 
 
 def pooled(parts: Sequence[tuple[int, Floats]]) -> tuple[Floats, Floats, Floats]:
     """The steps, the mean over all seeds and its margin, from parts of (seeds, `moments`)."""
-    steps, held = hold([(curve[0], curve[1:].T) for _, curve in parts])
-    counts, (means, squares) = np.array([count for count, _ in parts]), np.transpose(held)
-    with np.errstate(invalid="ignore"):
-        mean = means @ counts / counts.sum()
-        total = squares.sum(axis=1) + (means - mean[:, None]) ** 2 @ counts
-    return steps, mean, margin(np.sqrt(total / max(counts.sum() - 1, 1)), counts.sum())
+    seeds, (steps, mean, squares) = parts[0]
+    if len(parts) > 1:
+        steps, held = hold([(curve[0], curve[1:].T) for _, curve in parts])
+        counts, (means, within) = np.array([count for count, _ in parts]), np.transpose(held)
+        seeds = counts.sum()
+        with np.errstate(invalid="ignore"):
+            mean = means @ counts / seeds
+            squares = within.sum(axis=1) + (means - mean[:, None]) ** 2 @ counts
+    return steps, mean, margin(np.sqrt(squares / max(seeds - 1, 1)), seeds)
 
 
 def hold(curves: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, list[Floats]]:

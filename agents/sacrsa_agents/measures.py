@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from sacrsa_agents.exact import RSA, ExactSpeaker
-from sacrsa_agents.plugin import is_sampled, policy_of
+from sacrsa_agents.plugin import Frequencies, is_sampled, policy_of
 from sacrsa_gym import regret, success
 from sacrsa_gym.policies import probability_function
 from sacrsa_gym.probability import Floats, entropy, normalise
@@ -36,14 +37,18 @@ LEAST_ODDS = 1.5  # A pair babbles while its odds of success are under this many
 
 def notes_on(metadata: Mapping[str, Any]) -> list[str]:
     """What a reader must be told about the measures in an environment."""
-    notes = {
-        "Where both sides learn, the target is for the error, 1 − accuracy.": is_pair(metadata),
-        "A listener who adapts is scored as each run has left it. Regret then says whether the "
-        "speaker has settled, and success whether it is understood. A pair that does little better "
-        "than chance is marked as babbling, and has reached no target.": _adapts(metadata),
-        "Where states are held out, the target is for held-out regret.": _has_new_states(metadata),
-    }
-    return [*metadata.get("notes", ()), *(note for note, applies in notes.items() if applies)]
+    notes = list(metadata.get("notes", ()))
+    if is_pair(metadata):
+        notes.append("Where both sides learn, the target is for the error, 1 − accuracy.")
+    if _adapts(metadata):
+        notes.append(
+            "A listener who adapts is scored as each run has left it. Regret then says whether the "
+            "speaker has settled, and success whether it is understood. A pair that does little "
+            "better than chance is marked as babbling, and has reached no target."
+        )
+    if _has_new_states(metadata):
+        notes.append("Where states are held out, the target is for held-out regret.")
+    return notes
 
 
 def is_pair(metadata: Mapping[str, Any]) -> bool:
@@ -62,26 +67,25 @@ class SpeakerJudge:
 
     def __init__(self, env: Any, make: Callable[..., Any], objective: dict[str, Any]) -> None:
         self._env, self._objective, self._dynamics = env, objective, env.unwrapped.dynamics
+        # Each split's environment, by the prefix of its measures' names.
         self._splits = {"": env}
         if env.metadata["has_held_out"]:
             self._splits["held_out_"] = make(split="held_out")
-        self._has_new_states = _has_new_states(env.metadata)
-        self._followed_splits = ["held_out_"] if self._has_new_states else list(self._splits)
-        self.followed = [s + name for s in self._followed_splits for name in ("regret", "success")]
-        """The measures that are taken during training too."""
+        self._followed_splits = ["held_out_"] if _has_new_states(env.metadata) else [*self._splits]
+        self.followed = [
+            split + name for split in self._followed_splits for name in ("regret", "success")
+        ]
+        """The measures that are taken during training too. The target is for the first."""
         self._speaker: Any = None
 
     def measures(self, agent: Any, final: bool) -> dict[str, Any]:
         """The `followed` measures, or at the end all that apply."""
-        policy, asked = policy_of(agent, self._env), self._objective["temperature"]
-        own = getattr(agent, "temperature", None)  # It may have been tuned.
-        # At temperature 0 everyone is scored on reward alone, whatever they trained at.
-        temperature = own * (asked > 0) if isinstance(own, Real | np.ndarray) else asked
+        policy, temperature = policy_of(agent, self._env), self._temperature_of(agent)
         objective = self._objective | {"temperature": temperature}
         if not final:
             return self._scores(policy, objective, self._followed_splits)
         measures = self._final_scores(policy, objective, list(self._splits))
-        if np.any(temperature != asked):
+        if np.any(temperature != self._objective["temperature"]):
             measures["final_temperature"] = temperature
         return measures | {"sampled": is_sampled(agent)}
 
@@ -92,7 +96,7 @@ class SpeakerJudge:
         if self._env.metadata["open_seat"]:
             self._reflect(policy)
         # A table over the states of training says nothing of others.
-        splits = [""] if self._has_new_states else list(self._splits)
+        splits = [""] if _has_new_states(self._env.metadata) else list(self._splits)
         return self._final_scores(policy, self._objective, splits)
 
     def shortfall(self, measures: Mapping[str, Any]) -> Any:
@@ -104,10 +108,12 @@ class SpeakerJudge:
 
     def tables(self, agent: Any, runs: slice) -> dict[str, Any]:
         """What the report shows of these runs, once the final measures are taken."""
-        tables = {} if self._speaker is None else {"speaker": self._speaker}
-        if tables and isinstance(agent, type) and issubclass(agent, ExactSpeaker):
+        if self._speaker is None:
+            return {}
+        tables = {"speaker": self._speaker}
+        if isinstance(agent, type) and issubclass(agent, ExactSpeaker):
             tables["listener"] = agent.listener(self._env)
-        elif tables and hasattr(agent, "listener_table"):
+        elif hasattr(agent, "listener_table"):
             with suppress(ValueError):  # Rewards do not always reveal the listener.
                 tables["listener"] = agent.listener_table()
         return {name: one[runs.start] if one.ndim == 3 else one for name, one in tables.items()}
@@ -116,6 +122,11 @@ class SpeakerJudge:
         """Let a mirror adapt to an agent that has no listener of its own to show it."""
         if self._env.metadata["open_seat"] and not hasattr(agent, "listener_table"):
             self._reflect(self._table(policy_of(agent, self._env)))
+
+    def _temperature_of(self, agent: Any) -> Any:
+        """The agent's own, which it may have tuned. But at 0, all are scored on reward alone."""
+        asked, own = self._objective["temperature"], getattr(agent, "temperature", None)
+        return own * (asked > 0) if isinstance(own, Real | np.ndarray) else asked
 
     def _reflect(self, speaker: Floats) -> None:
         """Make the mirror RSA's next listener: Bayes' rule, over what each word is true of."""
@@ -128,24 +139,30 @@ class SpeakerJudge:
         return speaker(dynamics.observe(meanings), dynamics.mask(meanings))
 
     def _scores(self, policy: Any, objective: dict[str, Any], splits: list[str]) -> dict[str, Any]:
+        is_counted = isinstance(policy, Frequencies)
+        if self._env.metadata["one_word"]:  # Ask the agent once, for all the scores.
+            self._speaker = self._table(policy)
+            policy = policy if is_counted else self._speaker
         scores = {}
         for split in splits:
-            scores[f"{split}regret"] = regret(self._splits[split], policy, **objective)
+            regret_of: Callable[[Any], Any] = partial(regret, self._splits[split], **objective)
+            lost = policy.without_bias(regret_of) if is_counted else regret_of(policy)
+            scores[f"{split}regret"] = lost
             scores[f"{split}success"] = success(self._splits[split], policy)
         return scores
 
     def _final_scores(
         self, policy: Any, objective: dict[str, Any], splits: list[str]
     ) -> dict[str, Any]:
-        if not self._env.metadata["one_word"]:
-            return self._scores(policy, objective, splits)
-        speaker = self._speaker = self._table(policy)
-        scores, prior = self._scores(speaker, objective, splits), self._dynamics.prior
-        scores["vocabulary"] = np.exp(entropy(prior @ speaker))
+        """The scores; and for a speaker who says one word, the measures of its table."""
+        scores, prior = self._scores(policy, objective, splits), self._dynamics.prior
+        if self._speaker is None:
+            return scores
+        scores["vocabulary"] = np.exp(entropy(prior @ self._speaker))
         # If the recursion cannot be trusted to converge, RSA's own row fails and says why.
         with suppress(ValueError):
             rsa = RSA.policy(self._env, **objective)
-            scores["distance"] = np.abs(speaker - rsa).sum(axis=-1) / 2 @ prior
+            scores["distance"] = np.abs(self._speaker - rsa).sum(axis=-1) / 2 @ prior
         if _adapts(self._env.metadata):
             scores["babbles"] = self._babbles(scores["success"])
         return scores

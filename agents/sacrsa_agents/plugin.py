@@ -7,19 +7,22 @@ call stopped, and a policy: any that `regret` reads, or else SB3's `predict`.
 
 import inspect
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from sacrsa_gym import success
 from sacrsa_gym.policies import Policy, stable_baselines, table_or_function
 from sacrsa_gym.policies.forms import METHODS
-from sacrsa_gym.probability import Floats
+from sacrsa_gym.probability import Floats, normalise
 
 POLICY_METHODS = (*METHODS, "predict")
 SAMPLES = 4_000  # Of `predict` in each state. The standard error of even log-odds is then 0.03.
+SAMPLES_IN_ALL, FEWEST_SAMPLES = 400_000, 64  # Where states are many, each gets fewer.
+MOST_SAMPLED_STATES = 250_000
+CELLS_AT_ONCE = 2**20  # Of the observations and masks in one call of `predict`.
 
 
 def takes(function: Callable[..., Any], name: str) -> bool:
@@ -39,14 +42,13 @@ def build_agent(
     **settings: Any,
 ) -> Any:
     """An untrained agent. A factory that cannot be told the whole objective is refused."""
-    for name, value, is_plain in (
-        ("gamma", gamma, gamma == 1),
-        ("reference", reference, reference is None),
-    ):
-        if takes(factory, name) and value is not None:
-            settings[name] = value
-        elif not is_plain:
+    for name, is_needed in (("gamma", gamma != 1), ("reference", reference is not None)):
+        if is_needed and not takes(factory, name):
             raise ValueError(f"The objective has a {name}, so the agent must take {name}=.")
+    if takes(factory, "gamma"):
+        settings["gamma"] = gamma
+    if reference is not None or "reference" in inspect.signature(factory).parameters:
+        settings["reference"] = reference
     agent = factory(env, temperature=temperature, seed=seed, **settings)
     if not (hasattr(agent, "learn") and any(hasattr(agent, name) for name in POLICY_METHODS)):
         raise NotAnAgentError(
@@ -83,16 +85,16 @@ def policy_of(agent: Any, env: Any) -> Policy:
     is_discrete = isinstance(space, gym.spaces.Discrete)
     if not is_sampled(agent):
         return table_or_function(agent, is_discrete)
-    return partial(_frequencies, agent, space) if is_discrete else _FittedDensity(agent)
+    return Frequencies(agent, env) if is_discrete else _FittedDensity(agent)
 
 
-def sample_actions(agent: Any, observation: Any, mask: Any = None) -> NDArray[Any]:
-    """`SAMPLES` actions from `predict` in one state, under `mask` if `predict` takes masks."""
-    masks = {}
-    if mask is not None and predicts_with_masks(agent):
-        masks["action_masks"] = np.repeat([mask], SAMPLES, axis=0).astype(bool)
-    observations = np.repeat([observation], SAMPLES, axis=0)
-    return np.asarray(agent.predict(observations, deterministic=False, **masks)[0])
+def sample_actions(agent: Any, observations: Any, masks: Any, count: int = SAMPLES) -> NDArray[Any]:
+    """`count` actions from `predict` for each observation in turn, under any masks it takes."""
+    masking = {}
+    if masks is not None and predicts_with_masks(agent):
+        masking["action_masks"] = np.repeat(masks, count, axis=0).astype(bool)
+    observations = np.repeat(observations, count, axis=0)
+    return np.asarray(agent.predict(observations, deterministic=False, **masking)[0])
 
 
 def predicts_with_masks(agent: Any) -> bool:
@@ -100,13 +102,59 @@ def predicts_with_masks(agent: Any) -> bool:
     return "action_masks" in inspect.signature(agent.predict).parameters
 
 
-def _frequencies(agent: Any, space: Any, observations: Any, masks: Any) -> Floats:
-    masks = [None] * len(observations) if masks is None else masks
-    counts = [
-        np.bincount(sample_actions(agent, *state).reshape(SAMPLES) - space.start, minlength=space.n)
-        for state in zip(observations, masks, strict=True)
-    ]
-    return np.array(counts) / SAMPLES
+class Frequencies:
+    """A policy that is counted from `predict`. Each state is sampled once, when first asked for."""
+
+    def __init__(self, agent: Any, env: Any) -> None:
+        self._agent = agent
+        self._samples = max(SAMPLES_IN_ALL // _count_states(env), FEWEST_SAMPLES)
+        self._shares: dict[bytes, Floats] = {}  # For each state, [half of the samples, action].
+
+    def __call__(self, observations: Any, masks: Any) -> Floats:
+        return self._by_half(observations, masks).mean(axis=0)
+
+    def without_bias(self, score: Callable[[Policy], Any]) -> Any:
+        """The score by the jackknife, since frequencies have less entropy than their source.
+
+        Half the samples have twice the bias, so the difference that halving makes is the bias.
+        """
+        whole, halves = score(self), score(self._by_half).mean()
+        return max(whole - (halves - whole), 0.0) if np.isfinite(whole) else whole
+
+    def _by_half(self, observations: Any, masks: Any) -> Floats:
+        keys = _keys(observations, masks)
+        row_of = {key: row for row, key in enumerate(keys)}
+        new = [row for key, row in row_of.items() if key not in self._shares]
+        # A state that comes up many times counts for more, so it gets more samples.
+        half = min(self._samples * len(keys) // len(row_of), SAMPLES) // 2
+        actions = np.arange(masks.shape[1])
+        step = max(1, CELLS_AT_ONCE // (2 * half * (observations[0].size + len(actions))))
+        for rows in (new[first : first + step] for first in range(0, len(new), step)):
+            drawn = sample_actions(self._agent, observations[rows], masks[rows], 2 * half)
+            shares = (drawn.reshape(len(rows), 2, 1, half) == actions[:, None]).mean(axis=-1)
+            self._shares.update(zip((keys[row] for row in rows), shares, strict=True))
+        return np.stack([self._shares[key] for key in keys], axis=1)
+
+
+def _keys(observations: Any, masks: Any) -> list[bytes]:
+    return [seen.tobytes() + mask.tobytes() for seen, mask in zip(observations, masks, strict=True)]
+
+
+def _count_states(env: Any) -> int:
+    """How many states a score asks about, found by scoring a policy that only counts them."""
+    states: set[bytes] = set()
+
+    def uniform(observations: Any, masks: Any) -> Floats:
+        states.update(_keys(observations, masks))
+        if len(states) > MOST_SAMPLED_STATES:
+            raise ValueError(
+                f"There are over {MOST_SAMPLED_STATES:,} states, too many to sample predict in. "
+                "Give the agent a method action_probabilities(observations, action_masks)."
+            )
+        return normalise(1.0 * masks)
+
+    success(env, uniform)
+    return len(states)
 
 
 class _FittedDensity:
@@ -129,7 +177,9 @@ class _FittedDensity:
     def _fit(self, observation: Any) -> Any:
         from scipy import stats
 
-        actions = sample_actions(self._agent, observation).reshape(SAMPLES, -1).astype(np.float64)
+        actions = (
+            sample_actions(self._agent, [observation], None).reshape(SAMPLES, -1).astype(float)
+        )
         if np.abs(actions).max() < 1 and np.ptp(actions, axis=0).all():
             unsquashed = np.arctanh(actions)
             if stats.normaltest(unsquashed).pvalue.min() > 1e-12:

@@ -1,27 +1,23 @@
 """`sacrsa check`: test a user's agent on tiny problems with exact answers."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from sacrsa_agents.cli import options
 from sacrsa_agents.cli.terminal import say
 
 
 def check(
-    factory: Annotated[
-        str,
-        Argument(
-            metavar="MODULE:FACTORY",
-            help="A function or class that makes the agent from env, temperature, gamma and seed.",
-        ),
-    ],
+    agent: Annotated[str, Argument(metavar="AGENT", help=options.AGENT_HELP)],
     steps: Annotated[int, Option(help="Steps in the first training run.")] = 3_000,
     seed: Annotated[int, Option(help="The agent's seed.")] = 0,
     actions: Annotated[
-        str | None, Option(help="discrete or continuous.", show_default="the first accepted")
+        str | None, Option(help="discrete or continuous.", show_default="the first that works")
     ] = None,
     observations: Annotated[
-        str | None, Option(help="one_hot or index.", show_default="the first accepted")
+        str | None, Option(help="one_hot or index.", show_default="the first that works")
     ] = None,
 ) -> None:
     """Train a maximum-entropy agent on tiny problems, and say which part of it is wrong.
@@ -31,9 +27,13 @@ def check(
     from rich.console import Console
 
     from sacrsa_agents.diagnostics import check_agent
-    from sacrsa_agents.registry import imported
+    from sacrsa_agents.experiments.specification import split_kind
+    from sacrsa_agents.registry import SPEAKERS, imported
 
-    make = imported(factory)
+    kind, settings = split_kind("AGENT", options.inline("AGENT", agent))
+    settings.pop("label", None)
+    make = imported(SPEAKERS.get(str(kind), kind))
+    make = partial(make, **settings) if settings and callable(make) else make
     with Console(stderr=True).status("Training the agent"):
         diagnosis = check_agent(
             make, steps=steps, seed=seed, actions=actions, observations=observations

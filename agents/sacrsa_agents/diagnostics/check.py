@@ -18,6 +18,7 @@ from sacrsa_gym.probability import Floats
 
 ACTIONS = ("discrete", "continuous")
 OBSERVATIONS = ("one_hot", "index")
+TRIAL_STEPS = 20  # To find out which spaces an agent is written for.
 
 _MASKS = ("masked actions", "masked backup")
 _REFERENCE = ("reference", "reference backup")
@@ -45,8 +46,8 @@ def check_agent(
         steps: The length of the first training run, 3,000 by default. An agent that misses a rung
             trains on, up to 16 times as long, to tell slowness from a fault.
         seed: Passed to the factory. 0 by default.
-        actions: "discrete" or "continuous". By default, the first that the factory accepts.
-        observations: "one_hot" or "index". By default, the first that the factory accepts.
+        actions: "discrete" or "continuous". By default, the first that the agent runs in.
+        observations: "one_hot" or "index". By default, the first that the agent runs in.
 
     Returns:
         A `Diagnosis`, which is true if every rung that applies was passed. Print it to see them.
@@ -99,18 +100,24 @@ def check_agent(
 
 
 def _accepted_subject(candidates: list[Subject]) -> Subject:
-    """The first candidate whose spaces the factory accepts."""
-    refusals = []
+    """The first candidate in whose spaces the agent runs. Failing that, the first that is built."""
+    built, refusals = [], []
     for subject in candidates:
+        env = subject.env(BASICS)
         try:
-            subject.build(subject.env(BASICS))
+            agent = subject.build(env)
+            built.append(subject)
+            agent.learn(TRIAL_STEPS)
+            subject.sample(agent, env, BASICS[0])
         except plugin.NotAnAgentError:
             raise
         except Exception as error:
             refusals.append(f"{subject.actions}, {subject.observations}: {_describe(error)}")
         else:
             return subject
-    raise ValueError("factory refused every environment. " + " ".join(refusals))
+    if not built:
+        raise ValueError("factory refused every environment. " + " ".join(refusals))
+    return built[0]  # Its crash will be a finding.
 
 
 def _describe(error: Exception) -> str:

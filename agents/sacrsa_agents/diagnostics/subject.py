@@ -50,7 +50,7 @@ class Subject:
         """Actions that the agent takes in `state`, as points."""
         observation, mask = env.observe(state), env.mask(state)
         if hasattr(agent, "predict"):
-            actions = plugin.sample_actions(agent, observation, mask if env.discrete else None)
+            actions = plugin.sample_actions(agent, [observation], [mask] if env.discrete else None)
             return env.points(actions, SAMPLES)
         quantiles = (np.arange(SAMPLES) + 0.5) / SAMPLES
         if env.discrete:

@@ -1,8 +1,9 @@
 """Sweeps over games, environments, listeners, agents and seeds, and their stored results.
 
-A sweep goes through these files in order. `specification` reads what was asked for, and `settings`
-spells it out. `running` groups the runs into jobs for `pools`, whose workers do the `training`.
-Their records go into the `store`, from which the `results` are read.
+A sweep goes through these files in order. `specification` reads what was asked for, `problems`
+makes its environments, and `settings` puts each agent on them. `running` groups the runs into jobs
+for `pools`, whose workers do the `training`. Their records go into the `store`, under a `manifest`
+that says what was run, and the `results` are read from there.
 
 Names load on first use, from `__init__.pyi`, so that workers never import pandas.
 """

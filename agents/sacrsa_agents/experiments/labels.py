@@ -1,12 +1,16 @@
 """How a sweep's values are written down: as tidy columns, as short labels and as digests."""
 
+import dis
 import hashlib
 import inspect
 import json
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from numbers import Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -102,10 +106,41 @@ def game_digest(game: Game) -> str:
 
 def code_digest(maker: Any) -> str:
     """A hash of a user's own agent, so that runs from before and after an edit are not mixed."""
-    if not str(getattr(maker, "__module__", "")).startswith("sacrsa_agents."):
-        with suppress(OSError, TypeError):
-            return digest([], inspect.getsource(maker))
-    return ""
+    if str(getattr(maker, "__module__", "")).startswith("sacrsa_agents."):
+        return ""
+    return digest([], "\n".join(_definitions(maker, set())))
+
+
+def _definitions(value: Any, seen: set[int]) -> Iterator[str]:
+    """The source of a user's class or function, and of the code and the constants that it names."""
+    if isinstance(value, str | Number | tuple):
+        yield json.dumps(value, default=_name, skipkeys=True)
+    elif isinstance(value, partial):
+        yield from _definitions((value.args, value.keywords), seen)
+        yield from _definitions(value.func, seen)
+    elif inspect.isclass(value) or inspect.isfunction(value):
+        if id(value) in seen or (seen and _is_installed(value)):
+            return
+        seen.add(id(value))
+        with suppress(OSError, TypeError):  # What is typed at a prompt has no source.
+            yield inspect.getsource(value)
+        for part in _parts(value):
+            yield from _definitions(part, seen)
+
+
+def _parts(code: Any) -> list[Any]:
+    """A class's bases and methods, or what a function reads from outside and never assigns."""
+    if inspect.isclass(code):
+        return [*code.__bases__, *filter(inspect.isfunction, vars(code).values())]
+    outer = inspect.getclosurevars(code)
+    assigned = {one.argval for one in dis.get_instructions(code) if "STORE" in one.opname}
+    named = sorted({**outer.globals, **outer.nonlocals}.items())
+    return [*(code.__defaults__ or ()), *(part for name, part in named if name not in assigned)]
+
+
+def _is_installed(code: Any) -> bool:
+    file = getattr(inspect.getmodule(code), "__file__", None) or ""
+    return code.__module__.startswith("sacrsa_") or file.startswith((sys.prefix, sys.base_prefix))
 
 
 def _cell(value: Any) -> Any:
@@ -125,6 +160,8 @@ def _name(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, partial):
+        return _name(value.func)
     return getattr(value, "__name__", type(value).__name__)
 
 

@@ -1,6 +1,7 @@
 """A sweep's manifest: all that decides its numbers, as JSON, and whether it extends another."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,7 @@ from sacrsa_agents.measures import notes_on
 from sacrsa_gym import Game, checks
 
 MAX_RUNS = 20_000_000
+NUMBERED = ("game", "listener", "reference", "agent")
 BATCHED = "Runs that train together are each charged the seconds of the whole batch."
 
 
@@ -23,24 +25,17 @@ def describe_sweep(specification: Specification, settings: list[Setting]) -> dic
             f"The sweep has {len(settings) * len(seeds):,} runs; the limit is {MAX_RUNS:,}. "
             "Split it into several sweeps."
         )
-    problems = [_worth_a_label(setting.problem.columns) for setting in settings]
-    by_name: dict[str | None, list[Columns]] = {}
-    for problem in problems:
-        by_name.setdefault(problem.get("name"), []).append(problem)
-    # A label gives the problem's name, and what tells it from others of that name.
-    keys = {name: ["name", *differences(alike)] for name, alike in by_name.items()}
-    if keys.get(None) == ["name"]:
-        keys[None] = list(by_name[None][0])
+    labels, in_common = _problem_labels([setting.problem.columns for setting in settings])
     rows = [
         {
-            "problem": label(problem, keys[problem.get("name")]),
+            "problem": problem,
             "speaker": setting.traits.title,
             "exact": setting.speaker.is_exact,
             **{key: value for key, value in setting.problem.columns.items() if key != "steps"},
             **setting.speaker.columns,
             "budget": setting.steps,
         }
-        for setting, problem in zip(settings, problems, strict=True)
+        for setting, problem in zip(settings, labels, strict=True)
     ]
     for (problem, speaker), count in Counter((r["problem"], r["speaker"]) for r in rows).items():
         if count > 1:
@@ -48,12 +43,11 @@ def describe_sweep(specification: Specification, settings: list[Setting]) -> dic
                 f"The sweep repeats {speaker} on {problem}. List each value once, and give each "
                 "agent a label of its own."
             )
-    shared = [key for key in problems[0] if key not in ["name", *differences(problems)]]
-    in_common = label(problems[0], [key for key in shared if key not in keys.get(None, shared)])
     notes = [in_common and f"In every problem: {in_common}."]
     for one in settings:
         notes += [one.traits.note, *notes_on(one.problem.metadata)]
-        notes += [BATCHED] * (one.steps > 0 and one.traits.runs > 1 and len(seeds) > 1)
+        if one.steps and one.traits.runs > 1 and len(seeds) > 1:
+            notes.append(BATCHED)
     return {
         "seeds": seeds,
         "target": checks.number("target", specification.target, low=0),
@@ -78,9 +72,8 @@ def numbers_in(
 
     The code of a user's agent may have changed only if it `is_mended`.
     """
-    places = {_identity(row): number for number, row in enumerate(asked["settings"])}
     with store.reading():
-        numbers = [places.get(_identity(row), -1) for row in stored["settings"]]
+        numbers = _matches(stored, asked)
         difference = _difference(stored, asked, numbers, is_mended)
     if difference:
         raise ValueError(
@@ -91,6 +84,20 @@ def numbers_in(
     return numbers
 
 
+def _problem_labels(all_columns: list[Columns]) -> tuple[list[str], str]:
+    """Each problem's name, with what tells it from others of that name; and what all share."""
+    problems = list(map(_worth_a_label, all_columns))
+    by_name: dict[str | None, list[Columns]] = defaultdict(list)
+    for problem in problems:
+        by_name[problem.get("name")].append(problem)
+    shown = {name: ["name", *differences(alike)] for name, alike in by_name.items()}
+    if shown.get(None) == ["name"]:  # A lone problem with no name is described in full.
+        shown[None] = list(by_name[None][0])
+    not_shared = [*shown[None], *differences(problems)] if None in shown else list(problems[0])
+    in_common = label(problems[0], [key for key in problems[0] if key not in not_shared])
+    return [label(problem, shown[problem.get("name")]) for problem in problems], in_common
+
+
 def _worth_a_label(columns: Columns) -> Columns:
     """Without what follows from the rest: the floor, a game's arguments and unnamed defaults."""
     unnamed = {key for key in ("game", "listener") if str(columns[key]).startswith("default ")}
@@ -99,25 +106,43 @@ def _worth_a_label(columns: Columns) -> Columns:
 
 
 def _identity(row: Columns) -> frozenset[tuple[str, Any]]:
-    """A setting's columns, without its labels, which depend on the other settings."""
+    """A setting's columns, without what depends on the other settings: labels, and "#2"."""
     derived = ("problem", "speaker", "exact", "environment.reward_floor")
-    return frozenset(item for item in ({"gamma": 1} | row).items() if item[0] not in derived)
+    return frozenset(
+        (key, re.sub(r" #\d+$", "", str(value)) if key in NUMBERED else value)
+        for key, value in ({"gamma": 1} | row).items()
+        if key not in derived
+    )
+
+
+def _digests(manifest: Mapping[str, Any], number: int) -> dict[str, str | None]:
+    game = manifest["games"].get(manifest["settings"][number]["game"])
+    return {"game": game} | manifest["digests"][number]
+
+
+def _matches(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> list[int]:
+    """For each stored setting, the number of the same one among those asked for, or else -1."""
+    unmatched = defaultdict(list)
+    for number, row in enumerate(asked["settings"]):
+        unmatched[_identity(row)].append(number)
+    numbers = []
+    for old, row in enumerate(stored["settings"]):
+        # Unnamed games, and functions of one name, are told apart by their digests.
+        alike, digests = unmatched[_identity(row)], _digests(stored, old).items()
+        same = (at for at, new in enumerate(alike) if digests <= _digests(asked, new).items())
+        numbers.append(alike.pop(next(same, 0)) if alike else -1)
+    return numbers
 
 
 def _difference(
     stored: Mapping[str, Any], asked: Mapping[str, Any], numbers: list[int], is_mended: bool
 ) -> str | None:
-    for name, digest in stored["games"].items():
-        if asked["games"].get(name, digest) != digest:
-            return f"the game {name!r} has changed since they ran"
-    for row, digests, number in zip(stored["settings"], stored["digests"], numbers, strict=True):
-        if number < 0:
-            old = _identity(row)
-            new = min(map(_identity, asked["settings"]), key=lambda one: len(one ^ old))
-            key = next(key for key in [*row, *dict(new)] if key in dict(old ^ new))
-            return f"it has {key} {dict(old).get(key)!r} where this one has {dict(new).get(key)!r}"
-        for key, digest in digests.items():
-            if asked["digests"][number].get(key) != digest and not (key == "agent" and is_mended):
+    """The first thing that the stored sweep has and the one asked for lacks."""
+    for old, (row, new) in enumerate(zip(stored["settings"], numbers, strict=True)):
+        if new < 0:
+            return _nearest_difference(row, asked["settings"])
+        for key, digest in _digests(stored, old).items():
+            if _digests(asked, new).get(key) != digest and not (key == "agent" and is_mended):
                 return f"the {key} {row[key]!r} has changed since they ran"
     if missing := set(stored["seeds"]) - set(asked["seeds"]):
         return f"it has seed {min(missing)}, which this one lacks"
@@ -125,3 +150,12 @@ def _difference(
         if stored[key] != asked[key]:
             return f"it has {key} {stored[key]} where this one has {asked[key]}"
     return None
+
+
+def _nearest_difference(row: Columns, others: list[Columns]) -> str:
+    old = _identity(row)
+    new = min(map(_identity, others), key=lambda one: len(one ^ old))
+    for key in [*row, *dict(new)]:
+        if key in dict(old ^ new):
+            return f"it has {key} {dict(old).get(key)!r} where this one has {dict(new).get(key)!r}"
+    return f"it has {row['speaker']} on {row['problem']}, which this one lacks"

@@ -2,9 +2,9 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -178,6 +178,7 @@ def read_results(store: Store) -> Results:
             raise ValueError("a record belongs to no setting")
         runs, asked = _runs(records, manifest["seeds"]), len(settings) * len(manifest["seeds"])
         unfinished = f"The sweep is unfinished: {len(runs):,} of {asked:,} runs are stored."
+        notes = [unfinished, *manifest["notes"]] if len(runs) < asked else manifest["notes"]
         return Results(
             settings,
             runs,
@@ -187,7 +188,7 @@ def read_results(store: Store) -> Results:
             tuple(manifest["seeds"]),
             float(manifest["target"]),
             store.packages(),
-            (*[unfinished] * (len(runs) < asked), *manifest["notes"]),
+            tuple(notes),
             records,
         )
 
@@ -241,23 +242,23 @@ def _runs(records: list[Record], seeds: list[int]) -> pd.DataFrame:
 
 
 def _curves(records: list[Record]) -> pd.DataFrame:
-    metrics = sorted({name for record in records for name in record.curves})
-    pieces = [np.empty((5, 0))]
-    for setting, group in groupby(records, lambda record: record.setting):
-        parts = list(group)
-        for metric in sorted({name for part in parts for name in part.curves}):
-            curve = pooled([(len(p.seeds), p.curves[metric]) for p in parts if metric in p.curves])
-            pieces.append(np.stack(np.broadcast_arrays(setting, metrics.index(metric), *curve)))
-    table = np.concatenate(pieces, axis=1)
-    table = table[:, ~np.isnan(table[3])]
-    (numbers, codes, steps), (mean, error) = table[:3].astype(int), table[3:]
-    floors = np.array([0 if name in MEASURES else -np.inf for name in metrics])
-    ceilings = np.array([1 if name in SHARES else np.inf for name in metrics])
+    """Each setting's curves, pooled over its records."""
+    parts = defaultdict(list)
+    for record in records:
+        for metric, curve in sorted(record.curves.items()):
+            parts[record.setting, metric].append((len(record.seeds), curve))
+    curves = [np.array(pooled(alike)) for alike in parts.values()]
+    lengths = [curve.shape[1] for curve in curves]
+    steps, mean, error = np.concatenate([np.empty((3, 0)), *curves], axis=1)
+    metrics = pd.Categorical([metric for _, metric in parts]).repeat(lengths)
+    floor = np.where(metrics.isin(list(MEASURES)), 0, -np.inf)
+    ceiling = np.where(metrics.isin(SHARES), 1, np.inf)
     with np.errstate(invalid="ignore"):  # A regret can be infinite.
-        low, high = np.clip([mean - error, mean + error], floors[codes], ceilings[codes])
-    names = pd.Categorical.from_codes(codes, pd.Index(metrics))
-    columns = {"setting": numbers, "metric": names, "steps": steps}
-    return pd.DataFrame(columns | {"mean": mean, "low": low, "high": high})
+        low, high = np.clip([mean - error, mean + error], floor, ceiling)
+    numbers = np.array([setting for setting, _ in parts], int).repeat(lengths)
+    columns = {"setting": numbers, "metric": metrics, "steps": steps.astype(int)}
+    frame = pd.DataFrame(columns | {"mean": mean, "low": low, "high": high})
+    return frame.dropna(subset="mean", ignore_index=True)
 
 
 def _estimate(row: dict[Any, Any], name: str) -> str:

@@ -19,12 +19,13 @@ from sacrsa_agents.experiments.results import Results, export, read_results
 from sacrsa_agents.experiments.settings import Setting, settings_of, try_agents
 from sacrsa_agents.experiments.specification import Sources, Specification, read_keys
 from sacrsa_agents.experiments.store import Record, Store, claim
-from sacrsa_agents.experiments.training import Job, Run, attempt, describe
+from sacrsa_agents.experiments.training import Job, Outcome, Run, attempt, describe
 from sacrsa_agents.registry import imported
 from sacrsa_gym import checks
 
 DIED = "The worker died: it crashed, was killed, or ran out of memory."
 BATCH_COPIES = 64_000
+WRITE_EVERY = 0.25  # Seconds. A write waits for the disk, which takes longer than a small job.
 KEPT_SETTINGS, KEPT_CELLS = 500, 10_000_000  # Whose tables are stored.
 KEPT_CURVES = 100_000  # Runs. A larger sweep stores only the curves' means and spreads.
 
@@ -112,21 +113,8 @@ def sweep(
             store.prepare(manifest, games_of(settings), numbers)
         if retry_failed:
             store.forget_failures()
-        records = store.records()
-        done, total = sum(len(r.seeds) for r in records), len(settings) * len(manifest["seeds"])
-        console = Console(stderr=True, quiet=not progress_bar)
-        if done:
-            console.print(f"{done:,} of {total:,} runs are already stored.")
-        columns = ("Runs", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
         try:
-            if done < total:
-                with (
-                    open_pool(workers, scheduler) as pool,
-                    bars.Progress(*columns, console=console, disable=not progress_bar) as bar,
-                ):
-                    task = bar.add_task("", completed=done, total=total)
-                    for runs in _do(jobs_of(settings, manifest, records), pool, store):
-                        bar.advance(task, runs)
+            _do_what_is_missing(settings, manifest, store, workers, scheduler, progress_bar)
         except KeyboardInterrupt:
             export(read_results(store), manifest, out)
             raise
@@ -171,65 +159,91 @@ def jobs_of(
     settings: list[Setting], manifest: Mapping[str, Any], stored: Sequence[Record] = ()
 ) -> Iterator[Job]:
     """Jobs for all the runs that are not `stored`. They do not depend on the number of workers."""
-    seeds, finished = np.array(manifest["seeds"]), defaultdict(list)
+    seeds, finished = manifest["seeds"], defaultdict(set)
     for record in stored:
-        finished[record.setting].append(record.seeds)
+        finished[record.setting].update(record.seeds.tolist())
     games = [one.problem.game for one in settings[:KEPT_SETTINGS]]
     cells = np.cumsum([0 if game is None else game.truth.size for game in games])
+    with_tables = range(np.count_nonzero(cells <= KEPT_CELLS))
+    keeps_curves = len(settings) * len(seeds) <= KEPT_CURVES
 
     def runs_of(number: int) -> Iterator[Run]:
-        left = seeds[~np.isin(seeds, np.concatenate([[], *finished[number]]))]
-        setting, has_room = settings[number], number < len(cells) and cells[number] <= KEPT_CELLS
-        for own in left[None] if setting.speaker.is_exact and len(left) else left[:, None]:
-            yield Run(number, setting, own.tolist(), has_room and own[0] == seeds[0])
+        setting, done = settings[number], finished.pop(number, ())
+        left = [seed for seed in seeds if seed not in done]
+        for own in [left] if left and setting.speaker.is_exact else ([seed] for seed in left):
+            yield Run(number, setting, own, number in with_tables and own[0] == seeds[0])
 
-    groups = defaultdict(list)
+    alike = defaultdict(list)  # Settings that differ only in temperature.
     for number, one in enumerate(settings):
         objective = one.problem.objective["gamma"], id(one.problem.objective["reference"])
-        groups[one.problem.environment, one.speaker, one.steps, objective].append(number)
-    keeps_curves = len(settings) * len(seeds) <= KEPT_CURVES
-    for numbers in groups.values():
+        alike[one.problem.environment, one.speaker, one.steps, objective].append(number)
+    for numbers in alike.values():
         traits, runs = settings[numbers[0]].traits, chain.from_iterable(map(runs_of, numbers))
         room = max(1, min(traits.runs, BATCH_COPIES // (traits.copies or 1)))
         while batch := list(islice(runs, room)):
             yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
 
 
-def _do(jobs: Iterator[Job], pool: Pool, store: Store) -> Iterator[int]:
-    """Do the jobs and store their records. Yields how many runs each write has added."""
+def _do_what_is_missing(
+    settings: list[Setting],
+    manifest: Mapping[str, Any],
+    store: Store,
+    workers: int | None,
+    scheduler: str | None,
+    progress_bar: bool,
+) -> None:
+    stored, total = store.records(), len(settings) * len(manifest["seeds"])
+    console = Console(stderr=True, quiet=not progress_bar)
+    if done := sum(len(record.seeds) for record in stored):
+        console.print(f"{done:,} of {total:,} runs are already stored.")
+    if done == total:
+        return
+    columns = ("Runs", bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    with (
+        open_pool(workers, scheduler) as pool,
+        bars.Progress(*columns, console=console, disable=not progress_bar) as bar,
+    ):
+        task = bar.add_task("", completed=done, total=total)
+        try:
+            for ended in _outcomes(jobs_of(settings, manifest, stored), pool):
+                for job, outcome in ended:
+                    store.add(outcome.rows, outcome.packages)
+                    bar.advance(task, sum(len(run.seeds) for run in job.runs))
+                store.write(unless_within=WRITE_EVERY)
+        finally:
+            store.write()
+
+
+def _outcomes(jobs: Iterator[Job], pool: Pool) -> Iterator[list[tuple[Job, Outcome]]]:
+    """Do the jobs, and yield those that have ended. One that fails is halved, to find the run."""
     halves: list[Job] = []
-    running: dict[Future[Any], Job] = {}
+    running: dict[Future[Outcome], Job] = {}
     while True:
         for _ in range(pool.capacity() - len(running)):
             if job := halves.pop(0) if halves else next(jobs, None):
                 running[pool.executor.submit(attempt, job)] = job
         if not running:
             return
-        rows, packages, count = [], dict[str, str](), 0
-        # Waking now and then gives work to workers that have joined a cluster.
-        for future in wait(running, 1, FIRST_COMPLETED).done:
-            job, answer = running.pop(future), _answer(future, pool)
-            if isinstance(answer, str) and (middle := len(job.runs) // 2):  # Which run failed?
-                halves += [
-                    replace(job, runs=half) for half in (job.runs[:middle], job.runs[middle:])
-                ]
-                continue
-            if isinstance(answer, str):
+        ended = []
+        # It wakes now and then to write, and to give work to workers that have joined a cluster.
+        for future in wait(running, WRITE_EVERY, FIRST_COMPLETED).done:
+            job, outcome = running.pop(future), _outcome(future, pool)
+            if not outcome.error:
+                ended.append((job, outcome))
+            elif middle := len(job.runs) // 2:
+                halves += [replace(job, runs=own) for own in (job.runs[:middle], job.runs[middle:])]
+            else:
                 (run,) = job.runs
-                answer = [Record(run.number, np.array(run.seeds), error=answer).to_row()], {}
-            rows += answer[0]
-            packages |= answer[1]
-            count += sum(len(run.seeds) for run in job.runs)
-        if rows:
-            store.add(rows, packages)
-            yield count
+                failure = Record(run.number, np.array(run.seeds), error=outcome.error)
+                ended.append((job, outcome._replace(rows=[failure.to_row()])))
+        yield ended
 
 
-def _answer(future: Future[Any], pool: Pool) -> Any:
+def _outcome(future: Future[Outcome], pool: Pool) -> Outcome:
     try:
         return future.result()
     except pool.deaths:
-        return DIED
+        return Outcome([], {}, DIED)
     except Exception as error:
         # A job reports its own errors, so this is no fault of the run, and is not recorded.
         raise ValueError(

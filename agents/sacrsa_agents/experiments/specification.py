@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, is_dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,7 @@ FILE_VERSION = 1
 MAX_FILE_BYTES = 10_000_000
 MAX_SETTINGS = 100_000
 MAX_SEEDS = 1_000_000
+MAX_STEPS = 10**10
 MAX_NESTING = 20
 GAME_MAKERS: dict[str, Callable[..., Game]] = {"random": Game.random, "grammar": grammar_game}
 
@@ -39,6 +40,8 @@ PROBLEM_KEYS = {
     "temperature": "temperatures",
     "agents": "agents",
 }
+Grid: TypeAlias = dict[str, list[Any]]
+"""The values of each of `PROBLEM_KEYS`. None stands for the default."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class Specification:
     evaluations: int = 40
     device: str | None = None
 
-    def grids(self) -> Iterator[tuple[dict[str, str], dict[str, list[Any]]]]:
+    def grids(self) -> Iterator[tuple[dict[str, str], Grid]]:
         """For each entry of `problems`, its name as a column, and the values of its keys."""
         shared = {one: _axis(key, getattr(self, key)) for one, key in PROBLEM_KEYS.items()}
         for entry in [{}] if self.problems is None else _listed(self.problems, "problems"):

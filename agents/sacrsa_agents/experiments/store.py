@@ -1,8 +1,10 @@
 """The folder of a sweep. Runs go into one SQLite file, in transactions of whole jobs."""
 
 import json
+import math
 import os
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -79,6 +81,9 @@ class Store:
     def __init__(self, database: sqlite3.Connection, place: str) -> None:
         self._database = database
         self.place = place
+        self._unwritten: list[Row] = []
+        self._packages: set[tuple[str, str]] = set()
+        self._written_at = -math.inf
 
     def manifest(self) -> dict[str, Any] | None:
         """What `prepare` was last given, or None if nothing has begun."""
@@ -119,10 +124,18 @@ class Store:
             database.execute("UPDATE records SET setting = -1 - setting WHERE setting < 0")
 
     def add(self, rows: Iterable[Row], packages: Mapping[str, str]) -> None:
-        """Store all of these records or none, with the versions of the packages that made them."""
-        with self._transaction() as database:
-            database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
-            database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", packages.items())
+        """Keep records for the next `write`, with the versions of the packages that made them."""
+        self._unwritten += rows
+        self._packages.update(packages.items())
+
+    def write(self, unless_within: float = 0.0) -> None:
+        """Store all the added records or none, unless the last write is that few seconds old."""
+        if self._unwritten and time.monotonic() - self._written_at >= unless_within:
+            rows, self._unwritten = self._unwritten, []
+            with self._transaction() as database:
+                database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
+                database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", self._packages)
+            self._written_at = time.monotonic()
 
     def forget_failures(self) -> None:
         """Make failed runs count as not yet run."""

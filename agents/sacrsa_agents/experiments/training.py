@@ -3,26 +3,32 @@
 import platform
 import threading
 import time
-from collections.abc import Mapping
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from sacrsa_agents.experiments.settings import Setting
 from sacrsa_agents.experiments.store import Record, Row
 from sacrsa_agents.intervals import moments
-from sacrsa_agents.measures import PairJudge, SpeakerJudge, is_pair
+from sacrsa_agents.measures import MEASURES, PairJudge, SpeakerJudge, is_pair
 from sacrsa_agents.plugin import calls_back, learn_more
 from sacrsa_gym.probability import Floats
 
 PACKAGES = ("sacrsa", "numpy", "scipy", "gymnasium", "torch", "stable-baselines3")
 FIRST_SCORE = 32  # Steps. Against the mirror a step can be a whole update, so it is 1 there.
 MIRROR_ROUND = 100  # Steps after which the mirror adapts to an agent that reports no rounds.
+RESERVED = {"setting", "seed", "steps", *MEASURES}
+
+Curves: TypeAlias = dict[str, tuple[list[int], Floats]]
+"""For each metric, the steps at which it was taken, and its values `[step, run]`."""
 
 # A Dask worker may have several threads, and SB3 draws from the process's one generator.
 _ONE_AT_A_TIME = threading.Lock()
@@ -47,13 +53,21 @@ class Job:
     keeps_seed_curves: bool
 
 
-def attempt(job: Job) -> tuple[list[Row], dict[str, str]] | str:
-    """The job's records and the versions that made them, or else what went wrong."""
+class Outcome(NamedTuple):
+    """A job's records and the versions of the packages that made them, or else an error."""
+
+    rows: list[Row]
+    packages: dict[str, str]
+    error: str = ""
+
+
+def attempt(job: Job) -> Outcome:
+    """Do a job, whatever goes wrong."""
     try:
         with _ONE_AT_A_TIME:
-            return [record.to_row() for record in perform(job)[0]], _versions()
+            return Outcome([record.to_row() for record in perform(job)[0]], _versions())
     except (Exception, SystemExit) as error:
-        return describe(error)
+        return Outcome([], {}, describe(error))
 
 
 def describe(error: BaseException) -> str:
@@ -64,41 +78,48 @@ def describe(error: BaseException) -> str:
 
 def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
     """Do a job's runs. Returns one record for each of its settings, and the trained agent."""
-    setting, count = job.runs[0].setting, len(job.runs)
-    each = [(run.seeds[0], run.setting.problem.objective["temperature"]) for run in job.runs]
-    # A run on its own takes plain numbers, as every kind of agent does.
-    seed, temperature = each[0] if count == 1 else map(np.array, zip(*each, strict=True))
+    setting = job.runs[0].setting
+    seed: Any = np.array([run.seeds[0] for run in job.runs])
+    temperature: Any = np.array([run.setting.problem.objective["temperature"] for run in job.runs])
+    if len(job.runs) == 1:  # Every kind of agent takes plain numbers.
+        seed, temperature = seed.item(), temperature.item()
     copies, make = setting.traits.copies, setting.problem.environment.make
-    env = make(copies and copies * count)
-    given = {k: v for k, v in setting.speaker.settings.items() if k in ("gamma", "reference")}
-    objective = setting.problem.objective | given | {"temperature": temperature}
+    env = make(None if copies is None else copies * len(job.runs))
+    if copies is None and not is_pair(env.metadata):
+        env.reset(seed=seed)  # A user's agent may never seed its environment.
+
+    own = {k: v for k, v in setting.speaker.settings.items() if k in ("gamma", "reference")}
+    objective = setting.problem.objective | own | {"temperature": temperature}
     judge: Any = PairJudge(env) if is_pair(env.metadata) else SpeakerJudge(env, make, objective)
-    curves: dict[str, Any] = {}
+    curves: Curves = {}
     if setting.speaker.is_exact:
         agent = setting.speaker.maker
         values = judge.exact(agent)
     else:
-        if copies is None and not is_pair(env.metadata):
-            env.reset(seed=seed)  # A user's agent may never seed its environment.
         agent = setting.build(env, temperature, seed)
         values, curves = _Training(judge, agent, job).run(progress_bar)
+    return list(_records(job, values, curves, partial(judge.tables, agent))), agent
 
-    records, start = [], 0
+
+def _records(
+    job: Job, values: dict[str, Any], curves: Curves, tables: Callable[[slice], Any]
+) -> Iterator[Record]:
+    """Share out a batch's numbers among its settings."""
+    values = {name: np.full(len(job.runs), value, float) for name, value in values.items()}
+    start = 0
     for number, group in groupby(job.runs, lambda run: run.number):
         runs = list(group)
-        own, repeats = slice(start, start + len(runs)), len(runs[0].seeds)
-        by_seed = {name: rows[:, own] for name, (_, rows) in curves.items()}
-        record = Record(
+        own = slice(start, start + len(runs))
+        start = own.stop
+        seed_curves = {name: rows[:, own] for name, (_, rows) in curves.items()}
+        yield Record(
             number,
             np.concatenate([run.seeds for run in runs]),
-            {name: np.full(count, v, float)[own].repeat(repeats) for name, v in values.items()},
-            {name: moments(curves[name][0], rows) for name, rows in by_seed.items()},
-            by_seed if job.keeps_seed_curves else {},
-            judge.tables(agent, own) if runs[0].keeps_tables else {},
+            {name: column[own].repeat(len(runs[0].seeds)) for name, column in values.items()},
+            {name: moments(steps, seed_curves[name]) for name, (steps, _) in curves.items()},
+            seed_curves if job.keeps_seed_curves else {},
+            tables(own) if runs[0].keeps_tables else {},
         )
-        records.append(record)
-        start = own.stop
-    return records, agent
 
 
 class _Training:
@@ -106,68 +127,88 @@ class _Training:
 
     def __init__(self, judge: SpeakerJudge | PairJudge, agent: Any, job: Job) -> None:
         self._judge, self._agent, self._job = judge, agent, job
-        setting = job.runs[0].setting
-        self._budget, self._is_mirror = setting.steps, setting.problem.metadata.get("open_seat")
+        self._budget = job.runs[0].setting.steps
+        self._is_mirror = job.runs[0].setting.problem.metadata.get("open_seat")
         first = 1 if self._is_mirror else min(FIRST_SCORE, self._budget)
-        later = np.geomspace(self._budget, first, job.evaluations).round()[:0:-1]
-        self._due = np.r_[0, later] if len(later) else later
+        later = np.geomspace(first, self._budget, job.evaluations).round()[:-1].tolist()
+        self._due = [0, *later] if later else []  # When to score, before the end.
         self._steps = 0
-        self._points: dict[str, dict[int, Floats]] = {}
-        self._times: dict[int, Floats] = {}
-        self._trained, self._resumed = np.zeros(2), _clocks()
+        self._points: dict[str, dict[int, Floats]] = defaultdict(dict)  # By metric and step.
+        self._seconds_at: dict[int, Floats] = {}  # By step: on the clock, and of the processor.
+        self._seconds, self._resumed = np.zeros(2), _clocks()
 
-    def run(self, progress_bar: bool) -> tuple[dict[str, Any], dict[str, tuple[Any, Floats]]]:
-        """The final measures and the times; and for each metric, the steps and [step, run]."""
-        agent, judge, runs = self._agent, self._judge, len(self._job.runs)
+    def run(self, progress_bar: bool) -> tuple[dict[str, Any], Curves]:
+        """The final measures and the times, and the curves."""
         self._after_round()
-        if calls_back(agent):
+        if calls_back(self._agent):
             options = {"progress_bar": True} if progress_bar else {}  # A user's need not take it.
-            agent.learn(self._budget, callback=self._after_round, **options)
-        while not calls_back(agent) and self._steps < self._budget:
-            mirrored = [self._steps + MIRROR_ROUND] if self._is_mirror else []
-            goal = int(min([self._budget, *self._due[:1], *mirrored]))
-            learn_more(agent, goal - self._steps)
+            self._agent.learn(self._budget, callback=self._after_round, **options)
+        else:
+            self._learn_in_rounds()
+        self._pause()
+        final = self._judge.measures(self._agent, final=True)
+        self._note({name: final[name] for name in self._judge.followed})
+        curves = {
+            name: (list(points), np.stack(list(points.values())))
+            for name, points in self._points.items()
+        }
+        return final | self._times(curves), curves
+
+    def _learn_in_rounds(self) -> None:
+        """For an agent with no callback: one call of `learn` from each score to the next."""
+        while self._steps < self._budget:
+            goal = int(self._due[0]) if self._due else self._budget
+            if self._is_mirror:
+                goal = min(goal, self._steps + MIRROR_ROUND)
+            learn_more(self._agent, goal - self._steps)
             self._steps = goal
             self._after_round()
-        self._pause()
-        final = judge.measures(agent, final=True)
-        self._note({name: final[name] for name in judge.followed})
-
-        curves = {k: (list(v), np.stack(list(v.values()))) for k, v in self._points.items()}
-        steps, (wall, processor) = list(self._times), np.transpose(list(self._times.values()))
-        reached = judge.shortfall({k: curves[k][1] for k in judge.followed}) <= self._job.target
-        first = np.where(reached.any(axis=0), reached.argmax(axis=0), len(steps))
-        times = {
-            "steps": steps[-1],
-            "seconds": wall[-1],
-            "processor_seconds": processor[-1] / runs,
-            "steps_to_target": np.append(steps, np.inf)[first],
-            "seconds_to_target": np.append(wall, np.inf)[first],
-        }
-        return final | times | {"batch": runs}, curves
 
     def _after_round(self, _: object = None) -> None:
         self._pause()
         self._judge.after_round(self._agent)
-        if len(self._due) and self._due[0] <= self._steps < self._budget:
+        if self._due and self._due[0] <= self._steps < self._budget:
             self._note(self._judge.measures(self._agent, final=False))
         self._resumed = _clocks()
 
     def _pause(self) -> None:
-        self._trained = self._trained + (_clocks() - self._resumed)
+        self._seconds = self._seconds + (_clocks() - self._resumed)
         self._steps = max(self._steps, int(getattr(self._agent, "num_timesteps", 0)))
 
     def _note(self, measures: Mapping[str, Any]) -> None:
-        """Keep the measures, and the latest entry of each list in the agent's own `history`."""
-        history = getattr(self._agent, "history", None)
-        lists = history.items() if isinstance(history, Mapping) else ()
-        own = {k: v[-1] for k, v in lists if isinstance(v, list) and v and k != "steps"}
-        for name, value in {**own, **measures}.items():
+        for name, value in {**_own_metrics(self._agent), **measures}.items():
             with suppress(TypeError, ValueError):  # An agent may log what is not one number a run.
-                row = np.full(len(self._job.runs), value, float)
-                self._points.setdefault(str(name), {})[self._steps] = row
-        self._times[self._steps] = self._trained
-        self._due = self._due[self._due > self._steps]
+                self._points[name][self._steps] = np.full(len(self._job.runs), value, float)
+        self._seconds_at[self._steps] = self._seconds
+        del self._due[: bisect(self._due, self._steps)]
+
+    def _times(self, curves: Curves) -> dict[str, Any]:
+        """How long the training took, and when each run first reached the target."""
+        steps = list(self._seconds_at)
+        wall, processor = np.transpose(list(self._seconds_at.values()))
+        shortfall = self._judge.shortfall({name: rows for name, (_, rows) in curves.items()})
+        reached = shortfall <= self._job.target
+        first, ever = reached.argmax(axis=0), reached.any(axis=0)
+        return {
+            "steps": steps[-1],
+            "seconds": wall[-1],
+            "processor_seconds": processor[-1] / len(self._job.runs),
+            "steps_to_target": np.where(ever, np.take(steps, first), np.inf),
+            "seconds_to_target": np.where(ever, wall[first], np.inf),
+            "batch": len(self._job.runs),
+        }
+
+
+def _own_metrics(agent: Any) -> dict[str, Any]:
+    """The latest entry of each list in the agent's `history`, but for names that results use."""
+    history = getattr(agent, "history", None)
+    if not isinstance(history, Mapping):
+        return {}
+    return {
+        str(name): entries[-1]
+        for name, entries in history.items()
+        if isinstance(entries, list) and entries and name not in RESERVED
+    }
 
 
 def _clocks() -> Floats:

@@ -1,4 +1,4 @@
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -127,6 +127,22 @@ def test_slowness_is_no_fault(rate, verdict):
 def test_a_slow_agent_with_a_fault_is_still_caught():
     slow = type("Slow", (MonteCarlo,), {"rate": 0.05, "gamma": 0.7})
     assert check_agent(slow, steps=1000).fault == "discount"
+
+
+def test_the_spaces_are_those_that_the_agent_runs_in_and_not_just_is_built_in(soft_q):
+    class Lazy:
+        def __init__(self, env, temperature, gamma, seed):
+            self.build = cache(lambda: soft_q(env, temperature, gamma, seed))
+
+        def learn(self, steps):
+            self.build().learn(steps)
+
+        def predict(self, states, deterministic):
+            return self.build().predict(states)
+
+    diagnosis = check_agent(Lazy)
+    assert diagnosis
+    assert diagnosis.observations == "index"
 
 
 def test_an_agent_that_does_not_learn_fails(soft_q):

@@ -23,3 +23,9 @@ def test_the_exit_status_tells_the_outcome(soft_q, monkeypatch, capsys, argument
         main(["check", *arguments.split(), "--steps", "1500"])
     assert stop.value.code == status
     assert words in "".join(capsys.readouterr())
+
+
+def test_the_agent_is_named_as_in_the_other_commands(capsys):
+    with pytest.raises(SystemExit, match="1"):
+        main(["check", '{kind="discrete-sac", target_entropy=0.1}', "--observations", "index"])
+    assert "Failed at" in capsys.readouterr().out

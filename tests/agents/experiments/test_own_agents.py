@@ -15,7 +15,7 @@ class Averager:
     def __init__(self, env, temperature, gamma, seed):
         self.env, self.temperature, self.rng = env, temperature, np.random.default_rng(seed)
         self.totals, self.visits = np.zeros((2, env.observation_space.n, env.action_space.n))
-        self.history = {"tried": [], "remark": []}
+        self.history = {"tried": [], "remark": [], "seed": [seed]}
 
     def learn(self, steps):
         for action in self.rng.integers(self.env.action_space.n, size=steps):

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 import zlib
 from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from filelock import SoftFileLock
 from sacrsa_agents import compare, load_results, sweep
 from sacrsa_agents.experiments import running, store
 from sacrsa_agents.experiments.store import claim
-from sacrsa_gym import Game, optimum, solve
+from sacrsa_gym import Game, normalise, optimum, solve
 
 STORED = Path(__file__).parents[2] / "stored" / "results-v1"
 
@@ -99,6 +100,67 @@ def test_more_seeds_and_settings_add_only_their_own_runs(tmp_path, done):
     pd.testing.assert_frame_equal(extended.seed_curves(), fresh.seed_curves())
     np.testing.assert_allclose(extended.runs["regret"], fresh.runs["regret"], atol=1e-12)
     np.testing.assert_allclose(extended.speakers[3], fresh.speakers[3])
+
+
+def test_unnamed_games_and_listeners_keep_their_runs_wherever_new_ones_are_put(tmp_path, done):
+    games = [Game.random(4, 3, seed=seed) for seed in range(3)]
+    listeners = [lambda game, blur=blur: normalise(game.truth + blur) for blur in (0.1, 0.5)]
+    keys = {"agents": "rsa-literal", "seeds": 1, "workers": 0}
+    sweep(games=games[1:], listeners=listeners[1], out=tmp_path, **keys)
+    done.clear()
+    extended = sweep(games=games, listeners=listeners, out=tmp_path, **keys)
+    assert len(done) == 3 * 2 - 2
+    fresh = sweep(games=games, listeners=listeners, **keys)
+    assert extended.runs["regret"].tolist() == fresh.runs["regret"].tolist()
+    with pytest.raises(ValueError, match="different sweep"):
+        sweep(games=games[:2], listeners=listeners, out=tmp_path, **keys)
+
+
+class Leaning:
+    built = []  # noqa: RUF012  What an agent logs is no part of its code.
+
+    def __init__(self, env, temperature, seed, lean=0.0):
+        self.policy_table = np.tile([lean, 0.5, 0.5 - lean], (4, 1))
+        self.built.append(seed)
+
+    def learn(self, steps):
+        pass
+
+
+def closure(lean):
+    return lambda env, temperature, seed: Leaning(env, temperature, seed, lean)
+
+
+@pytest.mark.parametrize("make", [closure, lambda lean: partial(Leaning, lean=lean)])
+def test_agents_that_differ_only_in_what_they_were_made_with_are_told_apart(tmp_path, make):
+    small("scalar", agents=make(0.1), out=tmp_path)
+    with pytest.raises(ValueError, match="has changed since they ran"):
+        small("scalar", agents=make(0.2), out=tmp_path)
+    agents = [make(0.2), make(0.1)]
+    extended, fresh = (small("scalar", agents=agents, out=out) for out in (tmp_path, None))
+    assert extended.runs["regret"].tolist() == fresh.runs["regret"].tolist()
+
+
+@pytest.mark.parametrize("edit", [("0.1", "0.2"), ("pass", "return self")])
+def test_an_edit_to_what_a_factory_uses_is_noticed(tmp_path, monkeypatch, edit):
+    source = (
+        "LEAN = 0.1\n"
+        "class Base:\n    def learn(self, steps): pass\n"
+        "class Mine(Base):\n    def policy_table(self): return [[LEAN, 0.5, 0.5 - LEAN]] * 4\n"
+        "def make(env, temperature, seed): return Mine()\n"
+    )
+
+    def run(folder, text):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "edited.py").write_text(text)
+        monkeypatch.syspath_prepend(tmp_path / folder)
+        monkeypatch.delitem(sys.modules, "edited", raising=False)
+        small("scalar", agents="edited:make", out=tmp_path / "out")
+
+    run("first", source)
+    run("second", source + "UNUSED = 1\n")
+    with pytest.raises(ValueError, match="'edited:make' has changed"):
+        run("third", source.replace(*edit))
 
 
 def test_an_edited_reference_is_noticed(tmp_path):
