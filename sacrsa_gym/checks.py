@@ -3,7 +3,7 @@
 import difflib
 import inspect
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -77,6 +77,25 @@ def positions(name: str, wanted: Iterable[str], labels: Iterable[str], where: st
         raise ValueError(
             f"The {name} {label!r} is not in {where}.{_nearest(label, index)}"
         ) from None
+
+
+def by_label(table: Any, row_labels: Sequence[str], column_labels: Sequence[str]) -> Any:
+    """A data frame in the order of these labels, if it has them. A series counts as one row.
+
+    Anything else is returned as it is, to be read by position.
+    """
+    for axis, index in enumerate(getattr(table, "axes", ())):
+        is_last = axis == table.ndim - 1
+        wanted, other = (column_labels, row_labels) if is_last else (row_labels, column_labels)
+        labels = [] if type(index).__name__ == "RangeIndex" else [str(one) for one in index]
+        if sorted(labels) == sorted(wanted):
+            table = table.take(positions("label", wanted, labels, "the table"), axis=axis)
+        elif sorted(labels) == sorted(other):
+            raise ValueError(
+                f"The table needs a row for {row_labels[0]!r} and a column for "
+                f"{column_labels[0]!r}, and so on. Its labels run the other way: transpose it."
+            )
+    return table
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:

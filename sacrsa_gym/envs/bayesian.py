@@ -43,7 +43,15 @@ class BayesianSpeaker:
         self._log_likelihood = np.log(np.maximum(guesses, UNHEARD_OF)).reshape(len(guesses), -1)
 
     def action_probabilities(self, observations: ArrayLike, action_masks: Any = None) -> Floats:
-        """`[..., utterance]` for one observation or a batch."""
+        """The chance of saying each utterance.
+
+        Args:
+            observations: One observation, or a batch.
+            action_masks: Ignored, since every utterance is allowed. By default, None.
+
+        Returns:
+            `[..., utterance]`.
+        """
         width = self._rewards.shape[1]
         rows = checks.rows("observations", observations, width + 1 + self._log_likelihood.shape[1])
         meaning, _, counts = np.split(rows, [width, width + 1], axis=-1)
@@ -58,7 +66,17 @@ class BayesianSpeaker:
         episode_start: Any = None,
         deterministic: bool = False,
     ) -> tuple[Any, None]:
-        """An action for each observation, as Stable-Baselines3's `predict` gives it."""
+        """An action for each observation, as Stable-Baselines3's `predict` gives it.
+
+        Args:
+            observation: One observation, or a batch.
+            state: Ignored, since the observation holds the history. By default, None.
+            episode_start: Ignored too. By default, None.
+            deterministic: Whether to take the likeliest action. By default, False.
+
+        Returns:
+            The actions, and None.
+        """
         chances = self.action_probabilities(observation)
         if deterministic:
             return chances.argmax(axis=-1), None

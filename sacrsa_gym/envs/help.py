@@ -9,8 +9,8 @@ SHARED_ARGUMENTS = {
         "probability" pays that belief, and "success" pays 1 for a right guess. Costs come off.""",
     "reward_floor": """The least that a log belief counts for, and the pay for a masked action.
         By default -20, or lower if the game needs it: see `harmless_floor`.""",
-    "split": """"train" (the default), or "held_out" for listeners or scenes that training never
-        meets.""",
+    "split": """"train" (the default), or "held_out" for the listeners, scenes or meanings that
+        training never meets.""",
 }
 FORMS = """\
     render_mode: None (the default), "ansi" or "rgb_array".

@@ -18,7 +18,7 @@ from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.grammar import grammar_game
 from sacrsa_gym.listeners import ListenerLike
-from sacrsa_gym.policies import Policy, by_label
+from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Floats, Ints, normalise
 from sacrsa_gym.sampling import Sampler
 from sacrsa_gym.words import OFF_THE_TREE
@@ -33,23 +33,21 @@ class Sentence(Dynamics):
     The sentences are the game's utterances, split at spaces. The listener judges the whole
     sentence, so the soft optimum is RSA's speaker over sentences.
 
-    Observation: the meaning and the words so far. Action: a word, from
-    `env.metadata["words"]`; the mask allows those that continue some sentence. The last action,
-    "<end>", finishes a sentence that a longer one begins with.
-    Reward: 0 until the sentence is finished, and then what RSAReferential-v0 pays for it. A word
-    that continues no sentence ends the episode at `reward_floor`.
+    Observation: The meaning and the words so far.
+    Action: A word, from `env.metadata["words"]`. The mask allows those that continue some
+        sentence. The last action, "<end>", finishes a sentence that a longer one begins with.
+    Reward: 0 until the sentence is finished, and then what RSAReferential-v0 pays for it.
+    Episode: One sentence, for a meaning drawn from the prior. A word that continues no sentence
+        ends it at `reward_floor`.
 
     Args:
-        game: Any game. By default `grammar_game()`: 48 phrases for 27 objects.
-        listener: Any listener that stays the same. Default "literal".
-        reward: "log" (the default), "probability" or "success".
-        reward_floor: The least that log L counts for. By default -20, or lower if need be.
+        game: Any game. By default, `grammar_game()`: 48 phrases for 27 objects.
+        listener: Any listener that stays the same. By default, "literal".
         observation: "index" (the default) is prefix · meanings + meaning. "one_hot" is the meaning
             and then each word so far. "features" has, in place of the meaning, which words can
             truly be used of it, so that a network can describe objects that it never met.
-        held_out: The share of the meanings that training never asks for. Default 0.
-        held_out_seed: Chooses those meanings. Default 0.
-        split: "train" (the default), or "held_out" for those meanings and any held-out listeners.
+        held_out: The share of the meanings that only `split="held_out"` asks for. By default, 0.
+        held_out_seed: Chooses those meanings. By default, 0.
 
     >>> import gymnasium as gym
     >>> env = gym.make("RSASentence-v0", game=grammar_game(objects=["small red star"]))
@@ -212,7 +210,8 @@ def sentence_policy(env: AnyEnv, speaker: ArrayLike) -> WordTable:
         raise ValueError("sentence_policy needs RSASentence-v0.")
     tree, game = dynamics.tree, dynamics.game
     shape = game.truth.T.shape
-    weights = checks.numbers("speaker", by_label(speaker, game.meanings, game.utterances), low=0)
+    speaker = checks.by_label(speaker, game.meanings, game.utterances)
+    weights = checks.numbers("speaker", speaker, low=0)
     if weights.shape not in (shape, shape[1:]) or not weights.any(axis=-1).all():
         raise ValueError(
             f"speaker must have shape {shape}, [meaning, sentence], or {shape[1:]}, and some "

@@ -16,7 +16,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.observations import one_hot
 from sacrsa_gym.envs.wrappers import HARMLESS, refuse_changes
-from sacrsa_gym.policies import Policy, by_label, is_table, table_or_function
+from sacrsa_gym.policies import Policy, in_order, is_table, table_or_function
 
 AnyEnv: TypeAlias = gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, Any]
 
@@ -38,9 +38,8 @@ def dynamics_of(env: AnyEnv) -> Dynamics:
 
 def bare_policy(env: AnyEnv, dynamics: Dynamics, policy: Any, name: str) -> Policy:
     """A policy for `env` in any form, as a table or a function for the bare `dynamics`."""
-    actions = env.metadata.get("words", dynamics.game.utterances)
-    policy = by_label(policy, dynamics.game.meanings, actions)
-    policy = table_or_function(policy, isinstance(dynamics.action_space, Discrete), name)
+    is_discrete = isinstance(dynamics.action_space, Discrete)
+    policy = table_or_function(in_order(policy, env), is_discrete, name)
     states = dynamics.observation_space
     shown = getattr(env, "single_observation_space", None) or env.observation_space
     if is_table(policy) or not isinstance(states, Discrete) or isinstance(shown, Discrete):

@@ -51,7 +51,7 @@ class Noisy(Modified):
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         size = len(game.utterances)
         _check_channel(size)
-        noise = np.asarray(self.noise, dtype=np.float64)
+        noise = np.asarray(checks.by_label(self.noise, game.utterances, game.utterances), float)
         if noise.ndim == 0:
             channel = noisy_channel(size, float(noise))
         elif noise.ndim == 2:

@@ -24,6 +24,11 @@ class Custom(Listener):
     def __post_init__(self) -> None:
         if callable(self.source):
             checks.callable_with("listener", self.source, "game")
+        elif hasattr(self.source, "listener_table"):
+            raise ValueError(
+                "listener is an agent. Pass its listener: pair.listener() from a signalling "
+                "game, or else agent.listener_table()."
+            )
         elif self.source is None:
             raise ValueError("listener must be a name, a dict, a table or a function, not None.")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -174,7 +175,10 @@ class LexicalUncertainty(Listener):
     def _lexica(self, game: Game) -> Floats:
         if self.lexica is None:
             return narrowings(game.truth, self.samples, self.seed)
-        lexica = checks.numbers("lexica", self.lexica, 0, 1)  # type: ignore[arg-type]
+        given: Any = self.lexica
+        if isinstance(given, list | tuple):
+            given = [checks.by_label(one, game.utterances, game.meanings) for one in given]
+        lexica = checks.numbers("lexica", given, 0, 1)
         if lexica.shape[1:] != game.truth.shape:
             raise ValueError(
                 f"lexica must be a list of truth tables of shape {game.truth.shape}, "

@@ -3,8 +3,8 @@
 from sacrsa_gym.policies.forms import (
     Policy,
     agent_of,
-    by_label,
     checked_answer,
+    in_order,
     is_table,
     own_objective,
     probability_function,
@@ -14,8 +14,8 @@ from sacrsa_gym.policies.forms import (
 __all__ = [
     "Policy",
     "agent_of",
-    "by_label",
     "checked_answer",
+    "in_order",
     "is_table",
     "own_objective",
     "probability_function",

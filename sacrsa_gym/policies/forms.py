@@ -3,7 +3,7 @@
 An agent is any object with one of `METHODS`, or a model of Stable-Baselines3.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -43,11 +43,7 @@ def probability_function(policy: Any, env: Any, name: str = "policy") -> Callabl
     actions = getattr(env, "single_action_space", None) or env.action_space
     if not isinstance(actions, gym.spaces.Discrete):
         raise ValueError(f"{name} needs an environment with Discrete actions, not {actions}.")
-    if labels := env.metadata.get("labels"):
-        policy = by_label(
-            policy, labels["meanings"], env.metadata.get("words", labels["utterances"])
-        )
-    width, function = int(actions.n), table_or_function(policy, name=name)
+    width, function = int(actions.n), table_or_function(in_order(policy, env), name=name)
     if not callable(function):
         has_features = env.metadata.get("observes_features", False)
         return _lookup(function, states, width, has_features, name)
@@ -95,22 +91,12 @@ def is_table(policy: Policy) -> bool:
     return not callable(policy) or hasattr(policy, "__array__")
 
 
-def by_label(table: Any, meanings: Sequence[str], actions: Sequence[str]) -> Any:
-    """A data frame or a series whose labels are the game's, in the game's order.
-
-    Anything else is returned as it is, to be read by position.
-    """
-    for axis, index in enumerate(getattr(table, "axes", ())):
-        own, other = (actions, meanings) if axis == table.ndim - 1 else (meanings, actions)
-        labels = [] if type(index).__name__ == "RangeIndex" else [str(one) for one in index]
-        if sorted(labels) == sorted(own):
-            table = table.take(checks.positions("label", own, labels, "the table"), axis=axis)
-        elif sorted(labels) == sorted(other):
-            raise ValueError(
-                "A speaker's table has a row for each meaning and a column for each utterance. "
-                "The labels of this one run the other way: transpose it."
-            )
-    return table
+def in_order(policy: Any, env: Any) -> Any:
+    """A labelled table in the order of the environment's meanings and actions."""
+    if not (labels := env.metadata.get("labels")):
+        return policy
+    actions = env.metadata.get("words", labels["utterances"])
+    return checks.by_label(policy, labels["meanings"], actions)
 
 
 def own_objective(policy: Any, setting: str, default: Any) -> Any:

@@ -8,8 +8,6 @@ L(m|p)      ∝ S(p|m) · P(m)
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,59 +17,18 @@ from sacrsa_gym.probability import Floats, log, normalise
 from sacrsa_gym.rsa import steps
 from sacrsa_gym.words import WordTree
 
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class WordByWord:
-    """The incremental speaker's choices, and what a listener makes of the words so far."""
-
-    game: Game
-    tree: WordTree
-    log_choices: Floats
-    """`[..., meaning, node]`: log S(w|p,m), at the node p + w."""
-
-    def tables(self) -> tuple[Floats, Floats]:
-        """The speaker `[..., meaning, sentence]` and the listener `[..., sentence, meaning]`."""
-        log_speaker = self.tree.total_along(self.log_choices)[..., len(self.tree.prefixes) :]
-        return np.exp(log_speaker), self._listener(log_speaker)
-
-    def next_word(self, words: str) -> "DataFrame":
-        """S(w|p,m) after these words, with a row for each meaning and a column for each word."""
-        from pandas import DataFrame
-
-        prefix = self.tree.find(words)
-        if prefix >= len(self.tree.prefixes):
-            raise ValueError(f"{words!r} is a whole sentence, and no other goes on from it.")
-        offered = np.flatnonzero(self.tree.mask(prefix))
-        choices = np.exp(self._only_choices()[:, self.tree.follow(prefix, offered)])
-        return DataFrame(choices, list(self.game.meanings), [self.tree.words[i] for i in offered])
-
-    def listener_after(self, words: str) -> "Series[float]":
-        """L(m|p) after these words, labelled by meaning."""
-        from pandas import Series
-
-        node = self.tree.find(words)
-        log_speaker = self.tree.total_along(self._only_choices())[:, [node]]
-        return Series(self._listener(log_speaker)[0], list(self.game.meanings), name=words)
-
-    def _listener(self, log_speaker: Floats) -> Floats:
-        prior = self.game.described_prior
-        table = np.exp(steps.listener(log_speaker, prior))
-        return np.where(table.any(axis=-1, keepdims=True), table, prior)  # As `solve` fills them.
-
-    def _only_choices(self) -> Floats:
-        if self.log_choices.ndim > 2:
-            raise ValueError("A labelled table shows one solution. Solve at one rationality.")
-        return self.log_choices
-
 
 def word_by_word(
-    game: Game, rationality: Floats, word_costs: Mapping[str, float] | None, cost_weight: Floats
-) -> WordByWord:
-    """The incremental speaker. `rationality` and `cost_weight` have one shape, `[...]`."""
-    tree = WordTree(game.utterances)
+    game: Game,
+    tree: WordTree,
+    rationality: Floats,
+    word_costs: Mapping[str, float] | None,
+    cost_weight: Floats,
+) -> Floats:
+    """log S(w|p,m) as `[..., meaning, node]`, at the node p + w.
+
+    `rationality` and `cost_weight` have one shape, `[...]`.
+    """
     cells = rationality.size * tree.size * len(game.meanings)
     checks.cells("The speaker's choices", cells, "Use fewer rationalities.", limit=200_000_000)
     costs = cost_weight[..., None] * _cost_of_each_word(game, tree, word_costs)
@@ -89,7 +46,19 @@ def word_by_word(
         last_resort = normalise(true_words + ~true_words.any(axis=-1, keepdims=True))
         speaker = np.where(dead_end, log(last_resort), speaker)
         log_choices[..., children] = speaker.swapaxes(-3, -2)
-    return WordByWord(game, tree, log_choices)
+    return log_choices
+
+
+def sentence_tables(game: Game, tree: WordTree, log_choices: Floats) -> tuple[Floats, Floats]:
+    """The speaker `[..., meaning, sentence]` and the listener `[..., sentence, meaning]`."""
+    log_speaker = tree.total_along(log_choices)[..., len(tree.prefixes) :]
+    return np.exp(log_speaker), listener_of(log_speaker, game.described_prior)
+
+
+def listener_of(log_speaker: Floats, prior: Floats) -> Floats:
+    """L(m|p). Words that are never said are heard as the prior, as elsewhere in `solve`."""
+    table = np.exp(steps.listener(log_speaker, prior))
+    return np.where(table.any(axis=-1, keepdims=True), table, prior)
 
 
 def with_word_costs(game: Game, word_costs: Mapping[str, float]) -> Game:

@@ -37,7 +37,8 @@ class Latents(LatentArrays):
 
     Args:
         weights: The listener's prior weight for each latent value. They are normalised.
-        truth: `[latent, utterance, meaning]`, in [0, 1]. By default, the game's.
+        truth: `[latent, utterance, meaning]`, in [0, 1] and in the game's order. By default,
+            the game's.
         questions: `[latent, meaning]`, the answer that each meaning gives to the question under
             discussion, as any label. The speaker wants only the answer understood. By default,
             each meaning is its own answer.

@@ -13,12 +13,13 @@ from sacrsa_gym.probability import Bools, Floats, normalise
 from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
 from sacrsa_gym.rsa.accelerators.convergence import converge
 from sacrsa_gym.rsa.accelerators.precision import tables_at
-from sacrsa_gym.rsa.incremental import with_word_costs, word_by_word
+from sacrsa_gym.rsa.incremental import sentence_tables, with_word_costs, word_by_word
 from sacrsa_gym.rsa.incremental_solution import IncrementalSolution
 from sacrsa_gym.rsa.latent_solution import LatentSolution
 from sacrsa_gym.rsa.latents import LatentsLike, as_latents
 from sacrsa_gym.rsa.recursion import OBJECTIVES, PRIOR_IN, SEMANTICS
 from sacrsa_gym.rsa.solution import Solution
+from sacrsa_gym.words import WordTree
 
 MAX_DEPTH = 1_000_000
 MAX_CELLS = 200_000_000
@@ -126,9 +127,10 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
     )
     if checks.flag("incremental", incremental):
         _require_plain(batch, depth)
-        words = word_by_word(game, rationality, word_costs, cost_weight)
-        tables, prior = words.tables(), game.described_prior
-        return IncrementalSolution(game, rationality[()], 1, *tables, batch, prior, words)
+        tree = WordTree(game.utterances)
+        choices = word_by_word(game, tree, rationality, word_costs, cost_weight)
+        pair, prior = sentence_tables(game, tree, choices), game.described_prior
+        return IncrementalSolution(game, rationality[()], 1, *pair, batch, prior, tree, choices)
     if latents is not None and batch.is_rate_distortion:
         raise ValueError('latents are defined only for objective="entropy". Leave out one of them.')
 
@@ -189,6 +191,7 @@ def _parameters(rationality: ArrayLike, cost_weight: ArrayLike, cells: int) -> l
 
 def _channel(game: Game, channel: ArrayLike) -> Floats:
     """The channel as given: dividing its rows by their float64 sums could break a symmetry."""
+    channel = checks.by_label(channel, game.utterances, game.utterances)
     rows, shape = checks.numbers("channel", channel, low=0), (len(game.utterances),) * 2
     if rows.shape != shape:
         raise ValueError(

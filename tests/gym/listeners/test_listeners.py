@@ -3,9 +3,11 @@
 import copy
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 from sacrsa_gym import Game, as_listener, normalise, optimum, register_listener, solve
@@ -214,3 +216,20 @@ def test_copies_that_each_teach_a_listener_have_no_one_optimum():
 def test_bad_listeners_are_named(listener, message):
     with pytest.raises(ValueError, match=message):
         gym.make(ID, listener=listener)
+
+
+def test_labelled_channels_and_lexica_are_read_by_their_labels(game):
+    rng, words = np.random.default_rng(0), game.utterances
+    noise = pd.DataFrame(rng.dirichlet(np.ones(5), size=5), words, words)
+    lexicon = pd.DataFrame(game.truth, words, game.meanings)
+    for table, listen in [
+        (noise, lambda one: solve(game, channel=one).listener),
+        (noise, lambda one: as_listener({"kind": "noisy", "noise": one})(game)),
+        (lexicon, lambda one: as_listener({"kind": "lexical_uncertainty", "lexica": [one]})(game)),
+    ]:
+        np.testing.assert_allclose(listen(table.iloc[::-1, ::-1]), listen(table.to_numpy()))
+
+
+def test_an_agent_is_no_listener_but_has_one():
+    with pytest.raises(ValueError, match=r"agent\.listener_table\(\)"):
+        as_listener(SimpleNamespace(listener_table=lambda: np.eye(2)))
