@@ -1,6 +1,6 @@
 """A game as JSON or a dict: the arguments of `Game`, or `{utterance: {meaning: value}}`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,8 +33,7 @@ def read_document(document: object) -> dict[str, Any]:
     if not isinstance(document, Mapping) or not document:
         raise ValueError('A game must be {"truth": [[...]], ...} or {utterance: {meaning: value}}.')
     if "truth" not in document and not document.keys() <= set(_ARGUMENTS):
-        for key in filter(names_weights, map(str, document)):  # Before its numbers are refused.
-            raise ValueError(f"{key!r} {_NEST_THE_LEXICON}")
+        _refuse_named_weights(map(str, document))  # Before their numbers are refused.
     if _is_lexicon(document) and not _is_lexicon(document.get("truth")):
         return _without_weights(_read_lexicon(document))
     game = dict(document)
@@ -114,13 +113,16 @@ def _without_weights(game: dict[str, Any]) -> dict[str, Any]:
     """Refuse a bare lexicon in which a prior or costs would pass for an utterance or a meaning."""
     for side, truth in (("utterances", game["truth"]), ("meanings", game["truth"].T)):
         labels = list(map(str, game[side]))
+        _refuse_named_weights(labels)
         suspect = suspected_weights(labels, truth, may_be_prior=side == "utterances")
-        for label in [
-            *filter(names_weights, labels),
-            *([] if suspect is None else [labels[suspect]]),
-        ]:
-            raise ValueError(f"{label!r} {_NEST_THE_LEXICON}")
+        if suspect is not None:
+            raise ValueError(f"{labels[suspect]!r} {_NEST_THE_LEXICON}")
     return game
+
+
+def _refuse_named_weights(labels: Iterable[str]) -> None:
+    if label := next(filter(names_weights, labels), None):
+        raise ValueError(f"{label!r} {_NEST_THE_LEXICON}")
 
 
 def _by_label(name: str, entries: Any, labels: list[Any], missing: float | None) -> list[Any]:

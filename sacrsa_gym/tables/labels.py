@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 _FORMULA = re.compile(r"[=+@]|-(?!\d+(\.\d+)?\Z)")
-_ERROR_VALUE = re.compile(r"#(N/A|[A-ZÀ-Ý¡¿][A-ZÀ-Ý/0_]{2,}[!?])")
+_ERROR_VALUE = re.compile(r"#(N/A|[A-ZÀ-Ý¡¿][A-ZÀ-Ý/0_]{2,}[!?])|Err:5\d\d")
 _QUALIFIER = re.compile(r" ?:\Z| \([^()]*\)\Z")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

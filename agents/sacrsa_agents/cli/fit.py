@@ -99,6 +99,7 @@ def fit(
 ) -> None:
     """Fit RSA, or a model of your own, to people's choices."""
     from sacrsa_agents import fitting
+    from sacrsa_gym import checks, solve
 
     if plot and plot.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise ValueError(f"--plot must end in .png, .pdf or .svg, not {plot.name!r}.")
@@ -107,6 +108,7 @@ def fit(
         raise ValueError(
             f"--variant takes a table, such as '{{incremental=true}}'; not {variant!r}."
         )
+    checks.known_settings("--variant", solve, further)
     own = {"rationality": rationality, "depth": depth, "cost_weight": cost_weight, "lapse": lapse}
     columns = _assignments("--column", column, "ROLE=NAME, such as utterance=query")
     ranges = _assignments("--free", free, "NAME=LOW:HIGH, such as size=0.5:1")

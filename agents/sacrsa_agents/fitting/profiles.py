@@ -10,6 +10,7 @@ from sacrsa_agents.fitting.surface import Surface
 from sacrsa_gym.probability import Bools, Floats, Ints
 
 TIED = 1e-3  # Nats.
+STEEP = 100.0  # Nats. Where the curvature at a peak foretells such a drop, no tie is looked for.
 FAR_APART = 0.05  # Of a parameter's usual range, on the search's scale.
 
 
@@ -46,7 +47,14 @@ def unidentified(surface: Surface, peaks: Peaks) -> Bools:
 def _ties_beside(surface: Surface, best: Peaks, distances: Floats) -> Peaks:
     """Points as high as the `best`, at these distances from it on either side along each axis."""
     axes = surface.space.axes
-    row, axis, side = np.indices((len(best.rows), len(axes), 2)).reshape(3, -1)
+    information = surface.slopes(best.points, best.rows)[2]
+    sizes, directions = np.linalg.eigh(information)
+    sizes = (sizes - 1e-9 * sizes[:, -1:]).clip(min=1)  # A ridge's 0 is blurred by rounding.
+    variances = np.vecdot(directions**2, 1 / sizes[:, None])
+    may_tie = distances**2 / (2 * variances) < STEEP
+    row, axis, side = np.nonzero(np.dstack([may_tie, may_tie]))
+    if not len(row):
+        return best
     places = best.points[row, axes[axis]] + distances[axis] * (2 * side - 1)
     goal = best.heights[row] - TIED
     beside = profile(surface, best.where(row), axes[axis], places.clip(0, 1), goal)

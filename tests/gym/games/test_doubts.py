@@ -185,6 +185,7 @@ def recalculated(data):
         (lambda sheet: sheet.write("B3", "=LEN(A2)/4"), "cell B3: .*never been calculated"),
         (lambda sheet: sheet.write_array_formula("B3:C3", "{=B2:C2}"), "cell B3: .*calculated"),
         (lambda sheet: sheet.write("A3", "#REF!"), "row 3, column 1 .*spreadsheet's error"),
+        (lambda sheet: sheet.write("A2", "Err:502"), "row 2, column 1 .*spreadsheet's error"),
         (lambda sheet: sheet.write("C1", "#NAME?"), "row 1, column 3 .*spreadsheet's error"),
         (lambda sheet: sheet.write("XFD5000", 1), "cell XFD5000 lies far"),
         (lambda sheet: sheet.write("B1048576", " "), "cell B1048576 lies far"),
