@@ -153,9 +153,15 @@ def _difference(
 
 
 def _nearest_difference(row: Columns, others: list[Columns]) -> str:
+    """How a stored setting differs from the most similar one of `others`."""
     old = _identity(row)
-    new = min(map(_identity, others), key=lambda one: len(one ^ old))
-    for key in [*row, *dict(new)]:
-        if key in dict(old ^ new):
-            return f"it has {key} {dict(old).get(key)!r} where this one has {dict(new).get(key)!r}"
-    return f"it has {row['speaker']} on {row['problem']}, which this one lacks"
+    # The floor follows the temperature, so it counts only if nothing else differs.
+    new = min(
+        map(_identity, others), key=lambda one: len(dict(one ^ old).keys() - {"reward_floor"})
+    )
+    keys = [key for key in [*row, *dict(new)] if key in dict(old ^ new)]
+    if not keys:
+        return f"it has {row['speaker']} on {row['problem']}, which this one lacks"
+    had, has = dict(old).get(keys[0]), dict(new).get(keys[0])
+    fix = " (the environment's table can set it)" if keys[0] == "reward_floor" else ""
+    return f"it has {keys[0]} {had!r} where this one has {has!r}{fix}"

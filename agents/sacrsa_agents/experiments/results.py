@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -176,9 +176,13 @@ def read_results(store: Store) -> Results:
         settings = pd.DataFrame(manifest["settings"]).rename_axis("setting")
         if any(record.setting not in settings.index for record in records):
             raise ValueError("a record belongs to no setting")
-        runs, asked = _runs(records, manifest["seeds"]), len(settings) * len(manifest["seeds"])
-        unfinished = f"The sweep is unfinished: {len(runs):,} of {asked:,} runs are stored."
-        notes = [unfinished, *manifest["notes"]] if len(runs) < asked else manifest["notes"]
+        runs, packages = _runs(records, manifest["seeds"]), store.packages()
+        asked, notes = len(settings) * len(manifest["seeds"]), list(manifest["notes"])
+        if len(runs) < asked:
+            notes.insert(0, f"The sweep is unfinished: {len(runs):,} of {asked:,} runs are stored.")
+        for name, versions in packages.items():
+            if "," in versions:
+                notes.append(f"The runs were made with different versions of {name}: {versions}.")
         return Results(
             settings,
             runs,
@@ -187,7 +191,7 @@ def read_results(store: Store) -> Results:
             {one.setting: one.tables for one in records if one.tables},
             tuple(manifest["seeds"]),
             float(manifest["target"]),
-            store.packages(),
+            packages,
             tuple(notes),
             records,
         )
@@ -242,11 +246,13 @@ def _runs(records: list[Record], seeds: list[int]) -> pd.DataFrame:
 
 
 def _curves(records: list[Record]) -> pd.DataFrame:
-    """Each setting's curves, pooled over its records."""
-    parts = defaultdict(list)
+    """Each setting's curves, pooled over its records. A metric that some lack is left out."""
+    found = defaultdict(list)
     for record in records:
         for metric, curve in sorted(record.curves.items()):
-            parts[record.setting, metric].append((len(record.seeds), curve))
+            found[record.setting, metric].append((len(record.seeds), curve))
+    finished = Counter(record.setting for record in records if not record.error)
+    parts = {key: alike for key, alike in found.items() if len(alike) == finished[key[0]]}
     curves = [np.array(pooled(alike)) for alike in parts.values()]
     lengths = [curve.shape[1] for curve in curves]
     steps, mean, error = np.concatenate([np.empty((3, 0)), *curves], axis=1)

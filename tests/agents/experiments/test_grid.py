@@ -139,9 +139,7 @@ def test_by_default_only_agents_that_take_a_reference_meet_one():
 def test_in_the_demo_the_assumed_speaker_falls_short(request):
     hidden, _ = read_keys(request.config.rootpath / "scripts/demo.toml")["problems"]
     agents = hidden["agents"][:3]
-    told, assumed, learner = (
-        sweep(problems=hidden | {"agents": agents}, workers=0).summary().regret
-    )
+    told, assumed, learner = sweep(problems=hidden | {"agents": agents}, workers=0).summary().regret
     assert told <= learner < 0.01 < 0.1 < assumed
 
 

@@ -16,7 +16,7 @@ import pytest
 from filelock import SoftFileLock
 
 from sacrsa_agents import compare, load_results, sweep
-from sacrsa_agents.experiments import running, store
+from sacrsa_agents.experiments import running, store, training
 from sacrsa_agents.experiments.store import claim
 from sacrsa_gym import Game, normalise, optimum, solve
 
@@ -289,6 +289,20 @@ def test_a_folder_of_the_first_version_extends(tmp_path, done):
     assert [seed for speaker, _, seed in done if speaker != "Discrete SAC"] == [2, 2]
     kept = extended.runs.query("setting > 0 and seed < 2")
     assert kept["seconds"].dropna().tolist() == load_results(STORED).runs["seconds"][2:].tolist()
+    # Only the new seed has a curve of success, which is no mean over the seeds.
+    metrics = set(extended.curves.query("setting == 2")["metric"])
+    assert "regret" in metrics
+    assert "success" not in metrics
+
+
+def test_a_change_of_floor_or_of_versions_is_named(tmp_path, monkeypatch):
+    keys = {"agents": "rsa", "temperatures": [1, 2], "out": tmp_path, "workers": 0}
+    floored = {"kind": "referential", "reward_floor": -20}
+    sweep(environments=floored, seeds=1, **keys)
+    with pytest.raises(ValueError, match=r"reward_floor -20 where .* table can set it"):
+        sweep(seeds=2, **keys)
+    monkeypatch.setattr(training, "_versions", lambda: {"numpy": "99"})
+    assert "different versions of numpy" in sweep(environments=floored, seeds=2, **keys).notes[-1]
 
 
 @pytest.mark.parametrize(
