@@ -178,8 +178,8 @@ def jobs_of(
         objective = one.problem.objective["gamma"], id(one.problem.objective["reference"])
         alike[one.problem.environment, one.speaker, one.steps, objective].append(number)
     for numbers in alike.values():
-        traits, runs = settings[numbers[0]].traits, chain.from_iterable(map(runs_of, numbers))
-        room = max(1, min(traits.runs, BATCH_COPIES // (traits.copies or 1)))
+        first, runs = settings[numbers[0]], chain.from_iterable(map(runs_of, numbers))
+        room = max(1, min(first.traits.runs, BATCH_COPIES // (first.copies or 1)))
         while batch := list(islice(runs, room)):
             yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
 

@@ -23,7 +23,8 @@ from sacrsa_agents.registry import SPEAKERS, imported
 from sacrsa_gym import checks
 from sacrsa_gym.policies import probability_function
 
-CALLBACK_COPIES = 16
+FEW_COPIES = 16
+FEWEST_STEPS_A_COPY = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,13 @@ class Setting:
             return 0
         given = self.speaker.steps or self.problem.columns.get("steps")
         return given or self.traits.steps or self.problem.usual_steps
+
+    @property
+    def copies(self) -> int | None:
+        """Of the environment, for one run. Too many would spend a small budget on the warm-up."""
+        if self.speaker.num_envs or self.traits.copies is None:
+            return self.speaker.num_envs
+        return min(self.traits.copies, max(FEW_COPIES, self.steps // FEWEST_STEPS_A_COPY))
 
     def build(self, env: Any, temperature: Any, seed: Any) -> Any:
         """An untrained agent, for problems of this temperature: a number, or one for each run."""
@@ -116,7 +124,7 @@ def try_agents(settings: list[Setting]) -> None:
         if untried and not speaker.is_exact:
             tried |= untried
             with blaming(speaker.columns):
-                env = setting.problem.environment.make(setting.traits.copies)
+                env = setting.problem.environment.make(setting.copies)
                 setting.build(env, problem["temperature"], 0)
 
 
@@ -158,7 +166,6 @@ def _traits(speaker: Speaker, environment: Environment, env: Any) -> Traits | No
     return replace(
         traits,
         title=speaker.label or f"{traits.title} {own_settings}".rstrip(),
-        copies=speaker.num_envs or traits.copies,
         runs=traits.runs if batches else 1,
     )
 
@@ -167,8 +174,8 @@ def _guessed_traits(speaker: Speaker, environment: Environment) -> Traits:
     """A user's agent gets a single environment, unless it has our agents' interface."""
     arguments = {"temperature": 1.0, "seed": 0} | speaker.settings
     with suppress(Exception):  # Most refuse a vector environment, each in its own way.
-        if calls_back(build_agent(speaker.maker, environment.make(CALLBACK_COPIES), **arguments)):
-            return Traits(speaker.name, CALLBACK_COPIES)
+        if calls_back(build_agent(speaker.maker, environment.make(FEW_COPIES), **arguments)):
+            return Traits(speaker.name, FEW_COPIES)
     return Traits(speaker.name)
 
 

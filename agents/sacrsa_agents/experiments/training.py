@@ -83,7 +83,7 @@ def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
     temperature: Any = np.array([run.setting.problem.objective["temperature"] for run in job.runs])
     if len(job.runs) == 1:  # Every kind of agent takes plain numbers.
         seed, temperature = seed.item(), temperature.item()
-    copies, make = setting.traits.copies, setting.problem.environment.make
+    copies, make = setting.copies, setting.problem.environment.make
     env = make(None if copies is None else copies * len(job.runs))
     if copies is None and not is_pair(env.metadata):
         env.reset(seed=seed)  # A user's agent may never seed its environment.

@@ -113,6 +113,12 @@ def test_runs_share_a_job_only_when_the_agent_can_train_them_apart(keys, sizes):
     assert [sum(len(run.seeds) for run in job.runs) for job in jobs] == sizes
 
 
+def test_a_small_budget_is_not_spread_over_many_copies():
+    agents = ["ppo", {"kind": "ppo", "num_envs": 100}]
+    settings, _ = plan(agents=agents, steps=[100, 2048, 50_000])
+    assert [one.copies for one in settings] == [16, 100, 32, 100, settings[0].traits.copies, 100]
+
+
 def test_problems_need_not_be_a_cross_product():
     problems = [
         {"name": "small", "game": Game.random(3, 2), "steps": 50, "gamma": 0.5},
