@@ -258,3 +258,13 @@ def test_load_takes_settings_in_place_of_the_stored_ones(tmp_path):
     frozen = SACRSA.load(tmp_path / "pair", game, learning_rate=1e-12, temperature=0.1).learn(2000)
     assert frozen.temperature == 0.1
     np.testing.assert_allclose(frozen.policy_table(), pair.policy_table(), atol=1e-6)
+
+
+def test_dropout_in_your_own_network_follows_the_seed_alone():
+    def listener(game):
+        return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(), torch.nn.Linear(6, 4))
+
+    game, before = SignallingGame((2, 2), 3), torch.get_rng_state()
+    first, second = (SACRSA(game, listener_network=listener).learn(2000) for _ in range(2))
+    assert (first.listener_table() == second.listener_table()).all()
+    assert torch.equal(before, torch.get_rng_state())

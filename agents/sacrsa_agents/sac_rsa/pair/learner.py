@@ -48,6 +48,7 @@ class PairLearner:
         device: torch.device,
     ) -> None:
         self.game, self.settings, self._device = game, settings, device
+        self._seeds = tuple(seeds)
         self.steps_an_update = settings.batch_size * settings.samples
         width = game.messages.length * len(game.messages.numbers) + sum(game.attributes)
         fix = "Use a smaller batch_size, or fewer runs at once."
@@ -62,7 +63,9 @@ class PairLearner:
         """The update that follows `steps` steps. Returns its metrics, each [run]."""
         self._reset_a_listener(steps)
         speaker, listener = self._partners(steps)
-        log_policy, log_belief, cost = self._play(speaker.network, listener.network)
+        with torch.random.fork_rng(devices=[]):  # For dropout, in a network of the user's own.
+            torch.default_generator.manual_seed(hash((self._seeds, steps)))
+            log_policy, log_belief, cost = self._play(speaker.network, listener.network)
         loss = sampled_loss(log_policy, log_belief - cost, self._temperature)
         sparsity = self.settings.sparsity
         penalty = sparsity * (speaker.penalty() + listener.penalty()) if sparsity else 0
