@@ -1,6 +1,7 @@
 """The agents `DiscreteSAC` and `SAC`. Only their networks import torch."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
@@ -129,7 +130,7 @@ def _for_tables(settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, less those of networks, which may be there only if they ask for nothing."""
     of_networks = {one.name for one in fields(Settings)} - {*inspect.signature(Tables).parameters}
     for name in sorted(of_networks & settings.keys()):
-        if settings[name] not in (None, False):
+        if settings[name] is not None and (settings[name] or name not in ("textbook", "compile")):
             raise ValueError(
                 f"Index observations get closed-form tables, which take no {name}. Leave it out, "
                 "or give net_arch to use networks."
@@ -147,7 +148,8 @@ def _add_to_help(agent: type, *more: type) -> None:
     defaults = "\n".join(f"    {one.name} = {one.default!r}" for one in fields(Settings))
     texts = [inspect.getdoc(one) or "" for one in (agent, SoftAgent, *more, Settings)]
     texts[-1] = texts[-1].partition("\n\n>>>")[0]
-    agent.__doc__ = "\n\n".join([*texts, f"The defaults of networks:\n{defaults}"])
+    whole = "\n\n".join([*texts, f"The defaults of networks:\n{defaults}"])
+    agent.__doc__ = re.sub(r"\n +task: .*", "", whole)  # The agent gives that one itself.
 
 
 _add_to_help(DiscreteSAC, Tables)

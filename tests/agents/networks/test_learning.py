@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
 from sacrsa_agents import SAC, DiscreteSAC
-from sacrsa_gym import regret, success
+from sacrsa_gym import grammar_game, regret, success
 
 REWARDS = np.array([[0.0, 1.0, 0.5], [2.0, 1.0, 5.0]])
 STATES = np.eye(2, dtype=np.float32)
@@ -76,6 +76,14 @@ def test_large_dense_observations():
     )
     policy = DiscreteSAC(envs, **SMALL).learn(4_000).action_probabilities(embeddings)
     assert regret(envs.unwrapped, policy) < 0.02
+
+
+def test_small_rewards_are_learned_and_generalise_from_features():
+    game = grammar_game({name: [f"{name}{value}" for value in range(4)] for name in "abc"})
+    settings = {"game": game, "observation": "features", "reward": "probability", "held_out": 0.25}
+    settings["reward_floor"] = -1
+    agent = DiscreteSAC(gym.make_vec("RSASentence-v0", 256, **settings), 0.05).learn(20_000)
+    assert regret(gym.make("RSASentence-v0", split="held_out", **settings), agent) < 0.15
 
 
 def test_a_learning_listener_is_followed_and_not_taught_to_babble():

@@ -140,3 +140,24 @@ def test_overflow_is_an_error_and_not_a_nan_policy():
 def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         SAC(gym.make("Pendulum-v1"), **settings)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"exploration_steps": 0}, {"compile": True}, {"batch_size": 8}]
+)
+def test_tables_refuse_the_settings_of_networks(setting):
+    env = gym.make("RSAReferential-v0")
+    assert DiscreteSAC(env, textbook=False, compile=False, net_arch=None).spaces.indexed
+    with pytest.raises(ValueError, match="give net_arch"):
+        DiscreteSAC(env, **setting)
+
+
+@pytest.mark.parametrize(("kind", "task"), CASES)
+def test_the_unit_of_reward_does_not_matter(kind, task):
+    def history(unit):
+        env = gym.wrappers.TransformReward(gym.make(task), lambda reward: unit * reward)
+        return kind(env, **SMALL).learn(50).history
+
+    small, large = history(1e-6), history(1e6)
+    np.testing.assert_allclose(small["entropy"], large["entropy"], rtol=1e-3)
+    np.testing.assert_allclose(small["actor_loss"], np.divide(large["actor_loss"], 1e12), rtol=1e-3)
