@@ -27,7 +27,13 @@ class ExactSpeaker:
         if cls.name not in env.metadata.get("exact_speakers", ()):
             return None
         runs = min(MOST_RUNS, MOST_CELLS // (table_cells(env) or MOST_CELLS))
-        return Traits(cls.title, 1, max(runs, 1), 0, 0, cls.is_telling(env), cls.note(env))
+        return Traits(
+            cls.title,
+            copies=1,
+            runs=max(runs, 1),
+            by_default=cls.is_telling(env),
+            note=cls.note(env),
+        )
 
     @staticmethod
     def is_telling(env: Any) -> bool:

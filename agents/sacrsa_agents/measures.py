@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sacrsa_agents.exact import RSA, ExactSpeaker
-from sacrsa_agents.plugin import Frequencies, is_sampled, policy_of
+from sacrsa_agents.plugin import Frequencies, is_sampled, own_temperature, policy_of
 from sacrsa_gym import regret, success
 from sacrsa_gym.policies import probability_function
 from sacrsa_gym.probability import Floats, entropy, normalise
@@ -63,10 +63,19 @@ class SpeakerJudge:
         env: Where the agent trains, since a listener who adapts lives there.
         make: Makes the environment again, with other options.
         objective: The temperature (a number, or one for each run), gamma and reference.
+        settings: The agent's own, which may give it another objective.
     """
 
-    def __init__(self, env: Any, make: Callable[..., Any], objective: dict[str, Any]) -> None:
-        self._env, self._objective, self._dynamics = env, objective, env.unwrapped.dynamics
+    def __init__(
+        self,
+        env: Any,
+        make: Callable[..., Any],
+        objective: dict[str, Any],
+        settings: dict[str, Any],
+    ) -> None:
+        self._env, self._dynamics = env, env.unwrapped.dynamics
+        own = {key: settings[key] for key in ("gamma", "reference") if key in settings}
+        self._objective, self._given_temperature = objective | own, settings.get("temperature")
         # Each split's environment, by the prefix of its measures' names.
         self._splits = {"": env}
         if env.metadata["has_held_out"]:
@@ -124,9 +133,9 @@ class SpeakerJudge:
             self._reflect(self._table(policy_of(agent, self._env)))
 
     def _temperature_of(self, agent: Any) -> Any:
-        """The agent's own, which it may have tuned. But at 0, all are scored on reward alone."""
-        asked, own = self._objective["temperature"], getattr(agent, "temperature", None)
-        return own * (asked > 0) if isinstance(own, Real | np.ndarray) else asked
+        """The agent's own. But on a problem of temperature 0, all are scored on reward alone."""
+        asked, given = self._objective["temperature"], self._given_temperature
+        return own_temperature(agent, given if isinstance(given, Real) else asked) * (asked > 0)
 
     def _reflect(self, speaker: Floats) -> None:
         """Make the mirror RSA's next listener: Bayes' rule, over what each word is true of."""

@@ -7,6 +7,7 @@ call stopped, and a policy: any that `regret` reads, or else SB3's `predict`.
 
 import inspect
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import gymnasium as gym
@@ -72,6 +73,14 @@ def calls_back(agent: Any) -> bool:
     """Whether the agent counts its steps and reports each round to `learn`'s `callback`."""
     has_callback = "callback" in inspect.signature(agent.learn).parameters
     return has_callback and hasattr(agent, "num_timesteps") and not stable_baselines.is_model(agent)
+
+
+def own_temperature(agent: Any, otherwise: Any) -> Any:
+    """The temperature that the agent says it has, which it may have tuned."""
+    if stable_baselines.is_model(agent) and getattr(agent, "log_ent_coef", None) is not None:
+        return stable_baselines.own_objective(agent, "temperature")
+    own = getattr(agent, "temperature", None)
+    return own if isinstance(own, Real | np.ndarray) else otherwise
 
 
 def is_sampled(agent: Any) -> bool:

@@ -157,7 +157,11 @@ def _show(results: "Results") -> None:
     else:
         for problem, rows in table.groupby("Problem", sort=False):
             own = rows.drop(columns="Problem").loc[:, lambda frame: (frame != "").any()]
+            remarks = own.pop("Remark") if "Remark" in own else []  # They would widen the table.
             show_table(str(problem), list(own.columns), own.to_numpy().tolist())
+            for speaker, remark in zip(own["Speaker"], remarks, strict=False):
+                if remark:
+                    say(f"{speaker}: {remark}.")
     if len(table) < len(results.settings):
         say(f"These are the first {len(table)} of {len(results.settings):,}; summary.csv has all.")
     if len(results.seeds) > 1:

@@ -85,12 +85,14 @@ def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
         seed, temperature = seed.item(), temperature.item()
     copies, make = setting.copies, setting.problem.environment.make
     env = make(None if copies is None else copies * len(job.runs))
-    if copies is None and not is_pair(env.metadata):
-        env.reset(seed=seed)  # A user's agent may never seed its environment.
+    if is_pair(env.metadata):
+        judge: Any = PairJudge(env)
+    else:
+        objective = setting.problem.objective | {"temperature": temperature}
+        judge = SpeakerJudge(env, make, objective, setting.speaker.settings)
+        if copies is None:
+            env.reset(seed=seed)  # A user's agent may never seed its environment.
 
-    own = {k: v for k, v in setting.speaker.settings.items() if k in ("gamma", "reference")}
-    objective = setting.problem.objective | own | {"temperature": temperature}
-    judge: Any = PairJudge(env) if is_pair(env.metadata) else SpeakerJudge(env, make, objective)
     curves: Curves = {}
     if setting.speaker.is_exact:
         agent = setting.speaker.maker
@@ -160,7 +162,8 @@ class _Training:
             goal = int(self._due[0]) if self._due else self._budget
             if self._is_mirror:
                 goal = min(goal, self._steps + MIRROR_ROUND)
-            learn_more(self._agent, goal - self._steps)
+            # An agent that trains in whole rollouts may have fallen behind.
+            learn_more(self._agent, goal - getattr(self._agent, "num_timesteps", self._steps))
             self._steps = goal
             self._after_round()
 

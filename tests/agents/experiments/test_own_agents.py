@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -118,6 +120,49 @@ def test_an_agent_that_cannot_take_a_problem_stops_the_sweep_unless_told_not_to(
         sweep(problems=problems, **keys)
     errors = sweep(problems=problems, check_first=False, **keys).runs["error"]
     assert ["reference" in error for error in errors] == [False, True]
+
+
+def test_a_temperature_in_the_agents_table_counts_though_the_agent_does_not_show_it():
+    def make(env, temperature, seed):
+        return SimpleNamespace(learn=id, policy_table=optimum(env, temperature).policy)
+
+    agent = {"kind": make, "temperature": 0.25}
+    run = compare(agents=agent, seeds=1, evaluations=1, workers=0).runs.iloc[0]
+    assert run[["final_temperature", "regret"]].tolist() == pytest.approx([0.25, 0])
+
+
+def test_a_stable_baselines_model_is_scored_at_the_temperature_that_it_tunes():
+    from stable_baselines3 import SAC
+
+    def make(env, temperature, seed):
+        return SAC("MlpPolicy", env, ent_coef="auto_0.3", buffer_size=100, seed=seed)
+
+    keys = {"seeds": 1, "steps": 10, "evaluations": 1, "workers": 0}
+    runs = compare(environment={"kind": "continuous", "dimensions": 1}, agents=make, **keys).runs
+    assert runs["final_temperature"][0] == pytest.approx(0.3)
+
+
+class Rollouts(Telling):
+    """Trains in whole rollouts of 100 steps, as PPO does."""
+
+    def __init__(self, env, temperature, seed, rounding):
+        super().__init__(env, temperature, 1.0, seed)
+        self.rounding = rounding
+
+    def learn(self, steps):
+        super().learn(100 * int(self.rounding(steps / 100)))
+
+
+class Counting(Rollouts):
+    num_timesteps = property(lambda self: int(self.visits.sum()))
+
+
+@pytest.mark.parametrize(("kind", "rounding"), [(Counting, np.floor), (Counting, np.ceil)])
+def test_an_agent_that_trains_in_whole_rollouts_gets_its_budget_and_no_more(kind, rounding):
+    results = compare(agents={"kind": kind, "rounding": rounding}, seeds=1, steps=500, workers=0)
+    curve = results.seed_curves()
+    assert curve["tried"].iloc[-1] == results.runs["steps"][0] == 500
+    assert (curve["tried"].fillna(0) <= curve["steps"]).all()
 
 
 def test_a_plain_stable_baselines_model_trains_on_between_scores():
