@@ -24,6 +24,8 @@ class SingleEnv(Host, gym.Env[Any, Any]):
         super().__init__(dynamics, render_mode, settings)
         self.observation_space = self.dynamics.observation_space
         self.action_space = self.dynamics.action_space
+        self.steps_taken = 0
+        """Steps so far, over all episodes: what an agent has used of its budget."""
         self._running = False
 
     def reset(
@@ -47,6 +49,7 @@ class SingleEnv(Host, gym.Env[Any, Any]):
             action = self._checked_actions(action, ())
             action = int(action) if self._n_actions else action
         self.interactions += 1
+        self.steps_taken += 1
         dynamics, state = self.dynamics, self._state
         self._last_move = state, action
         state, reward, ended, understood = dynamics.step(state, action, self._luck.next())

@@ -123,3 +123,11 @@ def test_bad_settings_are_named(settings, message):
 def test_bad_policies_are_named(policy, message):
     with pytest.raises(ValueError, match=message):
         regret(gym.make(ID), policy)
+
+
+def test_steps_are_counted_over_episodes_and_resets_are_not():
+    env = gym.make("RSAReferential-v0")
+    for seed in range(3):
+        env.reset(seed=seed)
+        env.step(0)
+    assert env.unwrapped.steps_taken == 3
