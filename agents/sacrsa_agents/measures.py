@@ -31,8 +31,16 @@ MEASURES = {
     "bosdis": "Bag-of-symbols disentanglement",
     "final_temperature": "Scored at temperature",
 }
-SHARES = ("success", "held_out_success", "accuracy", "held_out_accuracy")
 LEAST_ODDS = 1.5  # A pair babbles while its odds of success are under this many times chance.
+
+
+def range_of(metric: str) -> tuple[float, float]:
+    """The values that a metric can take, at which its intervals are cut off."""
+    if metric not in MEASURES:
+        return -np.inf, np.inf
+    if metric == "topsim":
+        return -1, 1
+    return 0, (1 if metric.endswith(("success", "accuracy")) else np.inf)
 
 
 def notes_on(metadata: Mapping[str, Any]) -> list[str]:

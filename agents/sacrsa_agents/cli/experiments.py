@@ -152,16 +152,16 @@ def _conclude(results: "Results", folder: Path) -> None:
 
 def _show(results: "Results") -> None:
     table = results.table(MAX_ROWS)
+    remarks = table[table["Remark"] != ""] if "Remark" in table else table[:0]
+    table = table.drop(columns="Remark", errors="ignore")  # They go below, where there is room.
     if table["Problem"].nunique() > MAX_TITLED_PROBLEMS:
         show_table("", list(table.columns), table.to_numpy().tolist(), labels=2)
     else:
         for problem, rows in table.groupby("Problem", sort=False):
             own = rows.drop(columns="Problem").loc[:, lambda frame: (frame != "").any()]
-            remarks = own.pop("Remark") if "Remark" in own else []  # They would widen the table.
             show_table(str(problem), list(own.columns), own.to_numpy().tolist())
-            for speaker, remark in zip(own["Speaker"], remarks, strict=False):
-                if remark:
-                    say(f"{speaker}: {remark}.")
+    for row in remarks.to_dict("records"):
+        say(f"{row['Speaker']} on {row['Problem']}: {row['Remark']}.")
     if len(table) < len(results.settings):
         say(f"These are the first {len(table)} of {len(results.settings):,}; summary.csv has all.")
     if len(results.seeds) > 1:

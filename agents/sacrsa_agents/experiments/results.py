@@ -13,7 +13,7 @@ import pandas as pd
 
 from sacrsa_agents.experiments.store import VERSION, Record, Store, visit
 from sacrsa_agents.intervals import interquartile_means, margin, pooled
-from sacrsa_agents.measures import MEASURES, SHARES
+from sacrsa_agents.measures import MEASURES, range_of
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import atomic_write, write_csv
@@ -126,7 +126,7 @@ class Results:
         parts = [self.settings, pd.DataFrame(counts, self.settings.index).fillna(0).astype(int)]
         for name in (name for name in MEASURES if name in good):
             mean, error = groups[name].mean(), margin(groups[name].std(), groups[name].count())
-            low = (mean - error).clip(lower=-1 if name == "topsim" else 0)
+            low = (mean - error).clip(lower=range_of(name)[0])
             estimates = {"": mean, "_low": low, "_high": mean + error}
             iqms = interquartile_means(good[name], good["setting"]).add_prefix(f"{name}_")
             parts += [pd.DataFrame(estimates).add_prefix(name), iqms]
@@ -257,10 +257,9 @@ def _curves(records: list[Record]) -> pd.DataFrame:
     lengths = [curve.shape[1] for curve in curves]
     steps, mean, error = np.concatenate([np.empty((3, 0)), *curves], axis=1)
     metrics = pd.Categorical([metric for _, metric in parts]).repeat(lengths)
-    floor = np.where(metrics.isin(list(MEASURES)), 0, -np.inf)
-    ceiling = np.where(metrics.isin(SHARES), 1, np.inf)
+    ranges = np.reshape([range_of(metric) for _, metric in parts], (-1, 2)).repeat(lengths, axis=0)
     with np.errstate(invalid="ignore"):  # A regret can be infinite.
-        low, high = np.clip([mean - error, mean + error], floor, ceiling)
+        low, high = np.clip([mean - error, mean + error], *ranges.T)
     numbers = np.array([setting for setting, _ in parts], int).repeat(lengths)
     columns = {"setting": numbers, "metric": metrics, "steps": steps.astype(int)}
     frame = pd.DataFrame(columns | {"mean": mean, "low": low, "high": high})

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sacrsa_agents.experiments.results import Results
-from sacrsa_agents.measures import MEASURES
+from sacrsa_agents.measures import MEASURES, range_of
 from sacrsa_agents.reports.pictures import NARROW, Gallery, picture
 from sacrsa_agents.reports.plots.labels import name_places, shorten
 from sacrsa_agents.reports.plots.lines import (
@@ -63,7 +63,8 @@ def effects(results: Results) -> Iterator[Gallery]:
         points = points.drop_duplicates().reset_index(drop=True)
         pictures = []
         for measure in measures:
-            values = points.join(mean_and_interval(by_seed[measure], at)).dropna(subset="mean")
+            means = mean_and_interval(by_seed[measure], at).clip(*range_of(measure))
+            values = points.join(means).dropna(subset="mean")
             if len(values):
                 draw = partial(_draw, values, name, MEASURES[measure])
                 pictures.append(picture(MEASURES[measure], draw, NARROW))
