@@ -99,7 +99,7 @@ def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
         values = judge.exact(agent)
     else:
         agent = setting.build(env, temperature, seed)
-        values, curves = _Training(judge, agent, job).run(progress_bar)
+        values, curves = _Training(judge, agent, env, job).run(progress_bar)
     return list(_records(job, values, curves, partial(judge.tables, agent))), agent
 
 
@@ -127,8 +127,9 @@ def _records(
 class _Training:
     """Trains an agent, and scores it at steps that grow geometrically, with the clocks stopped."""
 
-    def __init__(self, judge: SpeakerJudge | PairJudge, agent: Any, job: Job) -> None:
+    def __init__(self, judge: SpeakerJudge | PairJudge, agent: Any, env: Any, job: Job) -> None:
         self._judge, self._agent, self._job = judge, agent, job
+        self._env = getattr(env, "unwrapped", env)
         self._budget = job.runs[0].setting.steps
         self._is_mirror = job.runs[0].setting.problem.metadata.get("open_seat")
         first = 1 if self._is_mirror else min(FIRST_SCORE, self._budget)
@@ -163,7 +164,7 @@ class _Training:
             if self._is_mirror:
                 goal = min(goal, self._steps + MIRROR_ROUND)
             # An agent that trains in whole rollouts may have fallen behind.
-            learn_more(self._agent, goal - getattr(self._agent, "num_timesteps", self._steps))
+            learn_more(self._agent, goal - (self._steps_taken() or self._steps))
             self._steps = goal
             self._after_round()
 
@@ -176,7 +177,12 @@ class _Training:
 
     def _pause(self) -> None:
         self._seconds = self._seconds + (_clocks() - self._resumed)
-        self._steps = max(self._steps, int(getattr(self._agent, "num_timesteps", 0)))
+        self._steps = max(self._steps, self._steps_taken())
+
+    def _steps_taken(self) -> int:
+        """As the agent or a single environment has counted them; 0 if neither has."""
+        counts = getattr(self._agent, "num_timesteps", 0), getattr(self._env, "steps_taken", 0)
+        return int(max(counts))
 
     def _note(self, measures: Mapping[str, Any]) -> None:
         for name, value in {**_own_metrics(self._agent), **measures}.items():

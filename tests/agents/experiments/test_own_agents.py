@@ -157,11 +157,12 @@ class Counting(Rollouts):
     num_timesteps = property(lambda self: int(self.visits.sum()))
 
 
-@pytest.mark.parametrize(("kind", "rounding"), [(Counting, np.floor), (Counting, np.ceil)])
+@pytest.mark.parametrize("kind", [Rollouts, Counting])
+@pytest.mark.parametrize("rounding", [np.floor, np.ceil])
 def test_an_agent_that_trains_in_whole_rollouts_gets_its_budget_and_no_more(kind, rounding):
-    results = compare(agents={"kind": kind, "rounding": rounding}, seeds=1, steps=500, workers=0)
+    results = compare(agents={"kind": kind, "rounding": rounding}, seeds=1, steps=2000, workers=0)
     curve = results.seed_curves()
-    assert curve["tried"].iloc[-1] == results.runs["steps"][0] == 500
+    assert curve["tried"].iloc[-1] == results.runs["steps"][0] == 2000
     assert (curve["tried"].fillna(0) <= curve["steps"]).all()
 
 
