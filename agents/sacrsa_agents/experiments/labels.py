@@ -1,21 +1,15 @@
-"""How a sweep's values are written down: as tidy columns, as short labels and as digests."""
+"""How a sweep's values are written down: as tidy columns, and as short labels."""
 
-import dis
-import hashlib
-import inspect
 import json
 import os
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
-from numbers import Number
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from sacrsa_agents.experiments.digests import digest, game_digest, name_of
 from sacrsa_gym import Game
 
 Columns: TypeAlias = dict[str, Any]
@@ -91,58 +85,6 @@ def blaming(columns: Columns) -> Iterator[None]:
         raise ValueError(f"In {label(columns, list(columns))}: {problem}{hint}") from error
 
 
-def digest(arrays: Iterable[ArrayLike], text: str = "") -> str:
-    """A short hash of arrays and text."""
-    found = hashlib.sha256(text.encode(errors="backslashreplace"))
-    for array in arrays:
-        found.update(np.ascontiguousarray(array, dtype=np.float64).data)
-    return found.hexdigest()[:16]
-
-
-def game_digest(game: Game) -> str:
-    """A hash of everything in a game."""
-    return digest([game.truth, game.prior, game.costs], repr((game.utterances, game.meanings)))
-
-
-def code_digest(maker: Any) -> str:
-    """A hash of a user's own agent, so that runs from before and after an edit are not mixed."""
-    if str(getattr(maker, "__module__", "")).startswith("sacrsa_agents."):
-        return ""
-    return digest([], "\n".join(_definitions(maker, set())))
-
-
-def _definitions(value: Any, seen: set[int]) -> Iterator[str]:
-    """The source of a user's class or function, and of the code and the constants that it names."""
-    if isinstance(value, str | Number | tuple):
-        yield json.dumps(value, default=_name, skipkeys=True)
-    elif isinstance(value, partial):
-        yield from _definitions((value.args, value.keywords), seen)
-        yield from _definitions(value.func, seen)
-    elif inspect.isclass(value) or inspect.isfunction(value):
-        if id(value) in seen or (seen and _is_installed(value)):
-            return
-        seen.add(id(value))
-        with suppress(OSError, TypeError):  # What is typed at a prompt has no source.
-            yield inspect.getsource(value)
-        for part in _parts(value):
-            yield from _definitions(part, seen)
-
-
-def _parts(code: Any) -> list[Any]:
-    """A class's bases and methods, or what a function reads from outside and never assigns."""
-    if inspect.isclass(code):
-        return [*code.__bases__, *filter(inspect.isfunction, vars(code).values())]
-    outer = inspect.getclosurevars(code)
-    assigned = {one.argval for one in dis.get_instructions(code) if "STORE" in one.opname}
-    named = sorted({**outer.globals, **outer.nonlocals}.items())
-    return [*(code.__defaults__ or ()), *(part for name, part in named if name not in assigned)]
-
-
-def _is_installed(code: Any) -> bool:
-    file = getattr(inspect.getmodule(code), "__file__", None) or ""
-    return code.__module__.startswith("sacrsa_") or file.startswith((sys.prefix, sys.base_prefix))
-
-
 def _cell(value: Any) -> Any:
     """A value that JSON and a spreadsheet can hold. A long one is cut, and ends in its hash."""
     if isinstance(value, np.generic):
@@ -150,19 +92,9 @@ def _cell(value: Any) -> Any:
     if value is None or isinstance(value, str | bool | int | float):
         return value
     if not isinstance(value, list | tuple | dict | np.ndarray):
-        return _name(value)
-    text = json.dumps(value, default=_name, ensure_ascii=False, skipkeys=True)
+        return name_of(value)
+    text = json.dumps(value, default=name_of, ensure_ascii=False, skipkeys=True)
     return text if len(text) <= LONGEST_VALUE else f"{text[:20]}… #{digest([], text)[:8]}"
-
-
-def _name(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if isinstance(value, partial):
-        return _name(value.func)
-    return getattr(value, "__name__", type(value).__name__)
 
 
 def _identity(value: Any) -> int:

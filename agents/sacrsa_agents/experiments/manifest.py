@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from sacrsa_agents.experiments.labels import Columns, differences, game_digest, label
+from sacrsa_agents.experiments.digests import game_digest
+from sacrsa_agents.experiments.labels import Columns, differences, label
 from sacrsa_agents.experiments.settings import Setting
 from sacrsa_agents.experiments.specification import Specification
 from sacrsa_agents.experiments.store import Store

@@ -11,7 +11,8 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from sacrsa_agents.core.traits import table_cells
-from sacrsa_agents.experiments.labels import Columns, Namer, blaming, digest
+from sacrsa_agents.experiments.digests import digest
+from sacrsa_agents.experiments.labels import Columns, Namer, blaming
 from sacrsa_agents.experiments.specification import MAX_STEPS, Grid, Sources, split_kind
 from sacrsa_agents.measures import is_pair
 from sacrsa_agents.registry import TWO_PLAYER_GAMES, imported

@@ -8,7 +8,8 @@ from typing import Any
 
 from sacrsa_agents.core.traits import Traits, declares_traits
 from sacrsa_agents.exact import ExactSpeaker
-from sacrsa_agents.experiments.labels import Columns, Namer, blaming, code_digest, label
+from sacrsa_agents.experiments.digests import code_digest
+from sacrsa_agents.experiments.labels import Columns, Namer, blaming, label
 from sacrsa_agents.experiments.problems import Environment, Problem, environments_of, problems_in
 from sacrsa_agents.experiments.specification import (
     MAX_STEPS,
@@ -18,7 +19,7 @@ from sacrsa_agents.experiments.specification import (
     split_kind,
 )
 from sacrsa_agents.measures import is_pair
-from sacrsa_agents.plugin import build_agent, calls_back
+from sacrsa_agents.plugin import build_agent, calls_back, takes
 from sacrsa_agents.registry import SPEAKERS, imported
 from sacrsa_gym import checks
 from sacrsa_gym.policies import probability_function
@@ -172,6 +173,8 @@ def _traits(speaker: Speaker, environment: Environment, env: Any) -> Traits | No
 
 def _guessed_traits(speaker: Speaker, environment: Environment) -> Traits:
     """A user's agent gets a single environment, unless it has our agents' interface."""
+    if hasattr(speaker.maker, "learn") and not takes(speaker.maker.learn, "callback"):
+        return Traits(speaker.name)  # A class shows this without being built.
     arguments = {"temperature": 1.0, "seed": 0} | speaker.settings
     with suppress(Exception):  # Most refuse a vector environment, each in its own way.
         if calls_back(build_agent(speaker.maker, environment.make(FEW_COPIES), **arguments)):

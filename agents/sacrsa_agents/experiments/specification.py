@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sacrsa_agents.experiments.labels import game_digest
+from sacrsa_agents.experiments.digests import game_digest
 from sacrsa_agents.registry import imported
 from sacrsa_gym import Game, checks, grammar_game
 from sacrsa_gym.games import CATALOGUE, as_game

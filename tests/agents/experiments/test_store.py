@@ -128,7 +128,12 @@ class Leaning:
 
 
 def closure(lean):
-    return lambda env, temperature, seed: Leaning(env, temperature, seed, lean)
+    def make(env, temperature, seed):
+        agent = Leaning(env, temperature, seed, lean)
+        agent.lean = lean
+        return agent
+
+    return make
 
 
 @pytest.mark.parametrize("make", [closure, lambda lean: partial(Leaning, lean=lean)])
@@ -142,12 +147,16 @@ def test_agents_that_differ_only_in_what_they_were_made_with_are_told_apart(tmp_
 
 
 @pytest.mark.parametrize("edit", [("0.1", "0.2"), ("pass", "return self")])
-def test_an_edit_to_what_a_factory_uses_is_noticed(tmp_path, monkeypatch, edit):
+@pytest.mark.parametrize("agent", ["edited:function", "edited:method"])
+def test_an_edit_to_what_a_factory_uses_is_noticed(tmp_path, monkeypatch, agent, edit):
     source = (
         "LEAN = 0.1\n"
         "class Base:\n    def learn(self, steps): pass\n"
         "class Mine(Base):\n    def policy_table(self): return [[LEAN, 0.5, 0.5 - LEAN]] * 4\n"
-        "def make(env, temperature, seed): return Mine()\n"
+        "    def __init__(self): self.seeds = self.learn\n"
+        "    @classmethod\n    def new(cls, env, temperature, seed): return cls()\n"
+        "def function(env, temperature, seed): return Mine()\n"
+        "method, seeds = Mine.new, 1\n"
     )
 
     def run(folder, text):
@@ -155,11 +164,11 @@ def test_an_edit_to_what_a_factory_uses_is_noticed(tmp_path, monkeypatch, edit):
         (tmp_path / folder / "edited.py").write_text(text)
         monkeypatch.syspath_prepend(tmp_path / folder)
         monkeypatch.delitem(sys.modules, "edited", raising=False)
-        small("scalar", agents="edited:make", out=tmp_path / "out")
+        small("scalar", agents=agent, out=tmp_path / "out")
 
     run("first", source)
-    run("second", source + "UNUSED = 1\n")
-    with pytest.raises(ValueError, match="'edited:make' has changed"):
+    run("second", source + "seeds = 2\n")
+    with pytest.raises(ValueError, match=f"'{agent}' has changed"):
         run("third", source.replace(*edit))
 
 
