@@ -26,7 +26,8 @@ def test_examples_give_what_they_show(module, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     failed, attempted = doctest.testmod(importlib.import_module(module), optionflags=flags)
-    assert attempted and not failed
+    assert attempted
+    assert not failed
 
 
 PUBLIC = {
