@@ -31,11 +31,9 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing --out.")] = False,
 ) -> None:
     """Train one agent, print its exact scores, and save it."""
-    from sacrsa_agents.experiments.manifest import describe_sweep
-    from sacrsa_agents.experiments.running import jobs_of
-    from sacrsa_agents.experiments.settings import settings_of, try_agents
-    from sacrsa_agents.experiments.specification import Sources, Specification
-    from sacrsa_agents.experiments.training import perform
+    from sacrsa_agents.experiments.jobs import jobs_of, perform
+    from sacrsa_agents.experiments.plan import manifest_of, settings_of, try_agents
+    from sacrsa_agents.experiments.specification import Names, Specification
     from sacrsa_agents.measures import MEASURES
     from sacrsa_gym.tables import atomic_write
 
@@ -55,13 +53,13 @@ def train(
         target=target,
         device=device,
     )
-    settings = settings_of(specification, Sources(), default_agents=OURS)
+    settings = settings_of(specification, Names(), default_agents=OURS)
     if agent is None:  # SAC-RSA is for listeners who learn with it; otherwise it is second choice.
         chosen = settings[-1 if settings[0].problem.metadata.get("open_seat") else 0].speaker
         settings = [setting for setting in settings if setting.speaker is chosen]
     if len(settings) > 1:
         raise ValueError("train takes one value of everything. For each of several, use compare.")
-    manifest = describe_sweep(specification, settings)
+    manifest = manifest_of(specification, settings)
     (row,), (job,) = manifest["settings"], jobs_of(settings, manifest)
     if row["exact"]:
         raise ValueError(f"{row['agent']} is computed, not trained. Use solve or compare.")

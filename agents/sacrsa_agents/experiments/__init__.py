@@ -1,9 +1,12 @@
 """Sweeps over games, environments, listeners, agents and seeds, and their stored results.
 
-A sweep goes through these files in order. `specification` reads what was asked for, `problems`
-makes its environments, and `settings` puts each agent on them. `running` groups the runs into jobs
-for `pools`, whose workers do the `training`. Their records go into the `store`, under a `manifest`
-that says what was run, in `labels` and `digests`. The `results` are read from there.
+A sweep goes through these files in order:
+
+- `specification` reads what was asked for.
+- `plan` spells it out as settings, each one speaker on one problem. A run is a setting and a seed.
+- `running` hands the runs that are missing to one of the `pools`, as `jobs`.
+- `store` keeps the finished runs, and refuses a sweep whose settings or `digests` differ.
+- `results` reads them back as data frames.
 
 Names load on first use, from `__init__.pyi`, so that workers never import pandas.
 """

@@ -6,7 +6,7 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from numbers import Real
@@ -15,7 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sacrsa_gym import Game
+from sacrsa_gym import Game, optimum
+from sacrsa_gym.policies import probability_function
 
 _USES = ("LOAD_GLOBAL", "STORE_GLOBAL", "STORE_DEREF")
 
@@ -31,6 +32,22 @@ def digest(arrays: Iterable[ArrayLike], text: str = "") -> str:
 def game_digest(game: Game) -> str:
     """A hash of everything in a game."""
     return digest([game.truth, game.prior, game.costs], repr((game.utterances, game.meanings)))
+
+
+def listener_digest(env: Any, make: Callable[..., Any]) -> str:
+    """A hash of the listener's answers, rounded since machines differ in the last digits."""
+    envs = [env, make(split="held_out")] if env.metadata["has_held_out"] else [env]
+    partners = [partner for one in envs for partner in one.dynamics.audience.partners]
+    return digest((one.weight * one.through_channel(one.table)).round(9) for one in partners)
+
+
+def reference_digest(reference: Any, make: Callable[..., Any]) -> str:
+    """A hash of its answers at some first states. The optimum's value stands for later ones."""
+    env = make(256)
+    value = optimum(env, reference=reference).value
+    observations, info = env.reset(seed=0)
+    answers = probability_function(reference, env)(observations, info["action_mask"])
+    return digest([answers.round(6), value.round(6)])
 
 
 def code_digest(maker: Any) -> str:

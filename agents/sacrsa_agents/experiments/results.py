@@ -114,6 +114,9 @@ class Results:
         interquartile mean `NAME_iqm` with a bootstrap interval, `NAME_iqm_low` to `NAME_iqm_high`.
         Each time gives its median, which is inf when at least half of the seeds missed the target.
         """
+        return self._summary(with_iqm=True)
+
+    def _summary(self, with_iqm: bool) -> pd.DataFrame:
         failed = self.runs["error"] != ""
         good = self.runs[~failed]
         groups = good.groupby("setting")
@@ -128,13 +131,15 @@ class Results:
             mean, error = groups[name].mean(), margin(groups[name].std(), groups[name].count())
             low = (mean - error).clip(lower=range_of(name)[0])
             estimates = {"": mean, "_low": low, "_high": mean + error}
-            iqms = interquartile_means(good[name], good["setting"]).add_prefix(f"{name}_")
-            parts += [pd.DataFrame(estimates).add_prefix(name), iqms]
+            parts.append(pd.DataFrame(estimates).add_prefix(name))
+            if with_iqm:  # Its bootstrap takes longer than all the rest.
+                iqms = interquartile_means(good[name], good["setting"])
+                parts.append(iqms.add_prefix(f"{name}_"))
         return pd.concat([*parts, groups[list(TIMES)].median()], axis=1)
 
     def table(self, limit: int | None = None) -> pd.DataFrame:
         """The first `limit` rows of the summary (all by default) as text, less empty columns."""
-        summary = self.summary().iloc[:limit]
+        summary = self._summary(with_iqm=False).iloc[:limit]
         rows = summary.to_dict("records")
         table = {"Problem": list(summary["problem"]), "Speaker": list(summary["speaker"])}
         for name in (name for name in TABULATED if name in summary):

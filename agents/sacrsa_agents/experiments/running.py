@@ -1,33 +1,25 @@
 """Running a sweep: plan it, do the runs that its store lacks, and hand back the results."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
-from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rich import progress as bars
 from rich.console import Console
 
-from sacrsa_agents.experiments.manifest import describe_sweep, games_of, numbers_in
+from sacrsa_agents.experiments.jobs import Job, Outcome, attempt, describe, jobs_of
+from sacrsa_agents.experiments.plan import Setting, games_of, manifest_of, settings_of, try_agents
 from sacrsa_agents.experiments.pools import Pool, open_pool
 from sacrsa_agents.experiments.results import Results, export, read_results
-from sacrsa_agents.experiments.settings import Setting, settings_of, try_agents
-from sacrsa_agents.experiments.specification import Sources, Specification, read_keys
+from sacrsa_agents.experiments.specification import read_specification
 from sacrsa_agents.experiments.store import Record, Store, claim
-from sacrsa_agents.experiments.training import Job, Outcome, Run, attempt, describe
-from sacrsa_agents.registry import imported
 from sacrsa_gym import checks
 
 DIED = "The worker died: it crashed, was killed, or ran out of memory."
-BATCH_COPIES = 64_000
 WRITE_EVERY = 0.25  # Seconds. A write waits for the disk, which takes longer than a small job.
-KEPT_SETTINGS, KEPT_CELLS = 500, 10_000_000  # Whose tables are stored.
-KEPT_CURVES = 100_000  # Runs. A larger sweep stores only the curves' means and spreads.
 
 
 def sweep(
@@ -92,25 +84,14 @@ def sweep(
         checks.integer("workers", workers, 0, 1024)
         if scheduler is not None:
             raise ValueError("Give workers or scheduler, not both: a cluster has its own workers.")
-    imports = [imports] if isinstance(imports, str) else imports
-    sources = Sources()
-    if file is not None:
-        keys, sources = read_keys(file) | keys, Sources(Path(file).parent, imports)
-    for key in keys.keys() & {"rationality", "rationalities"}:
-        raise ValueError(f"In place of {key}, give the temperature: 1 / rationality.")
-    checks.known_settings("sweep", Specification, keys)
-    for module in imports:
-        imported(module)
-    specification = Specification(**keys)
-    settings = settings_of(specification, sources)
-    manifest = describe_sweep(specification, settings)
+    specification, names = read_specification(file, keys, imports)
+    settings = settings_of(specification, names)
+    manifest = manifest_of(specification, settings)
     if check_first:
         try_agents(settings)
 
     with claim(out) as store:
-        if (stored := store.manifest()) != manifest:
-            numbers = numbers_in(manifest, stored, store, retry_failed) if stored else []
-            store.prepare(manifest, games_of(settings), numbers)
+        store.prepare(manifest, games_of(settings), is_mended=retry_failed)
         if retry_failed:
             store.forget_failures()
         try:
@@ -155,35 +136,6 @@ def compare(
     return sweep(None, **problem, **rest)
 
 
-def jobs_of(
-    settings: list[Setting], manifest: Mapping[str, Any], stored: Sequence[Record] = ()
-) -> Iterator[Job]:
-    """Jobs for all the runs that are not `stored`. They do not depend on the number of workers."""
-    seeds, finished = manifest["seeds"], defaultdict(set)
-    for record in stored:
-        finished[record.setting].update(record.seeds.tolist())
-    games = [one.problem.game for one in settings[:KEPT_SETTINGS]]
-    cells = np.cumsum([0 if game is None else game.truth.size for game in games])
-    with_tables = range(np.count_nonzero(cells <= KEPT_CELLS))
-    keeps_curves = len(settings) * len(seeds) <= KEPT_CURVES
-
-    def runs_of(number: int) -> Iterator[Run]:
-        setting, done = settings[number], finished.pop(number, ())
-        left = [seed for seed in seeds if seed not in done]
-        for own in [left] if left and setting.speaker.is_exact else ([seed] for seed in left):
-            yield Run(number, setting, own, number in with_tables and own[0] == seeds[0])
-
-    alike = defaultdict(list)  # Settings that differ only in temperature.
-    for number, one in enumerate(settings):
-        objective = one.problem.objective["gamma"], id(one.problem.objective["reference"])
-        alike[one.problem.environment, one.speaker, one.steps, objective].append(number)
-    for numbers in alike.values():
-        first, runs = settings[numbers[0]], chain.from_iterable(map(runs_of, numbers))
-        room = max(1, min(first.traits.runs, BATCH_COPIES // (first.copies or 1)))
-        while batch := list(islice(runs, room)):
-            yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
-
-
 def _do_what_is_missing(
     settings: list[Setting],
     manifest: Mapping[str, Any],
@@ -205,17 +157,14 @@ def _do_what_is_missing(
     ):
         task = bar.add_task("", completed=done, total=total)
         try:
-            for ended in _outcomes(jobs_of(settings, manifest, stored), pool):
-                for job, outcome in ended:
-                    store.add(outcome.rows, outcome.packages)
-                    bar.advance(task, sum(len(run.seeds) for run in job.runs))
-                store.write(unless_within=WRITE_EVERY)
+            for runs in _do(jobs_of(settings, manifest, stored), pool, store):
+                bar.advance(task, runs)
         finally:
             store.write()
 
 
-def _outcomes(jobs: Iterator[Job], pool: Pool) -> Iterator[list[tuple[Job, Outcome]]]:
-    """Do the jobs, and yield those that have ended. One that fails is halved, to find the run."""
+def _do(jobs: Iterator[Job], pool: Pool, store: Store) -> Iterator[int]:
+    """Do the jobs, yielding how many runs each had. One that fails is halved, to find the run."""
     halves: list[Job] = []
     running: dict[Future[Outcome], Job] = {}
     while True:
@@ -224,19 +173,18 @@ def _outcomes(jobs: Iterator[Job], pool: Pool) -> Iterator[list[tuple[Job, Outco
                 running[pool.executor.submit(attempt, job)] = job
         if not running:
             return
-        ended = []
         # It wakes now and then to write, and to give work to workers that have joined a cluster.
         for future in wait(running, WRITE_EVERY, FIRST_COMPLETED).done:
-            job, outcome = running.pop(future), _outcome(future, pool)
-            if not outcome.error:
-                ended.append((job, outcome))
-            elif middle := len(job.runs) // 2:
+            job, (rows, packages, error) = running.pop(future), _outcome(future, pool)
+            if error and (middle := len(job.runs) // 2):
                 halves += [replace(job, runs=own) for own in (job.runs[:middle], job.runs[middle:])]
-            else:
+                continue
+            if error:
                 (run,) = job.runs
-                failure = Record(run.number, np.array(run.seeds), error=outcome.error)
-                ended.append((job, outcome._replace(rows=[failure.to_row()])))
-        yield ended
+                rows = [Record(run.number, np.array(run.seeds), error=error).to_row()]
+            store.add(rows, packages)
+            yield sum(len(run.seeds) for run in job.runs)
+        store.write(unless_within=WRITE_EVERY)
 
 
 def _outcome(future: Future[Outcome], pool: Pool) -> Outcome:

@@ -1,11 +1,13 @@
-"""What a sweep is asked to run: its keys, its TOML file, and what the names in them stand for."""
+"""What a sweep is asked to run: its keys, its TOML file, and the names of its values."""
 
 import inspect
+import json
 import math
 import os
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -13,7 +15,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sacrsa_agents.experiments.digests import game_digest
+from sacrsa_agents.experiments.digests import digest, game_digest, name_of
 from sacrsa_agents.registry import imported
 from sacrsa_gym import Game, checks, grammar_game
 from sacrsa_gym.games import CATALOGUE, as_game
@@ -27,6 +29,7 @@ MAX_SETTINGS = 100_000
 MAX_SEEDS = 1_000_000
 MAX_STEPS = 10**10
 MAX_NESTING = 20
+LONGEST_CELL = 60
 GAME_MAKERS: dict[str, Callable[..., Game]] = {"random": Game.random, "grammar": grammar_game}
 
 # Each key of one problem, and the sweep's key that gives its values where the problem has none.
@@ -40,8 +43,9 @@ PROBLEM_KEYS = {
     "temperature": "temperatures",
     "agents": "agents",
 }
-Grid: TypeAlias = dict[str, list[Any]]
-"""The values of each of `PROBLEM_KEYS`. None stands for the default."""
+
+Columns: TypeAlias = dict[str, Any]
+"""Values as the results show them, such as `{"listener": "noisy", "listener.noise": 0.1}`."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,11 @@ class Specification:
     evaluations: int = 40
     device: str | None = None
 
-    def grids(self) -> Iterator[tuple[dict[str, str], Grid]]:
-        """For each entry of `problems`, its name as a column, and the values of its keys."""
+    def grids(self) -> Iterator[tuple[Columns, dict[str, list[Any]]]]:
+        """For each entry of `problems`, its name, and the values of each of `PROBLEM_KEYS`.
+
+        None stands for a key's default.
+        """
         shared = {one: _axis(key, getattr(self, key)) for one, key in PROBLEM_KEYS.items()}
         for entry in [{}] if self.problems is None else _listed(self.problems, "problems"):
             if not isinstance(entry, Mapping):
@@ -83,6 +90,110 @@ class Specification:
         if len(set(seeds)) < len(seeds):
             raise ValueError("seeds repeats a seed, which would count one run twice.")
         return seeds
+
+
+class Names:
+    """What the names in one sweep stand for, and what its values are called in the results.
+
+    What it looks up needs no file, so any worker can be sent it.
+
+    Args:
+        folder: What relative paths start from.
+        modules: Those that module:name may refer to, or None for any. A sweep file gets only the
+            ones that its user names, since opening a file must not run code.
+    """
+
+    def __init__(self, folder: Path = Path(), modules: Collection[str] | None = None) -> None:
+        self._folder, self._modules = folder, modules
+        self._numbers: dict[str, dict[str, int]] = {}
+
+    def code(self, value: Any) -> Any:
+        """The object that module:name stands for. Any other value stands for itself."""
+        if not (isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*", value)):
+            return value
+        module = value.partition(":")[0]
+        if self._modules is not None and module not in self._modules:
+            raise ValueError(
+                f"{value!r} is Python code, which a sweep file may not import by itself. "
+                f"If you trust it, add --import {module} (from Python, imports=[{module!r}])."
+            )
+        return imported(value)
+
+    def game(self, given: Any) -> tuple[Game, Columns]:
+        """Whatever `game=` takes, or a table with a kind in `GAME_MAKERS`; and its columns.
+
+        The column `game` alone tells games apart, since it is their key in the results.
+        """
+        if isinstance(given, Mapping) and isinstance(given.get("kind"), str):
+            kind, options = split_kind("games", given)
+            make = GAME_MAKERS[checks.one_of("kind of game", kind, GAME_MAKERS)]
+            checks.known_settings(f"{kind} game", make, options)
+            try:
+                game = make(**options)
+            except TypeError as error:
+                raise ValueError(f"In the {kind} game: {error}.") from error
+            columns = _flattened("game", given)
+            columns["game"] += f" ({label(columns, list(columns)[1:])})"
+        else:
+            is_named = isinstance(given, str | os.PathLike | list)
+            if isinstance(given, Mapping) and isinstance(given.get("file"), str | os.PathLike):
+                game = as_game({**given, "file": self._located(given["file"])})
+            else:
+                game = as_game(self._located(given, CATALOGUE))
+            columns = _flattened("game", given if is_named else "game")
+        return game, self._numbered("game", columns, game_digest(game))
+
+    def listener(self, given: Any) -> Listener:
+        """A listener that depends on no file and no registered name, at any depth."""
+        kind = given.get("kind") if isinstance(given, Mapping) else given
+        if (found := self.code(kind)) is not kind:
+            if isinstance(found, Listener) or not callable(found):
+                return self.listener(found)
+            register_listener(str(kind), found)
+            given = given if isinstance(given, Mapping) else {"kind": kind}
+        listener: Any = as_listener(self._located(given, LISTENERS))
+        if isinstance(listener, Custom):
+            return Custom(_Answers(listener.source))
+        parts = inspect.signature(type(listener)).parameters if is_dataclass(listener) else {}
+        if "base" in parts:
+            return replace(listener, base=self.listener(listener.base))
+        if "members" in parts and isinstance(listener.members, list | tuple):
+            return replace(listener, members=[self.listener(one) for one in listener.members])
+        return listener
+
+    def columns(self, key: str, value: Any) -> Columns:
+        """A value's columns. Values that differ but look alike, as lambdas do, are numbered."""
+
+        def identity(part: Any) -> int:  # Data need none, since their columns spell them out.
+            return 0 if isinstance(part, np.ndarray | np.generic | os.PathLike) else id(part)
+
+        spelled = json.dumps(value, default=identity, skipkeys=True)
+        return self._numbered(key, _flattened(key, value), spelled)
+
+    def _numbered(self, key: str, columns: Columns, identity: str) -> Columns:
+        alike = self._numbers.setdefault(repr(sorted(columns.items())), {})
+        number = alike.setdefault(identity, len(alike) + 1)
+        return columns if number == 1 else columns | {key: f"{columns[key]} #{number}"}
+
+    def _located(self, value: Any, names: Collection[str] = ()) -> Any:
+        if isinstance(value, str) and value not in names and Path(value).suffix:
+            value = Path(value)
+        return self._folder / Path(value).expanduser() if isinstance(value, os.PathLike) else value
+
+
+def read_specification(
+    file: str | os.PathLike[str] | None, keys: dict[str, Any], imports: Sequence[str]
+) -> tuple[Specification, Names]:
+    """The sweep in `file`, if there is one, with `keys` in place of its own."""
+    imports = [imports] if isinstance(imports, str) else imports
+    if file is not None:
+        keys = read_keys(file) | keys
+    for key in keys.keys() & {"rationality", "rationalities"}:
+        raise ValueError(f"In place of {key}, give the temperature: 1 / rationality.")
+    checks.known_settings("sweep", Specification, keys)
+    for module in imports:
+        imported(module)
+    return Specification(**keys), Names() if file is None else Names(Path(file).parent, imports)
 
 
 def read_keys(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -124,67 +235,19 @@ def bounded(settings: int) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Sources:
-    """Where names are looked up. What comes back needs no file, so any worker can be sent it.
-
-    Attributes:
-        folder: What relative paths start from.
-        modules: Those that module:name may refer to, or None for any. A sweep file gets only the
-            ones that its user names, since opening a file must not run code.
-    """
-
-    folder: Path = Path()
-    modules: Collection[str] | None = None
-
-    def code(self, value: Any) -> Any:
-        """The object that module:name stands for. Any other value stands for itself."""
-        if not (isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*", value)):
-            return value
-        module = value.partition(":")[0]
-        if self.modules is not None and module not in self.modules:
-            raise ValueError(
-                f"{value!r} is Python code, which a sweep file may not import by itself. "
-                f"If you trust it, add --import {module} (from Python, imports=[{module!r}])."
+def label(columns: Columns, keys: Sequence[str]) -> str:
+    """Those of `keys` that `columns` has, as "noisy, noise=0.1"."""
+    leaves = Counter(key.rpartition(".")[2] for key in keys)
+    parts = []
+    for key in keys:
+        if (value := columns.get(key)) is not None:
+            leaf = key.rpartition(".")[2]
+            text = f"{value:.10g}" if isinstance(value, float) else str(value)
+            speaks_for_itself = key in ("name", "game", "environment", "listener")
+            parts.append(
+                text if speaks_for_itself else f"{key if leaves[leaf] > 1 else leaf}={text}"
             )
-        return imported(value)
-
-    def game(self, game: Any) -> Game:
-        """Whatever `game=` takes, or a table with one of the kinds in `GAME_MAKERS`."""
-        if isinstance(game, Mapping) and isinstance(game.get("kind"), str):
-            kind, options = split_kind("games", game)
-            make = GAME_MAKERS[checks.one_of("kind of game", kind, GAME_MAKERS)]
-            checks.known_settings(f"{kind} game", make, options)
-            try:
-                return make(**options)
-            except TypeError as error:
-                raise ValueError(f"In the {kind} game: {error}.") from error
-        if isinstance(game, Mapping) and isinstance(game.get("file"), str | os.PathLike):
-            return as_game({**game, "file": self._located(game["file"])})
-        return as_game(self._located(game, CATALOGUE))
-
-    def listener(self, given: Any) -> Listener:
-        """A listener that depends on no file and no registered name, at any depth."""
-        kind = given.get("kind") if isinstance(given, Mapping) else given
-        if (found := self.code(kind)) is not kind:
-            if isinstance(found, Listener) or not callable(found):
-                return self.listener(found)
-            register_listener(str(kind), found)
-            given = given if isinstance(given, Mapping) else {"kind": kind}
-        listener: Any = as_listener(self._located(given, LISTENERS))
-        if isinstance(listener, Custom):
-            return Custom(_Answers(listener.source))
-        parts = inspect.signature(type(listener)).parameters if is_dataclass(listener) else {}
-        if "base" in parts:
-            return replace(listener, base=self.listener(listener.base))
-        if "members" in parts and isinstance(listener.members, list | tuple):
-            return replace(listener, members=[self.listener(one) for one in listener.members])
-        return listener
-
-    def _located(self, value: Any, names: Collection[str] = ()) -> Any:
-        if isinstance(value, str) and value not in names and Path(value).suffix:
-            value = Path(value)
-        return self.folder / Path(value).expanduser() if isinstance(value, os.PathLike) else value
+    return ", ".join(parts)
 
 
 class _Answers:
@@ -252,3 +315,26 @@ def _variants(value: Any, place: str, depth: int = 0) -> list[Any]:
     if isinstance(value, list):
         return [list(chosen) for chosen in product(*options)]
     return [dict(zip(value, chosen, strict=True)) for chosen in product(*options)]
+
+
+def _flattened(name: str, value: Any) -> Columns:
+    """`{"kind": "noisy", "noise": 0.1}` as the columns `name` and `name.noise`, and so on down."""
+    if not isinstance(value, Mapping) or "kind" not in value:
+        return {name: _cell(value)}
+    columns = {name: _cell(value["kind"])}
+    for key, item in value.items():
+        if key != "kind":
+            columns |= _flattened(f"{name}.{key}", item)
+    return columns
+
+
+def _cell(value: Any) -> Any:
+    """A value that JSON and a spreadsheet can hold. A long one is cut, and ends in its hash."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | bool | int | float):
+        return value
+    if not isinstance(value, list | tuple | dict | np.ndarray):
+        return name_of(value)
+    text = json.dumps(value, default=name_of, ensure_ascii=False, skipkeys=True)
+    return text if len(text) <= LONGEST_CELL else f"{text[:20]}… #{digest([], text)[:8]}"

@@ -1,11 +1,13 @@
-"""The folder of a sweep. Runs go into one SQLite file, in transactions of whole jobs."""
+"""The folder of a sweep: one SQLite file of runs, which only a larger sweep may add to."""
 
 import json
 import math
 import os
+import re
 import sqlite3
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -32,6 +34,7 @@ _TABLES = {
     "records": "(setting INT, first_seed INT, error TEXT, arrays BLOB, "
     "PRIMARY KEY (setting, first_seed))",
 }
+_NUMBERED = ("game", "listener", "reference", "agent")  # Columns that may end in "#2".
 _PARTS = ("values", "curves", "seed_curves", "tables")
 _PATIENCE = 600  # Seconds that a writer and a reader of the same sweep wait for each other.
 
@@ -105,9 +108,23 @@ class Store:
             return _from_version_1(manifest) if version == 1 else manifest
 
     def prepare(
-        self, manifest: Mapping[str, Any], games: Mapping[str, Game], numbers: list[int]
+        self, manifest: Mapping[str, Any], games: Mapping[str, Game], is_mended: bool
     ) -> None:
-        """Lay the store out for a sweep. The records of setting i pass to setting `numbers[i]`."""
+        """Lay the store out for a sweep, which must contain all that is stored.
+
+        The code of a user's agent may have changed only if it `is_mended`.
+        """
+        if (stored := self.manifest()) == manifest:
+            return
+        with self.reading():
+            numbers = _matches(stored, manifest) if stored else []
+            difference = stored and _difference(stored, manifest, numbers, is_mended)
+        if difference:
+            raise ValueError(
+                f"{self.place} holds the runs of a different sweep: {difference}. Nothing was "
+                "changed. A sweep may add seeds and settings to a folder; for any other change, "
+                "choose another folder, or delete this one to start again."
+            )
         with self._transaction() as database:
             for name, columns in _TABLES.items():
                 database.execute(f"CREATE TABLE IF NOT EXISTS {name} {columns}")
@@ -115,10 +132,12 @@ class Store:
             database.execute("DELETE FROM manifest")
             database.execute("INSERT INTO manifest VALUES (?)", [_to_json(manifest)])
             database.execute("DELETE FROM games")
-            database.executemany(
-                "INSERT INTO games VALUES (?, ?, ?)", map(_game_row, games.items())
-            )
-            # By way of negative numbers, so that no two settings ever share one.
+            for name, game in games.items():
+                labels = {"utterances": game.utterances, "meanings": game.meanings}
+                arrays = {"truth": game.truth, "prior": game.prior, "costs": game.costs}
+                row = _to_json(name), _to_json(labels), _pack(arrays)
+                database.execute("INSERT INTO games VALUES (?, ?, ?)", row)
+            # Records are renumbered by way of negatives, so that no two settings share a number.
             moves = [(-1 - new, old) for old, new in enumerate(numbers) if new != old]
             database.executemany("UPDATE records SET setting = ? WHERE setting = ?", moves)
             database.execute("UPDATE records SET setting = -1 - setting WHERE setting < 0")
@@ -249,6 +268,68 @@ def _check_nothing_in_the_way(folder: Path) -> None:
         )
 
 
+def _matches(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> list[int]:
+    """For each stored setting, the number of the same one among those asked for, or else -1."""
+    unmatched = defaultdict(list)
+    for number, row in enumerate(asked["settings"]):
+        unmatched[_identity(row)].append(number)
+    numbers = []
+    for old, row in enumerate(stored["settings"]):
+        # Unnamed games, and functions of one name, are told apart by their digests.
+        alike, digests = unmatched[_identity(row)], _digests(stored, old).items()
+        same = (at for at, new in enumerate(alike) if digests <= _digests(asked, new).items())
+        numbers.append(alike.pop(next(same, 0)) if alike else -1)
+    return numbers
+
+
+def _difference(
+    stored: Mapping[str, Any], asked: Mapping[str, Any], numbers: list[int], is_mended: bool
+) -> str | None:
+    """The first thing that the stored sweep has and the one asked for lacks."""
+    for old, (row, new) in enumerate(zip(stored["settings"], numbers, strict=True)):
+        if new < 0:
+            return _nearest_difference(row, asked["settings"])
+        for key, digest in _digests(stored, old).items():
+            if _digests(asked, new).get(key) != digest and not (key == "agent" and is_mended):
+                return f"the {key} {row[key]!r} has changed since they ran"
+    if missing := set(stored["seeds"]) - set(asked["seeds"]):
+        return f"it has seed {min(missing)}, which this one lacks"
+    for key in ("target", "evaluations"):
+        if stored[key] != asked[key]:
+            return f"it has {key} {stored[key]} where this one has {asked[key]}"
+    return None
+
+
+def _nearest_difference(row: dict[str, Any], others: list[dict[str, Any]]) -> str:
+    """How a stored setting differs from the most similar one of `others`."""
+    old = _identity(row)
+    # The floor follows the temperature, so it counts only if nothing else differs.
+    new = min(
+        map(_identity, others), key=lambda one: len(dict(one ^ old).keys() - {"reward_floor"})
+    )
+    keys = [key for key in [*row, *dict(new)] if key in dict(old ^ new)]
+    if not keys:
+        return f"it has {row['speaker']} on {row['problem']}, which this one lacks"
+    had, has = dict(old).get(keys[0]), dict(new).get(keys[0])
+    fix = " (the environment's table can set it)" if keys[0] == "reward_floor" else ""
+    return f"it has {keys[0]} {had!r} where this one has {has!r}{fix}"
+
+
+def _identity(row: dict[str, Any]) -> frozenset[tuple[str, Any]]:
+    """A setting's columns, without what depends on the other settings: labels, and "#2"."""
+    derived = ("problem", "speaker", "exact", "environment.reward_floor")
+    return frozenset(
+        (key, re.sub(r" #\d+$", "", str(value)) if key in _NUMBERED else value)
+        for key, value in ({"gamma": 1} | row).items()
+        if key not in derived
+    )
+
+
+def _digests(manifest: Mapping[str, Any], number: int) -> dict[str, str | None]:
+    game = manifest["games"].get(manifest["settings"][number]["game"])
+    return {"game": game} | manifest["digests"][number]
+
+
 def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
     """Version 1 had digests of listeners alone, and one default floor. Its records are the same."""
     manifest["digests"] = [{"listener": one} for one in manifest.pop("listener_digests")]
@@ -258,13 +339,6 @@ def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
         if row.keys() & {"agent.gamma", "agent.target_entropy"} or row["environment"] == "context":
             digests["environment"] = "version 1"
     return manifest
-
-
-def _game_row(item: tuple[str, Game]) -> tuple[bytes, bytes, bytes]:
-    name, game = item
-    labels = {"utterances": game.utterances, "meanings": game.meanings}
-    arrays = {"truth": game.truth, "prior": game.prior, "costs": game.costs}
-    return _to_json(name), _to_json(labels), _pack(arrays)
 
 
 def _pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:

@@ -46,7 +46,7 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
         path,
         results=results,
         problems=list(settings["problem"].unique()),
-        table=_only(results, settings.index.isin(settings.index[:MOST_ROWS])).table(),
+        table=results.table(MOST_ROWS),
         effects=list(effects(results)),
         detailed=detailed,
         failed=int((runs["error"] != "").sum()),

@@ -4,17 +4,16 @@ import numpy as np
 import pytest
 
 from sacrsa_agents import compare, sweep
-from sacrsa_agents.experiments.manifest import describe_sweep
-from sacrsa_agents.experiments.running import jobs_of
-from sacrsa_agents.experiments.settings import Setting, settings_of, try_agents
-from sacrsa_agents.experiments.specification import Sources, Specification, read_keys
+from sacrsa_agents.experiments.jobs import jobs_of
+from sacrsa_agents.experiments.plan import Setting, manifest_of, settings_of, try_agents
+from sacrsa_agents.experiments.specification import Names, Specification, read_keys
 from sacrsa_gym import Game
 
 
 def plan(**keys):
     specification = Specification(**{"agents": "rsa", **keys})
-    settings = settings_of(specification, Sources())
-    return settings, describe_sweep(specification, settings)
+    settings = settings_of(specification, Names())
+    return settings, manifest_of(specification, settings)
 
 
 def test_each_makes_one_table_for_each_combination_at_any_depth():

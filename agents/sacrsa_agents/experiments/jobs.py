@@ -1,21 +1,21 @@
-"""What a worker does with a job: train, score along the way, and make the records."""
+"""Jobs: the runs that train together, and how a worker trains them and scores them on the way."""
 
 import platform
 import threading
 import time
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from sacrsa_agents.experiments.settings import Setting
+from sacrsa_agents.experiments.plan import Setting
 from sacrsa_agents.experiments.store import Record, Row
 from sacrsa_agents.intervals import moments
 from sacrsa_agents.measures import MEASURES, PairJudge, SpeakerJudge, is_pair
@@ -23,6 +23,9 @@ from sacrsa_agents.plugin import calls_back, learn_more
 from sacrsa_gym.probability import Floats
 
 PACKAGES = ("sacrsa", "numpy", "scipy", "gymnasium", "torch", "stable-baselines3")
+BATCH_COPIES = 64_000
+KEPT_SETTINGS, KEPT_CELLS = 500, 10_000_000  # Whose tables are stored.
+KEPT_CURVES = 100_000  # Runs. A larger sweep stores only the curves' means and spreads.
 FIRST_SCORE = 32  # Steps. Against the mirror a step can be a whole update, so it is 1 there.
 MIRROR_ROUND = 100  # Steps after which the mirror adapts to an agent that reports no rounds.
 RESERVED = {"setting", "seed", "steps", *MEASURES}
@@ -61,6 +64,35 @@ class Outcome(NamedTuple):
     error: str = ""
 
 
+def jobs_of(
+    settings: list[Setting], manifest: Mapping[str, Any], stored: Sequence[Record] = ()
+) -> Iterator[Job]:
+    """Jobs for all the runs that are not `stored`. They do not depend on the number of workers."""
+    seeds, finished = manifest["seeds"], defaultdict(set)
+    for record in stored:
+        finished[record.setting].update(record.seeds.tolist())
+    games = [one.problem.game for one in settings[:KEPT_SETTINGS]]
+    cells = np.cumsum([0 if game is None else game.truth.size for game in games])
+    with_tables = range(np.count_nonzero(cells <= KEPT_CELLS))
+    keeps_curves = len(settings) * len(seeds) <= KEPT_CURVES
+
+    def runs_of(number: int) -> Iterator[Run]:
+        setting, done = settings[number], finished.pop(number, ())
+        left = [seed for seed in seeds if seed not in done]
+        for own in [left] if left and setting.speaker.is_exact else ([seed] for seed in left):
+            yield Run(number, setting, own, number in with_tables and own[0] == seeds[0])
+
+    alike = defaultdict(list)  # Settings that differ only in temperature.
+    for number, one in enumerate(settings):
+        objective = one.problem.objective["gamma"], id(one.problem.objective["reference"])
+        alike[one.problem.make, one.speaker, one.steps, objective].append(number)
+    for numbers in alike.values():
+        first, runs = settings[numbers[0]], chain.from_iterable(map(runs_of, numbers))
+        room = max(1, min(first.traits.runs, BATCH_COPIES // (first.copies or 1)))
+        while batch := list(islice(runs, room)):
+            yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
+
+
 def attempt(job: Job) -> Outcome:
     """Do a job, whatever goes wrong."""
     try:
@@ -83,7 +115,7 @@ def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
     temperature: Any = np.array([run.setting.problem.objective["temperature"] for run in job.runs])
     if len(job.runs) == 1:  # Every kind of agent takes plain numbers.
         seed, temperature = seed.item(), temperature.item()
-    copies, make = setting.copies, setting.problem.environment.make
+    copies, make = setting.copies, setting.problem.make
     env = make(None if copies is None else copies * len(job.runs))
     if is_pair(env.metadata):
         judge: Any = PairJudge(env)
