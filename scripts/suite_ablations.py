@@ -73,8 +73,10 @@ class Stripped:
 if __name__ == "__main__":
     print("| Task | The stripped agent | Whole | Stripped |\n|---|---|---|---|")
     for task in sys.argv[1:] or STRIPPED:
-        agents = [Stripped, {"kind": Stripped, "lacks": task}]
+        # Networks see features, and get as many copies as DiscreteSAC asks a sweep for.
+        whole = {"kind": Stripped, "num_envs": 256 if "see" in STRIPPED[task][1] else 16}
+        agents = [whole, whole | {"lacks": task}]
         scores = suite(agents, tasks=task)
         assert (scores.runs["error"] == "").all(), scores.runs["error"].max()
-        whole, stripped = scores.table()["score"]
-        print(f"| {task} | {STRIPPED[task][0]} | {whole:.2f} | {stripped:.2f} |", flush=True)
+        figures = " | ".join(f"{score:.2f}" for score in scores.table()["score"])
+        print(f"| `{task}` | {STRIPPED[task][0]} | {figures} |", flush=True)
