@@ -5,7 +5,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from sacrsa_agents import sweep
-from sacrsa_agents.reports.plots.lines import draw_lines, mean_and_interval, style
+from sacrsa_agents.intervals import mean_and_interval
+from sacrsa_agents.reports.plots.drawing import draw_lines, style
 
 HERE = Path(__file__).parent
 NOISE, SIZE = "listener.noise", "listener.base.size"
@@ -21,7 +22,9 @@ learner = summary[summary["agent"] == "discrete-sac"]
 for ax, (measure, title) in zip(figure.subplots(1, 2), PANELS.items(), strict=True):
     # Each row is one population's mean over seeds, so these intervals are over populations.
     by_noise = learner.groupby(NOISE)
-    lines = {f"{noise:g}": mean_and_interval(rows[measure], rows[SIZE]) for noise, rows in by_noise}
+    lines = {
+        f"{noise:g}": mean_and_interval(rows.groupby(SIZE)[measure]) for noise, rows in by_noise
+    }
     style(ax, "Listeners met in training", title)
     draw_lines(ax, lines, title="Noise", marker="o")
     ax.set_xscale("log")

@@ -58,6 +58,11 @@ class ExactSpeaker:
         raise NotImplementedError
 
 
+def is_exact(speaker: Any) -> bool:
+    """Whether a speaker is computed: such a one is a class, and is never built."""
+    return isinstance(speaker, type) and issubclass(speaker, ExactSpeaker)
+
+
 class Optimal(ExactSpeaker):
     """The environment's optimum."""
 

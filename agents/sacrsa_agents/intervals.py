@@ -16,11 +16,10 @@ RESAMPLES, FEWEST_RESAMPLES = 1_000, 200
 MOST_DRAWS = 1_000_000  # With thousands of seeds, fewer resamples are taken.
 
 
-def margin(deviation: Any, count: Any) -> Any:
-    """Half the width of Student's 95% interval for a mean. NaN for fewer than two values."""
-    from scipy.special import stdtrit
-
-    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(np.maximum(count, 1))
+def mean_and_interval(groups: Any) -> "pd.DataFrame":
+    """Each group's `mean`, and Student's interval from `low` to `high`, of a grouped Series."""
+    mean, error = groups.mean(), _margin(groups.std(), groups.count())
+    return mean.to_frame("mean").assign(low=mean - error, high=mean + error)
 
 
 def interquartile_mean(values: ArrayLike) -> tuple[Any, Any, Any]:
@@ -79,16 +78,23 @@ def pooled(parts: Sequence[tuple[int, Floats]]) -> tuple[Floats, Floats, Floats]
     """The steps, the mean over all seeds and its margin, from parts of (seeds, `moments`)."""
     seeds, (steps, mean, squares) = parts[0]
     if len(parts) > 1:
-        steps, held = hold([(curve[0], curve[1:].T) for _, curve in parts])
+        steps, held = _hold([(curve[0], curve[1:].T) for _, curve in parts])
         counts, (means, within) = np.array([count for count, _ in parts]), np.transpose(held)
         seeds = counts.sum()
         with np.errstate(invalid="ignore"):
             mean = means @ counts / seeds
             squares = within.sum(axis=1) + (means - mean[:, None]) ** 2 @ counts
-    return steps, mean, margin(np.sqrt(squares / max(seeds - 1, 1)), seeds)
+    return steps, mean, _margin(np.sqrt(squares / max(seeds - 1, 1)), seeds)
 
 
-def hold(curves: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, list[Floats]]:
+def _margin(deviation: Any, count: Any) -> Any:
+    """Half the width of Student's 95% interval for a mean. NaN for fewer than two values."""
+    from scipy.special import stdtrit
+
+    return stdtrit(count - 1, 0.975) * deviation / np.sqrt(np.maximum(count, 1))
+
+
+def _hold(curves: Sequence[tuple[Floats, Floats]]) -> tuple[Floats, list[Floats]]:
     """Curves of (steps, values) on common steps, each holding its latest value.
 
     The common steps begin once every curve has begun, so a mean is always over all of them.

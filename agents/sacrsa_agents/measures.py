@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sacrsa_agents.exact import RSA, ExactSpeaker
+from sacrsa_agents.exact import RSA, ExactSpeaker, is_exact
 from sacrsa_agents.plugin import Frequencies, is_sampled, own_temperature, policy_of
 from sacrsa_gym import regret, success
 from sacrsa_gym.policies import probability_function
@@ -128,7 +128,7 @@ class SpeakerJudge:
         if self._speaker is None:
             return {}
         tables = {"speaker": self._speaker}
-        if isinstance(agent, type) and issubclass(agent, ExactSpeaker):
+        if is_exact(agent):
             tables["listener"] = agent.listener(self._env)
         elif hasattr(agent, "listener_table"):
             with suppress(ValueError):  # Rewards do not always reveal the listener.

@@ -3,6 +3,7 @@
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import gymnasium as gym
@@ -12,9 +13,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnv
 
-from sacrsa_agents.baselines.randomness import PrivateRandomness
-from sacrsa_agents.baselines.settings import checked
-from sacrsa_agents.baselines.training import BeforeUpdates, TrainingEnv
+from sacrsa_agents.baselines.training import BeforeUpdates, PrivateRandomness, TrainingEnv
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.agent import Agent, default_gamma
 from sacrsa_agents.core.experience import fingerprint
@@ -30,6 +29,40 @@ ENTROPY_NOTE = (
     "PPO, A2C and DQN do not back up the entropy of later steps, so on episodes of several steps "
     "their regret has a floor above 0."
 )
+
+
+def _layers(name: str, value: Any) -> list[int]:
+    if not isinstance(value, list | tuple) or len(value) > 8:
+        raise ValueError(f"{name} must list at most 8 layer widths, as [64, 64], not {value!r}.")
+    return [checks.integer(f"{name}[{index}]", width, 1, 4096) for index, width in enumerate(value)]
+
+
+_fraction = partial(checks.number, low=0, high=1)
+_positive = partial(checks.number, low=1e-9, high=1e9)
+_count = partial(checks.integer, low=1, high=1_000_000)
+
+# Every setting is plain data, so a checkpoint can hold it safely.
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "batch_size": partial(_count, low=2),
+    "buffer_size": partial(_count, high=10_000_000),
+    "clip_range": _positive,
+    "exploration_final_eps": _fraction,
+    "gae_lambda": _fraction,
+    "gamma": _fraction,
+    "gradient_steps": _count,
+    "halving_steps": partial(checks.integer, low=1),
+    "learning_rate": _positive,
+    "learning_starts": checks.integer,
+    "max_grad_norm": _positive,
+    "n_epochs": _count,
+    "n_steps": _count,
+    "net_arch": _layers,
+    "reward_scale": _positive,
+    "target_update_interval": _count,
+    "tau": _fraction,
+    "train_freq": _count,
+    "vf_coef": _positive,
+}
 
 
 class Baseline(Agent):
@@ -81,7 +114,9 @@ class Baseline(Agent):
         # The size of the table to learn, which sets the pace; 0 where a network generalises.
         is_table = self.spaces.indexed and not settings.get("net_arch")
         self._cells = self.spaces.n_features * self.spaces.n_actions if is_table else 0
-        self.settings = checked(name, {"gamma": default_gamma(env), **self._defaults()}, settings)
+        defaults = {"gamma": default_gamma(env), **self._defaults()}
+        given = [checks.one_of(f"{name} setting", key, defaults) for key in settings]
+        self.settings = defaults | {key: _CHECKS[key](key, settings[key]) for key in given}
         self.gamma: float = self.settings["gamma"]
         self._arguments = {"temperature": temperature, "seed": self.seed, **self.settings}
         self._randomness = PrivateRandomness(self.seed)

@@ -1,11 +1,13 @@
-"""What stands between an SB3 model and its environment, so that it trains on our objective."""
+"""What an SB3 model trains with: an environment that pays our objective, and its own randomness."""
 
-from collections.abc import Callable
-from contextlib import nullcontext
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+import torch
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.callbacks import BaseCallback
@@ -127,6 +129,37 @@ class BeforeUpdates(BaseCallback):
 
     def _on_rollout_end(self) -> None:
         self._function()
+
+
+class PrivateRandomness:
+    """A private copy of the global generators, which are the only ones that SB3 uses.
+
+    Inside `lent()`, they continue this stream; outside, the caller's.
+    """
+
+    def __init__(self, seed: int) -> None:
+        words = np.random.SeedSequence(seed).generate_state(2).tolist()
+        self._state = (
+            random.Random(seed).getstate(),
+            np.random.RandomState(words[0]).get_state(),
+            torch.Generator().manual_seed(words[1]).get_state(),
+        )
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        callers = _swap(self._state)
+        try:
+            yield
+        finally:
+            self._state = _swap(callers)
+
+
+def _swap(state: tuple[Any, Any, Any]) -> tuple[Any, Any, Any]:
+    previous = random.getstate(), np.random.get_state(), torch.get_rng_state()  # noqa: NPY002
+    random.setstate(state[0])
+    np.random.set_state(state[1])  # noqa: NPY002
+    torch.set_rng_state(state[2])
+    return previous
 
 
 def _as_vector(env: gym.Env[Any, Any]) -> VectorEnv[Any, Any, Any]:

@@ -48,7 +48,6 @@ class Spaces:
         self.metadata = env.metadata
         self.n_features = gym.spaces.flatdim(self.observation)  # For indices, how many there are.
         self.n_actions = gym.spaces.flatdim(self.action)  # For a Box, its dimension.
-        self.first_state = int(self.observation.start) if self.indexed else 0  # type: ignore[attr-defined]
         self.first_action = int(self.action.start) if isinstance(self.action, Discrete) else 0
 
     def encode(self, observations: Any) -> Array:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from sacrsa_agents.exact import is_exact
 from sacrsa_agents.experiments.plan import Setting
 from sacrsa_agents.experiments.store import Record, Row
 from sacrsa_agents.intervals import moments
@@ -79,7 +80,9 @@ def jobs_of(
     def runs_of(number: int) -> Iterator[Run]:
         setting, done = settings[number], finished.pop(number, ())
         left = [seed for seed in seeds if seed not in done]
-        for own in [left] if left and setting.speaker.is_exact else ([seed] for seed in left):
+        for own in (
+            [left] if left and is_exact(setting.speaker.maker) else ([seed] for seed in left)
+        ):
             yield Run(number, setting, own, number in with_tables and own[0] == seeds[0])
 
     alike = defaultdict(list)  # Settings that differ only in temperature.
@@ -126,7 +129,7 @@ def perform(job: Job, progress_bar: bool = False) -> tuple[list[Record], Any]:
             env.reset(seed=seed)  # A user's agent may never seed its environment.
 
     curves: Curves = {}
-    if setting.speaker.is_exact:
+    if is_exact(setting.speaker.maker):
         agent = setting.speaker.maker
         values = judge.exact(agent)
     else:

@@ -14,7 +14,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from sacrsa_agents.core.traits import Traits, declares_traits, table_cells
-from sacrsa_agents.exact import ExactSpeaker
+from sacrsa_agents.exact import is_exact
 from sacrsa_agents.experiments.digests import (
     code_digest,
     game_digest,
@@ -68,17 +68,13 @@ class Speaker:
     settings: dict[str, Any]
     columns: Columns
     digest: str
-    label: str | None = None
-    steps: int | None = None
-    num_envs: int | None = None
+    label: str | None
+    steps: int | None
+    num_envs: int | None
 
     @property
     def name(self) -> str:
         return self.columns["agent"]
-
-    @property
-    def is_exact(self) -> bool:
-        return isinstance(self.maker, type) and issubclass(self.maker, ExactSpeaker)
 
 
 @dataclass(frozen=True)
@@ -91,7 +87,7 @@ class Setting:
 
     @property
     def steps(self) -> int:
-        if self.speaker.is_exact:
+        if is_exact(self.speaker.maker):
             return 0
         given = self.speaker.steps or self.problem.columns.get("steps")
         return given or self.traits.steps or self.problem.usual_steps
@@ -155,7 +151,7 @@ def manifest_of(specification: Specification, settings: list[Setting]) -> dict[s
         {
             "problem": problem,
             "speaker": setting.traits.title,
-            "exact": setting.speaker.is_exact,
+            "exact": is_exact(setting.speaker.maker),
             **{key: value for key, value in setting.problem.columns.items() if key != "steps"},
             **setting.speaker.columns,
             "budget": setting.steps,
@@ -201,7 +197,7 @@ def try_agents(settings: list[Setting]) -> None:
         objective = (problem.get("gamma", 1) == 1, "reference" in problem)
         values = [*speaker.columns.items(), *(extremes & {problem["temperature"]}), objective]
         untried = {(where, value) for value in values} - tried
-        if untried and not speaker.is_exact:
+        if untried and not is_exact(speaker.maker):
             tried |= untried
             with _blaming(speaker.columns):
                 env = setting.problem.make(setting.copies)
@@ -326,17 +322,15 @@ def _speaker(entry: Any, device: str | None, names: Names) -> Speaker:
         if "seed" in settings:
             raise ValueError("seed is set for all agents at once, not among one agent's settings.")
         title = str(settings.pop("label")) if "label" in settings else None
-        speaker = Speaker(maker, settings, columns, code_digest(maker), title)
-        if speaker.is_exact and settings:
+        if is_exact(maker) and settings:
             raise ValueError(f"{kind} is computed, so it takes no settings; remove {[*settings]}.")
-        counts: dict[str, Any] = {
-            key: checks.count(key, settings.pop(key), 1, most)
+        steps, num_envs = (
+            checks.count(key, settings.pop(key), 1, most) if key in settings else None
             for key, most in (("steps", MAX_STEPS), ("num_envs", 100_000))
-            if key in settings
-        }
+        )
         if device is not None and "device" in inspect.signature(maker).parameters:
             settings.setdefault("device", device)
-    return replace(speaker, **counts)
+        return Speaker(maker, settings, columns, code_digest(maker), title, steps, num_envs)
 
 
 def _traits(speaker: Speaker, make: partial[Any], env: Any) -> Traits | None:

@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sacrsa_agents.experiments.store import VERSION, Record, Store, visit
-from sacrsa_agents.intervals import interquartile_means, margin, pooled
+from sacrsa_agents.experiments.store import DATABASE, VERSION, Record, Store
+from sacrsa_agents.intervals import interquartile_means, mean_and_interval, pooled
 from sacrsa_agents.measures import MEASURES, range_of
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats
@@ -128,10 +129,9 @@ class Results:
         }
         parts = [self.settings, pd.DataFrame(counts, self.settings.index).fillna(0).astype(int)]
         for name in (name for name in MEASURES if name in good):
-            mean, error = groups[name].mean(), margin(groups[name].std(), groups[name].count())
-            low = (mean - error).clip(lower=range_of(name)[0])
-            estimates = {"": mean, "_low": low, "_high": mean + error}
-            parts.append(pd.DataFrame(estimates).add_prefix(name))
+            means = mean_and_interval(groups[name])
+            means["low"] = means["low"].clip(lower=range_of(name)[0])
+            parts.append(means.set_axis([name, f"{name}_low", f"{name}_high"], axis=1))
             if with_iqm:  # Its bootstrap takes longer than all the rest.
                 iqms = interquartile_means(good[name], good["setting"])
                 parts.append(iqms.add_prefix(f"{name}_"))
@@ -167,7 +167,13 @@ def load_results(folder: str | os.PathLike[str]) -> Results:
     ...     load_results(folder)
     Results(1 settings, 5 runs, 0 failed)
     """
-    with visit(folder) as store:
+    path = Path(folder).expanduser() / DATABASE
+    if not path.is_file():
+        raise ValueError(
+            f"{path.parent} is not a folder with {DATABASE} in it. Give the folder that a sweep or "
+            "a comparison wrote."
+        )
+    with closing(Store(path)) as store:  # With no lock, since its sweep may still be running.
         return read_results(store)
 
 
@@ -204,10 +210,10 @@ def read_results(store: Store) -> Results:
 
 def export(
     results: Results, manifest: Mapping[str, Any], out: str | os.PathLike[str] | None
-) -> Results:
+) -> None:
     """Write the CSV and JSON files, if there is a folder. They hold only what the store holds."""
     if out is None or not len(results.runs):
-        return results
+        return
     folder = Path(out).expanduser()
     pieces = (
         replace(results, runs=results.runs[start : start + PIECE]).frame().assign(version=VERSION)
@@ -219,7 +225,6 @@ def export(
     described = {"version": VERSION, "packages": results.packages, **manifest}
     with atomic_write(folder / "sweep.json") as temporary:
         temporary.write_text(json.dumps(described, indent=1), encoding="utf-8")
-    return results
 
 
 def _rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:

@@ -99,7 +99,9 @@ def sweep(
         except KeyboardInterrupt:
             export(read_results(store), manifest, out)
             raise
-        return export(read_results(store), manifest, out)
+        results = read_results(store)
+        export(results, manifest, out)
+    return results
 
 
 def compare(

@@ -79,14 +79,25 @@ class Record:
 
 
 class Store:
-    """A sweep's manifest (what is to be run), its games, and the records of finished runs."""
+    """A sweep's manifest (what is to be run), its games, and the records of finished runs.
 
-    def __init__(self, database: sqlite3.Connection, place: str) -> None:
-        self._database = database
-        self.place = place
+    They are in the database at `path`, or in memory if that is None.
+    """
+
+    def __init__(self, path: Path | None) -> None:
+        self.place = "the results in memory" if path is None else str(path)
+        # A path and not a URI, which has no form for a Windows network share.
+        file = ":memory:" if path is None else path.absolute()
+        try:
+            self._database = sqlite3.connect(file, timeout=_PATIENCE)
+        except sqlite3.Error as error:
+            raise ValueError(f"Cannot open {path}: {error}. Check its permissions.") from None
         self._unwritten: list[Row] = []
         self._packages: set[tuple[str, str]] = set()
         self._written_at = -math.inf
+
+    def close(self) -> None:
+        self._database.close()
 
     def manifest(self) -> dict[str, Any] | None:
         """What `prepare` was last given, or None if nothing has begun."""
@@ -210,8 +221,8 @@ class Store:
 def claim(folder: str | os.PathLike[str] | None) -> Iterator[Store]:
     """The store in `folder`, which no other sweep may use meanwhile. None keeps it in memory."""
     if folder is None:
-        with closing(sqlite3.connect(":memory:")) as database:
-            yield Store(database, "the results in memory")
+        with closing(Store(None)) as store:
+            yield store
         return
     folder = Path(folder).expanduser()
     with ExitStack() as stack:
@@ -230,31 +241,7 @@ def claim(folder: str | os.PathLike[str] | None) -> Iterator[Store]:
             raise ValueError(
                 f"Cannot write results in {folder}: {reason}. Choose another folder."
             ) from None
-        yield stack.enter_context(_open(folder / DATABASE))
-
-
-@contextmanager
-def visit(folder: str | os.PathLike[str]) -> Iterator[Store]:
-    """The store in `folder`, for reading. Its sweep may still be running."""
-    path = Path(folder).expanduser() / DATABASE
-    if not path.is_file():
-        raise ValueError(
-            f"{path.parent} is not a folder with {DATABASE} in it. Give the folder that a sweep or "
-            "a comparison wrote."
-        )
-    with _open(path) as store:
-        yield store
-
-
-@contextmanager
-def _open(path: Path) -> Iterator[Store]:
-    try:
-        # A path and not a URI, which has no form for a Windows network share.
-        database = sqlite3.connect(path.absolute(), timeout=_PATIENCE)
-    except sqlite3.Error as error:
-        raise ValueError(f"Cannot open {path}: {error}. Check its permissions.") from None
-    with closing(database):
-        yield Store(database, str(path))
+        yield stack.enter_context(closing(Store(folder / DATABASE)))
 
 
 def _check_nothing_in_the_way(folder: Path) -> None:

@@ -15,8 +15,7 @@ from sacrsa_agents.reports.language import galleries as language_galleries
 from sacrsa_agents.reports.pictures import NARROW, WIDE, Gallery, Picture, picture
 from sacrsa_agents.reports.plots import plot_learning_curves, plot_table
 from sacrsa_agents.reports.plots.curves import Curves, regret_axis, title_of
-from sacrsa_agents.reports.plots.labels import name_places
-from sacrsa_agents.reports.plots.lines import COLOURS, even_sample, style
+from sacrsa_agents.reports.plots.drawing import COLOURS, even_sample, name_places, style
 from sacrsa_agents.reports.plots.table import figure_size
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints

@@ -9,14 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from sacrsa_agents.experiments.results import Results
+from sacrsa_agents.intervals import mean_and_interval
 from sacrsa_agents.measures import MEASURES, range_of
 from sacrsa_agents.reports.pictures import NARROW, Gallery, picture
-from sacrsa_agents.reports.plots.labels import name_places, shorten
-from sacrsa_agents.reports.plots.lines import (
+from sacrsa_agents.reports.plots.drawing import (
     COLOURS,
     draw_lines,
     logarithmic_from_zero,
-    mean_and_interval,
+    name_places,
+    shorten,
     style,
 )
 
@@ -63,7 +64,7 @@ def effects(results: Results) -> Iterator[Gallery]:
         points = points.drop_duplicates().reset_index(drop=True)
         pictures = []
         for measure in measures:
-            means = mean_and_interval(by_seed[measure], at).clip(*range_of(measure))
+            means = mean_and_interval(by_seed[measure].groupby(at)).clip(*range_of(measure))
             values = points.join(means).dropna(subset="mean")
             if len(values):
                 draw = partial(_draw, values, name, MEASURES[measure])

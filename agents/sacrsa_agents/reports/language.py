@@ -12,8 +12,7 @@ from matplotlib.patches import Rectangle
 from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.reports.pictures import Gallery, Picture, picture
 from sacrsa_agents.reports.plots import plot_table
-from sacrsa_agents.reports.plots.labels import shorten
-from sacrsa_agents.reports.plots.lines import even_sample, new_axes
+from sacrsa_agents.reports.plots.drawing import even_sample, new_axes, shorten
 from sacrsa_agents.reports.plots.table import figure_size
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Bools, Ints

@@ -10,7 +10,7 @@ import pandas as pd
 from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.reports.details import details
 from sacrsa_agents.reports.effects import effects
-from sacrsa_agents.reports.plots.lines import even_sample
+from sacrsa_agents.reports.plots.drawing import even_sample
 from sacrsa_gym.tables import atomic_write, printable
 
 MOST_ROWS = 300

@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 
 from sacrsa_agents.reports.page import render
 from sacrsa_agents.reports.pictures import picture
-from sacrsa_agents.reports.plots.labels import add_legend
-from sacrsa_agents.reports.plots.lines import COLOURS, GREY
+from sacrsa_agents.reports.plots.drawing import COLOURS, GREY, add_legend
 from sacrsa_agents.suites.scores import SuiteScores
 from sacrsa_agents.suites.tasks import TASKS, VERSION
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from sacrsa_agents import fit, plot_fit, plot_learning_curves, plot_table, plot_tradeoff
-from sacrsa_agents.reports.plots.labels import shorten
+from sacrsa_agents.reports.plots.drawing import shorten
 from sacrsa_gym import Game
 
 SENTENCE = "the person who stands beside door number {} and wears a very large green hat"

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from sacrsa_agents.experiments.results import Results
 from sacrsa_agents.intervals import moments, pooled
 from sacrsa_agents.measures import MEASURES
-from sacrsa_agents.reports.plots.lines import (
+from sacrsa_agents.reports.plots.drawing import (
     draw_lines,
     logarithmic_from_zero,
     new_axes,

@@ -6,8 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from sacrsa_agents.fitting import Fit
-from sacrsa_agents.reports.plots.labels import add_legend
-from sacrsa_agents.reports.plots.lines import COLOURS, GREY, new_axes, style
+from sacrsa_agents.reports.plots.drawing import COLOURS, GREY, add_legend, new_axes, style
 
 CROWD = 300  # More points than this are drawn small, without intervals, and as pixels.
 Z = 1.96

@@ -12,8 +12,7 @@ from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
-from sacrsa_agents.reports.plots.labels import CHARACTER_WIDTH, as_typed, shorten
-from sacrsa_agents.reports.plots.lines import GREY, new_axes
+from sacrsa_agents.reports.plots.drawing import CHARACTER_WIDTH, GREY, as_typed, new_axes, shorten
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.tables import printable
 

@@ -6,8 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from sacrsa_agents.reports.plots.labels import add_legend
-from sacrsa_agents.reports.plots.lines import COLOURS, new_axes, style
+from sacrsa_agents.reports.plots.drawing import COLOURS, add_legend, new_axes, style
 from sacrsa_gym import checks
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.rsa import solve

@@ -1,17 +1,22 @@
-"""What the plots share: new axes, their style, and lines with intervals."""
+"""What the plots share: axes and their style, lines with intervals, and users' labels as typed."""
 
+import textwrap
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import EngFormatter, NullLocator
+from rich.cells import cell_len
 
-from sacrsa_agents.intervals import margin
-from sacrsa_agents.reports.plots.labels import add_legend
+from sacrsa_gym.tables import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and two more.
 COLOURS = (
@@ -20,6 +25,13 @@ COLOURS = (
 )
 GREY = "#8a9099"
 MOST_LINES = 200
+CHARACTER_WIDTH = 0.6  # Of the font size, on average.
+
+# Matplotlib's own font lacks most Asian scripts. These come with Linux, macOS and Windows.
+WIDER_FONTS = (
+    *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "Noto Sans Devanagari", "Noto Sans Thai"),
+    *("Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
+)
 
 T = TypeVar("T")
 
@@ -50,13 +62,6 @@ def logarithmic_from_zero(ax: Axes, axis: str, linear_below: float) -> None:
     thousands = EngFormatter(sep="", usetex=False, useMathText=False)
     ticks.set_major_formatter(lambda value, _: thousands(value) if value >= 1e3 else f"{value:.3g}")
     ticks.set_minor_locator(NullLocator())
-
-
-def mean_and_interval(values: pd.Series, x: pd.Series) -> pd.DataFrame:
-    """The `mean` of the values at each x, and its 95% interval from `low` to `high`."""
-    groups = values.groupby(x)
-    mean, error = groups.mean(), margin(groups.std(), groups.count())
-    return pd.DataFrame({"mean": mean, "low": mean - error, "high": mean + error})
 
 
 def draw_lines(
@@ -104,3 +109,59 @@ def _same(one: pd.DataFrame, other: pd.DataFrame) -> bool:
 def even_sample(items: Sequence[T], most: int) -> list[T]:
     """At most `most` items, evenly spaced from the first to the last."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(most, len(items)), dtype=int)]
+
+
+def as_typed() -> dict[str, Any]:
+    """Text properties under which `$a$` is not mathematics and other scripts find a font."""
+    installed = set(fontManager.get_font_names())
+    families = [*mpl.rcParams["font.family"], *(name for name in WIDER_FONTS if name in installed)]
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def shorten(labels: Sequence[object], width: int, lines: int = 1) -> list[str]:
+    """Each label on at most `lines` lines of `width` characters.
+
+    A long one loses its middle, since sentences often begin alike. Labels that would then look
+    the same are numbered.
+    """
+    texts = [printable(str(label)) for label in labels]
+    short = [_fit(text, width, lines) for text in texts]
+    look_alikes = Counter(dict(zip(texts, short, strict=True)).values())
+    return [
+        _fit(f"{number}: {text}", width, lines) if look_alikes[fitted] > 1 else fitted
+        for number, (text, fitted) in enumerate(zip(texts, short, strict=True), start=1)
+    ]
+
+
+def add_legend(
+    ax: Axes, handles: Sequence[Artist], labels: Sequence[object], **options: Any
+) -> None:
+    """A legend that keeps every label. Matplotlib would drop one that begins with `_`."""
+    legend = ax.legend(handles, ["."] * len(handles), frameon=False, fontsize=8, **options)
+    for text, label in zip(legend.get_texts(), shorten(labels, 30, lines=2), strict=True):
+        text.set(text=label, **as_typed())
+    legend.get_title().set(fontsize=8, **as_typed())
+
+
+def name_places(ax: Axes, labels: Sequence[object]) -> None:
+    """Name the places 0, 1, ... of the x axis, or as many of them as fit."""
+    places = range(0, len(labels), -(-len(labels) // 12))
+    texts = shorten([labels[place] for place in places], 22)
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    crowded = len(texts) * max(map(cell_len, texts)) > 40
+    ax.set_xticks(places, texts, **as_typed(), **(slant if crowded else {}))
+    ax.set_xlim(-0.5, len(labels) - 0.5)
+
+
+def _fit(text: str, width: int, lines: int) -> str:
+    # A Chinese character or an emoji is as wide as two letters.
+    width = max(3, width * len(text) // max(cell_len(text), len(text), 1))
+    if len(text) <= width:
+        return text
+    room = width * lines
+    while True:
+        cut = text if len(text) <= room else f"{text[: room // 2]}…{text[-((room - 1) // 2) :]}"
+        wrapped = textwrap.wrap(cut, width)
+        if len(wrapped) <= lines:
+            return "\n".join(wrapped)
+        room -= 1
