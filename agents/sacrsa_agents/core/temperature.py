@@ -153,7 +153,12 @@ class Temperature:
                 "not uniform. Choose a lower target_entropy, or leave the temperature fixed."
             )
         scale = self.reward_scale
-        self.values = np.clip(self.values * np.exp(step), LOWEST * scale, HIGHEST * scale)
+        highest = HIGHEST * scale
+        is_measured = "temperature" not in self._spaces.metadata
+        if self._target is None and self._spaces.discrete and is_measured:
+            # Nobody asked for this target, and a hot policy's likeliest action can be a poor one.
+            highest = 2 * self._default
+        self.values = np.clip(self.values * np.exp(step), LOWEST * scale, highest)
 
     def state(self) -> dict[str, Array]:
         """The arrays that a checkpoint holds."""

@@ -61,6 +61,15 @@ def test_the_temperature_is_fixed_unless_it_is_tuned_to_a_reachable_target(chain
     assert np.mean(tuned.learn(700).history["entropy"][-100:]) == pytest.approx(0.4, abs=0.03)
 
 
+def test_auto_stops_at_twice_the_default_temperature_on_other_environments(chain):
+    default, auto, aimed = (
+        DiscreteSAC(chain([[1, -1], [1, -1]]), learning_rate=0.1, **SMALL, **tuning).learn(200)
+        for tuning in ({}, {"temperature": "auto"}, {"target_entropy": np.log(2) / 2})
+    )
+    assert auto.temperature == pytest.approx(2 * default.temperature)
+    assert aimed.temperature > 3 * default.temperature
+
+
 def test_log_rewards_with_one_hot_observations():
     envs = gym.make_vec("RSAReferential-v0", num_envs=64, observation="one_hot")
     assert regret(envs, DiscreteSAC(envs).learn(4_000).policy_table()) < 0.01
