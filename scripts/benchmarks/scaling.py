@@ -20,7 +20,7 @@ from benchmarks.environments import single, vector
 from benchmarks.harness import Row, seconds
 
 import sacrsa_agents as agents
-from sacrsa_gym import Game, optimum, solve
+from sacrsa_gym import Game, Latents, optimum, solve
 from sacrsa_gym.envs import ENVIRONMENTS
 from sacrsa_gym.listeners import LISTENERS
 
@@ -42,8 +42,10 @@ def deep(scale: int, folder: Path) -> Job:
     return partial(solve, game_of(400, scale), 2, 100)
 
 
-def listener(kind: str, scale: int, folder: Path) -> Job:
+def listener(name: str, scale: int, folder: Path) -> Job:
     game = game_of(10_000, scale)
+    needs = {"lexical_uncertainty": {"samples": 64}, "latent": {"latents": Latents([1.0])}}
+    kind = {"kind": name, **needs.get(name, {})}
 
     def job() -> None:
         vector(ID, 100, game=game, listener=kind)()
@@ -67,7 +69,7 @@ def fit(scale: int, folder: Path) -> Job:
     said = rng.multinomial(1, solve(game, 2).speaker[meanings]).argmax(axis=1)
     lines = (f"m{meaning + 1},u{word + 1}" for meaning, word in zip(meanings, said, strict=True))
     (path := folder / "trials.csv").write_text("\n".join(["meaning,utterance", *lines]))
-    return partial(agents.fit, path, game, task="production")
+    return lambda: str(agents.fit(path, game, task="production"))  # With its intervals.
 
 
 def sweep(scale: int, folder: Path) -> Job:

@@ -14,7 +14,7 @@ from sacrsa_agents.reports.plots.drawing import COLOURS, GREY, add_legend
 from sacrsa_agents.suites.scores import SuiteScores
 from sacrsa_agents.suites.tasks import TASKS, VERSION
 
-MOST_DRAWN = 4  # Of the user's agents; the stored ones take the other colours.
+MOST_DRAWN, STORED_DRAWN = 5, 4  # The user's agents and the stored ones in the chart.
 
 
 def beside_stored(scores: SuiteScores) -> pd.DataFrame:
@@ -29,7 +29,7 @@ def beside_stored(scores: SuiteScores) -> pd.DataFrame:
 def write_suite_report(scores: SuiteScores, path: str | os.PathLike[str]) -> None:
     """Write the page, in one file."""
     table, own = beside_stored(scores), scores.runs["agent"].nunique()
-    drawn = pd.concat([table.iloc[: min(own, MOST_DRAWN)], table.iloc[own:]])
+    drawn = pd.concat([table.iloc[: min(own, MOST_DRAWN)], table.iloc[own:][:STORED_DRAWN]])
     failed = scores.runs[scores.runs["error"] != ""]
     render(
         "suite.html",

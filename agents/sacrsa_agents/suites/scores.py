@@ -39,7 +39,7 @@ class SuiteScores:
 
     @classmethod
     def stored(cls) -> "SuiteScores":
-        """The scores of our agent and of Stable-Baselines3's, from `scripts/suite.py`."""
+        """The scores of our agent and of Stable-Baselines3's, from `scripts/suite_scores.py`."""
         with (files("sacrsa_agents.suites") / f"stored_v{VERSION}.csv").open("rb") as file:
             return cls(pd.read_csv(file).assign(error=""))
 
