@@ -40,8 +40,9 @@ class Learner(Protocol):
     `sample(observations, rng)`, where no `rng` means the central action, and `log_density` and
     `q_values` of (observations, actions); actions are in the environment's units.
 
-    A learner may also have `settings`, a dataclass that checkpoints record in full, and
-    `session()`, a context manager that is entered around each `learn`.
+    A learner may also have `settings`, a dataclass that checkpoints record in full; `fixed`, the
+    names of the settings that `load` cannot change; and `session()`, a context manager that is
+    entered around each `learn`.
     """
 
     def next_update(self, steps: int) -> int:

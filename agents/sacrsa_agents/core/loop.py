@@ -179,8 +179,9 @@ class SoftAgent(Agent):
             device: Where networks live; by default "cpu".
             tensorboard_log: A folder for TensorBoard logs; by default none.
             reference: The agent's reference, if that was a function or an agent.
-            settings: Settings to replace the stored ones. A checkpoint holds no code, so a
-                `network`, `actor_loss` or `critic_loss` must be given again.
+            settings: Settings to replace the stored ones, such as `learning_rate`. Those that the
+                stored state rests on, such as `temperature` or `net_arch`, cannot change. A
+                checkpoint holds no code, so a `network` or a loss must be given again.
         """
         header, arrays = checkpoint.read(path)
         with checkpoint.blaming(path):
@@ -198,6 +199,11 @@ class SoftAgent(Agent):
                 device=device,
                 tensorboard_log=tensorboard_log,
             )
+            for name in {"seed", "temperature", *getattr(agent.learner, "fixed", ())} & {*settings}:
+                if not np.array_equal(settings[name], header["arguments"].get(name)):
+                    raise ValueError(
+                        f"its state rests on its own {name}. Leave {name} out, or make a new agent."
+                    )
             agent._restore(header, arrays)
         return agent
 

@@ -5,6 +5,7 @@ optimiser steps included, and then repeat the record without its Python. So the 
 read a tensor's values, as `.item()` or an `if` would, and later changes to its code go unnoticed.
 """
 
+import gc
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -86,6 +87,7 @@ class Replayed(Recorder):
             warnings.filterwarnings("ignore", ".*capturable=True")  # Adam objects to this one call.
             result = self.function(*inputs)
         main.wait_stream(side)
+        gc.collect()  # Freeing an earlier agent's graphs during the capture would spoil it.
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.device(device), torch.cuda.graph(graph, stream=side):
             self.records[shapes] = graph, inputs, self.function(*inputs)

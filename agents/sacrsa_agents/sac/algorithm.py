@@ -106,8 +106,6 @@ class SoftActorCritic(nn.Module):
         self.actor, self.critics, self.gamma, self.settings = actor, critics, gamma, settings
         self.targets = SlowCopy(critics)
         self.average_actor, self.average_critics = SlowCopy(actor), SlowCopy(critics)
-        self.actor_loss = settings.actor_loss or actor_loss
-        self.critic_loss = settings.critic_loss or critic_loss
         self.actor_optimiser = adam(actor, settings.learning_rate, settings.compile)
         self.critic_optimiser = adam(critics, settings.learning_rate, settings.compile)
         self.register_buffer("updates", next(actor.parameters()).new_zeros(()))
@@ -118,6 +116,9 @@ class SoftActorCritic(nn.Module):
         Returns:
             The actor's loss, the critics' loss and the policy's entropy, as [3, run].
         """
+        loss_of_actor = self.settings.actor_loss or actor_loss
+        loss_of_critics = self.settings.critic_loss or critic_loss
+
         # --8<-- [start:target]
         # 1. y = r + γ · (1 − d) · E_{a′~π}[min_i Q_target,i(s′, a′) − temperature · log π(a′|s′)]
         with torch.no_grad():
@@ -129,7 +130,7 @@ class SoftActorCritic(nn.Module):
 
         # --8<-- [start:critics]
         # 2. Both critics descend (Q_i(s, a) − y)².
-        critic_losses = self.critic_loss(self.critics(batch.observations, batch.actions), y)
+        critic_losses = loss_of_critics(self.critics(batch.observations, batch.actions), y)
         descend(self.critic_optimiser, critic_losses)
         # --8<-- [end:critics]
 
@@ -137,7 +138,7 @@ class SoftActorCritic(nn.Module):
         # 3. The actor ascends E_{a~π}[min_i Q_i(s, a) − temperature · log π(a|s)].
         policy = self.actor(batch.observations, batch.log_reference)
         q = self.critics(batch.observations, policy.actions).amin(dim=0)
-        actor_losses = total = self.actor_loss(policy, q, temperature)
+        actor_losses = total = loss_of_actor(policy, q, temperature)
         if self.settings.recovery:
             total = total + recovery_loss(policy, q, batch.log_reference, temperature)
         descend(self.actor_optimiser, total)
@@ -149,6 +150,7 @@ class SoftActorCritic(nn.Module):
         # --8<-- [end:polyak]
 
         self._average()
+        _check_one_for_each_run(len(y), actor_loss=actor_losses, critic_loss=critic_losses)
         return torch.stack([actor_losses, critic_losses, entropy(policy)]).detach()
 
     def _average(self) -> None:
@@ -157,3 +159,12 @@ class SoftActorCritic(nn.Module):
         self.average_actor.follow(share)
         self.average_critics.follow(share)
         self.updates.add_(1)
+
+
+def _check_one_for_each_run(runs: int, **losses: Tensor) -> None:
+    for name, loss in losses.items():
+        if loss.shape != (runs,):
+            raise ValueError(
+                f"{name} must return one number for each run, in shape [{runs}], not "
+                f"{list(loss.shape)}. Take the mean over every axis but that of the run."
+            )

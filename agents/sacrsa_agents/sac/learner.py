@@ -37,6 +37,14 @@ class NetworkLearner(ABC):
     """
 
     takes = Settings
+    fixed = (
+        "net_arch",
+        "buffer_size",
+        "textbook",
+        "shortcut",
+        "scale_rewards",
+        "constant_deviation",
+    )
 
     def __init__(self, task: Task, **settings: Any) -> None:
         self.task, self.settings = task, Settings.given(settings).for_task(task)

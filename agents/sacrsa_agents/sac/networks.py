@@ -129,6 +129,11 @@ def make_network(settings: Settings, streams: Streams, inputs: int, outputs: int
     layers: nn.Module
     if settings.network is None:
         layers = MLP(streams, [inputs, *settings.net_arch, outputs])
+    elif isinstance(settings.network, nn.Module):
+        raise ValueError(
+            "network must be a function of (inputs, outputs) that makes a new module, since the "
+            "actor and each critic need their own. It cannot be a module itself."
+        )
     else:
         layers = PerRun(streams, partial(settings.network, inputs, outputs)).eval()
         found = layers(torch.zeros(len(layers), 2, inputs)).shape[2:]

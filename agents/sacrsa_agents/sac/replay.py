@@ -107,7 +107,7 @@ class ReplayBuffer:
 
     def _resize(self) -> None:
         sizes = np.minimum(self.stored, self.capacity)
-        self._sizes.copy_(torch.from_numpy(sizes[:, None]), non_blocking=True)
+        self._sizes.copy_(to_device(sizes[:, None], self._sizes.device))
         if sizes.max() > self.rows.shape[1]:
             more = min(2 * sizes.max(), self.capacity) - self.rows.shape[1]
             self.rows = torch.nn.functional.pad(self.rows, (0, 0, 0, more))

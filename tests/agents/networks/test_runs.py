@@ -94,7 +94,12 @@ def test_an_update_reads_no_value_and_keeps_to_its_device(kind, task, monkeypatc
 def test_compiling_changes_nothing_but_rounding(kind, task, device, monkeypatch):
     if device == "cpu":  # All of the compiler but its slow last stage, which the benchmark checks.
         whole = torch.compile
-        monkeypatch.setattr(torch, "compile", lambda f, **_: whole(f, backend="aot_eager"))
+
+        def without_last_stage(function, options, **others):
+            guards = {"guard_filter_fn": options["guard_filter_fn"]}
+            return whole(function, backend="aot_eager", options=guards, **others)
+
+        monkeypatch.setattr(torch, "compile", without_last_stage)
     plain, compiled = (
         kind(gym.make_vec(task, 4), "auto", [1, 2], device=device, compile=one, **SMALL).learn(40)
         for one in (False, True)

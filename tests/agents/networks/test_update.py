@@ -12,6 +12,7 @@ from torch.distributions import Categorical, Normal, TanhTransform, TransformedD
 
 from sacrsa_agents import SAC, DiscreteSAC
 from sacrsa_agents.core.transitions import Transitions
+from sacrsa_agents.sac import algorithm
 from sacrsa_agents.sac.settings import TEXTBOOK, Settings
 from sacrsa_gym import optimum, regret
 
@@ -109,6 +110,39 @@ def test_the_losses_are_what_is_differentiated(kind, task, frozen):
     agent.learn(30)
     for name, network in networks.items():
         assert torch.equal(weights(network), before[name]) == (name == frozen)
+
+
+def test_a_loss_that_is_patched_in_its_module_is_used_from_then_on(monkeypatch):
+    agent = SAC(gym.make("Pendulum-v1"), **SMALL).learn(25)
+    monkeypatch.setattr(algorithm, "critic_loss", lambda q, y: 0 * q.mean((0, 2, 3)))
+    before, after = agent.learn(1).history["critic_loss"][-2:]
+    assert before > after == 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"critic_loss": lambda q, y: (q - y).square().mean()}, "critic_loss must return one"),
+        ({"actor_loss": algorithm.soft_value}, r"actor_loss must return .* not \[1, 16, 1\]"),
+        ({"network": nn.Linear(4, 2)}, "makes a new module"),
+    ],
+)
+def test_mistakes_in_the_users_code_are_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        DiscreteSAC(gym.make("CartPole-v1"), **settings, **SMALL).learn(25)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"temperature": 2}, {"seed": 4}, {"shortcut": 1}, {"textbook": True}, {"net_arch": [4]}],
+)
+def test_load_refuses_a_setting_that_it_cannot_change(change, tmp_path):
+    path, env = tmp_path / "agent", gym.make("CartPole-v1")
+    DiscreteSAC(env, 0.3, **SMALL).learn(25).save(path)
+    loaded = DiscreteSAC.load(path, env, temperature=0.3, tau=0.5, **SMALL)
+    assert loaded.learner.settings.tau == 0.5
+    with pytest.raises(ValueError, match=f"Leave {next(iter(change))} out"):
+        DiscreteSAC.load(path, env, **change)
 
 
 def test_a_checkpoint_asks_for_the_users_code_again(tmp_path):
