@@ -18,7 +18,7 @@ lint: .venv/installed
 
 # The manual and the API reference, as a site under site/. A broken link fails it.
 docs: .venv/installed
-	$(BIN)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 .venv/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv .venv

@@ -12,7 +12,6 @@ validation:
   anchors: warn
 
 markdown_extensions:
-  - pycon  # Sets the examples in docstrings as code.
   - pymdownx.highlight
   - pymdownx.superfences
   - pymdownx.snippets: {check_paths: true, dedent_subsections: true}
@@ -26,6 +25,7 @@ plugins:
           paths: [., agents]
           options:
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            extensions: [scripts/fence_examples.py]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true

@@ -48,3 +48,8 @@ def test_help_gives_an_example_and_every_argument(name):
     if not (inspect.isclass(public) and is_result):
         arguments = inspect.signature(public).parameters
         assert [one for one in arguments if not re.search(rf"\b{one}\b", text)] == []
+
+
+def test_the_reference_lists_every_name_that_loads_lazily():
+    listed = re.findall(r"^ +- (\w+)$", (ROOT / "docs/api/agents.md").read_text("utf-8"), re.M)
+    assert {*listed, "baselines"} == set(sacrsa_agents.__all__)
