@@ -59,7 +59,7 @@ def race_row(
 
 
 def _samples(runs: tuple[Finish, ...]) -> str:
-    count = f"{median(run.samples for run in runs):,}"
+    count = f"{median(run.samples for run in runs):,.0f}"
     late = [run.regret for run in runs if not run.arrived]
     if late:
         return (

@@ -20,8 +20,9 @@ from benchmarks.race import PROBLEMS
 from sacrsa_agents import SAC, DiscreteSAC, baselines
 
 BATCH, TEMPERATURE, WARM_UP, REPEATS = 256, 0.2, 120, 5
-# With 64×64 layers, DQN at this rate had less regret after 5 s than at 0.01 or 0.1, and than PPO.
-PROBLEM, DQN_RATE, MOST_SECONDS = "50×40, literal", 0.03, 15
+# On 50×40 with 64×64 layers, DQN at this rate had less regret after 5 s than at 0.01 or 0.1, and
+# than PPO. On Context it has its default rate.
+DQN_RATES, MOST_SECONDS = {"50×40, literal": 0.03, "context": 0.01}, 15
 
 
 def rows() -> Iterator[Row]:
@@ -31,7 +32,7 @@ def rows() -> Iterator[Row]:
     torch.set_num_threads(os.cpu_count() or 1)
     yield from _pendulum(256, 100, {False: (2, None)})
     torch.set_num_threads(callers)
-    yield _race()
+    yield from map(_race, DQN_RATES)
 
 
 def _pendulum(width: int, steps: int, targets: dict[bool, tuple[Any, Any]]) -> Iterator[Row]:
@@ -69,9 +70,9 @@ def _learn_more(peer: Any, steps: int) -> None:
     peer.learn(steps, reset_num_timesteps=False).predict(np.zeros(3))
 
 
-def _race() -> Row:
-    problem = PROBLEMS[PROBLEM]
-    kinds = DiscreteSAC, partial(baselines.DQN, learning_rate=DQN_RATE)
+def _race(title: str) -> Row:
+    problem = PROBLEMS[title]
+    kinds = DiscreteSAC, partial(baselines.DQN, learning_rate=DQN_RATES[title])
     makers = [partial(kind, net_arch=[64, 64]) for kind in kinds]
-    job = f"Regret ≤ {problem.target:g}, 64×64 networks on both sides: {PROBLEM}"
+    job = f"Regret ≤ {problem.target:g}, 64×64 networks on both sides: {title}"
     return race_row(job, problem, makers, "DQN", target=3, seeds=range(2), cap=MOST_SECONDS)
