@@ -32,7 +32,7 @@ class Grid:
         self.volumes = combinations(widths).prod(axis=-1)
 
 
-class Sample(NamedTuple):
+class GridDensity(NamedTuple):
     """A density on a grid: each cell's share of the mass, and the log of the total."""
 
     grid: Grid
@@ -58,7 +58,7 @@ def even_grid(count: int, dimensions: int) -> Grid:
     return Grid([nodes] * dimensions, [weights] * dimensions, np.float32)
 
 
-def finer_samples(log_density: LogDensity, dimensions: int) -> Iterator[tuple[Sample, float]]:
+def finer_samples(log_density: LogDensity, dimensions: int) -> Iterator[tuple[GridDensity, float]]:
     """Ever dearer samples that may resolve a density, each with the error to allow in its total."""
     for count in NODES:
         sample = _sample(log_density, even_grid(count, dimensions))
@@ -70,7 +70,7 @@ def finer_samples(log_density: LogDensity, dimensions: int) -> Iterator[tuple[Sa
     yield _sample(log_density, _window_grid(window, CLOSE_NODES)), 1e-3
 
 
-def sample_closely(log_density: LogDensity, dimensions: int) -> Sample:
+def sample_closely(log_density: LogDensity, dimensions: int) -> GridDensity:
     """A fine sample of a smooth density whose total is not known."""
     sample = _sample(log_density, even_grid(NODES[-1], dimensions))
     if sample.is_resolved():
@@ -78,7 +78,7 @@ def sample_closely(log_density: LogDensity, dimensions: int) -> Sample:
     return _sample(log_density, _window_grid(_zoom(log_density, dimensions)[0], CLOSE_NODES))
 
 
-def _zoom(log_density: LogDensity, dimensions: int) -> tuple[Floats, Sample]:
+def _zoom(log_density: LogDensity, dimensions: int) -> tuple[Floats, GridDensity]:
     """The window `[axis, 2]` of artanh(signal) that holds the mass, and the last sample taken."""
     window = np.tile([-REACH, REACH], (dimensions, 1))
     for _ in range(MOST_ZOOMS):
@@ -99,7 +99,7 @@ def _window_grid(window: Floats, count: int) -> Grid:
     return Grid(list(signals), list(step * (1 - signals) * (1 + signals)), np.float64)
 
 
-def _sample(log_density: LogDensity, grid: Grid) -> Sample:
+def _sample(log_density: LogDensity, grid: Grid) -> GridDensity:
     log_mass = np.maximum(log_density(grid) + np.log(grid.volumes), -1e300)
     mass, log_total = soft_maximum(log_mass, 1.0)
-    return Sample(grid, mass, float(log_total))
+    return GridDensity(grid, mass, float(log_total))

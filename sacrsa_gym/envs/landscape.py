@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.envs.grids import NODES, Grid, Sample, even_grid, finer_samples, sample_closely
+from sacrsa_gym.envs.grids import NODES, Grid, GridDensity, even_grid, finer_samples, sample_closely
 from sacrsa_gym.envs.objective import Optimum, soft_value
 from sacrsa_gym.envs.observations import one_hot
 from sacrsa_gym.envs.quadrature import best_squashed_gaussian, blurred, blurred_grid
@@ -103,7 +103,7 @@ class Landscape:
             self._best = {temperature: temperature * np.array(log_totals)}
         return self._best[temperature]
 
-    def _sample(self, policy: Policy, meaning: int) -> Sample:
+    def _sample(self, policy: Policy, meaning: int) -> GridDensity:
         """The policy on the first grid that finds all of its mass."""
         if not callable(policy):
             raise ValueError(

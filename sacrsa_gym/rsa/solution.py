@@ -8,7 +8,7 @@ import numpy as np
 from sacrsa_gym.games import Game
 from sacrsa_gym.games.display import html_table
 from sacrsa_gym.probability import Floats, entropy, normalise
-from sacrsa_gym.rsa.accelerators.batch import Batch
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch
 
 MOST_SHOWN = 3
 
@@ -39,7 +39,7 @@ class Solution:
     depth: int
     speaker: Floats
     listener: Floats
-    _batch: Batch
+    _batch: RecursionBatch
     _prior: Floats
 
     @cached_property

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game, GameLike, as_game
 from sacrsa_gym.probability import Bools, Floats, normalise
-from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch, Tables
 from sacrsa_gym.rsa.accelerators.convergence import converge
 from sacrsa_gym.rsa.accelerators.precision import tables_at
 from sacrsa_gym.rsa.incremental import sentence_tables, with_word_costs, word_by_word
@@ -113,7 +113,7 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
     rationality, cost_weight = _parameters(rationality, cost_weight, cells)
     if depth is not None:
         depth = checks.integer("depth", depth, high=MAX_DEPTH)
-    batch = Batch(
+    batch = RecursionBatch(
         game.truth,
         game.prior,
         game.costs,
@@ -142,7 +142,7 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
     return Solution(*parts) if latents is None else LatentSolution(*parts, latents)
 
 
-def _tables(batch: Batch, depth: int | None) -> tuple[Tables, int, Floats]:
+def _tables(batch: RecursionBatch, depth: int | None) -> tuple[Tables, int, Floats]:
     """The tables, the depth that they took, and the prior over the meanings that they express."""
     core, utterances, meanings = batch.trimmed()
     tables, depth = converge(core) if depth is None else (tables_at(core, depth)[0], depth)
@@ -153,7 +153,7 @@ def _tables(batch: Batch, depth: int | None) -> tuple[Tables, int, Floats]:
     return tables, depth, _fill_undefined_rows(batch, tables)
 
 
-def _require_plain(batch: Batch, depth: int | None) -> None:
+def _require_plain(batch: RecursionBatch, depth: int | None) -> None:
     is_changed = {
         "depth": depth != 1,
         "prior_in": batch.prior_in != "all",
@@ -211,7 +211,7 @@ def _padded(tables: Tables, utterances: Bools, meanings: Bools) -> Tables:
     return Tables(*padded)
 
 
-def _fill_undefined_rows(batch: Batch, tables: Tables) -> Floats:
+def _fill_undefined_rows(batch: RecursionBatch, tables: Tables) -> Floats:
     """Make every row a distribution, and return the prior over the meanings that can be expressed.
 
     The recursion is over, so nothing feeds back into it.

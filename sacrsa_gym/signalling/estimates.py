@@ -7,7 +7,7 @@ import numpy as np
 from sacrsa_gym.probability import Floats, normalise, soft_maximum
 from sacrsa_gym.signalling.game import SignallingGame
 from sacrsa_gym.signalling.guessing import FAINTEST
-from sacrsa_gym.signalling.players import Listener, Speaker
+from sacrsa_gym.signalling.players import ListenerPlayer, SpeakerPlayer
 
 SAMPLES = 10_000
 Z = 1.96  # For intervals of 95%.
@@ -28,7 +28,7 @@ class Played(NamedTuple):
 
 
 def estimated_scores(
-    game: SignallingGame, speaker: Speaker, listener: Listener
+    game: SignallingGame, speaker: SpeakerPlayer, listener: ListenerPlayer
 ) -> dict[str, Estimate]:
     """The numbers of `PairScores` that samples can tell, by name.
 
@@ -56,8 +56,8 @@ def estimated_scores(
 
 def play(
     game: SignallingGame,
-    speaker: Speaker,
-    listener: Listener,
+    speaker: SpeakerPlayer,
+    listener: ListenerPlayer,
     greedy: bool = False,
     held_out: bool = False,
 ) -> Played:

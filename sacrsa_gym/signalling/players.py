@@ -14,7 +14,7 @@ MOST_EXACT_CELLS = 10_000_000
 CELLS_OF_A_SEARCH = 50  # Summing over distractors takes about this many times as long.
 
 
-class Speaker(Protocol):
+class SpeakerPlayer(Protocol):
     def table(self) -> Floats:
         """`[meaning, message]`, in the order of `game.meanings` and `game.messages.all`."""
 
@@ -22,7 +22,7 @@ class Speaker(Protocol):
         """A message for each meaning's index: drawn, or with no `rng` the likeliest."""
 
 
-class Listener(Protocol):
+class ListenerPlayer(Protocol):
     def table(self) -> Floats:
         """`[message, meaning]`."""
 
@@ -33,7 +33,7 @@ class Listener(Protocol):
         """The index of each message's likeliest meaning."""
 
 
-class Population(NamedTuple):
+class Players(NamedTuple):
     """The players of one run. A lone pair is a population with one of each."""
 
     speakers: Sequence[Any]
@@ -51,12 +51,12 @@ class Trained(Protocol):
     game: SignallingGame
     run_axis: tuple[int, ...]
 
-    def populations(self) -> Sequence[Population]:
-        """The `Speaker`s and `Listener`s of each run."""
+    def populations(self) -> Sequence[Players]:
+        """The `SpeakerPlayer`s and `ListenerPlayer`s of each run."""
 
 
 @dataclass(frozen=True)
-class Table:
+class TablePlayer:
     """A speaker or a listener that is only its table. It is scored exactly at any size."""
 
     rows: Floats
@@ -71,7 +71,7 @@ def is_small(game: SignallingGame) -> bool:
     return cells * (CELLS_OF_A_SEARCH if game.distractors else 1) <= MOST_EXACT_CELLS
 
 
-def populations_of(game: SignallingGame, pair: Any) -> tuple[Sequence[Population], tuple[int, ...]]:
+def populations_of(game: SignallingGame, pair: Any) -> tuple[Sequence[Players], tuple[int, ...]]:
     """The players of each run of an agent or of two tables, and the shape that the runs make."""
     if isinstance(pair, Trained):
         game.check_form(pair.game.form())
@@ -93,4 +93,6 @@ def populations_of(game: SignallingGame, pair: Any) -> tuple[Sequence[Population
             f"{speakers.shape} and {listeners.shape}."
         )
     runs = np.ndindex(run_axis)
-    return [Population([Table(speakers[run])], [Table(listeners[run])]) for run in runs], run_axis
+    return [
+        Players([TablePlayer(speakers[run])], [TablePlayer(listeners[run])]) for run in runs
+    ], run_axis

@@ -12,7 +12,7 @@ from sacrsa_gym.probability import Floats
 from sacrsa_gym.signalling.estimates import estimated_scores, play
 from sacrsa_gym.signalling.exact import chance_understood, exact_scores
 from sacrsa_gym.signalling.game import SignallingGame, required_game
-from sacrsa_gym.signalling.players import Table, Trained, is_small, populations_of
+from sacrsa_gym.signalling.players import TablePlayer, Trained, is_small, populations_of
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def cross_play(env: Any, pairs: Any) -> Floats:
     game = required_game(env)
     listed = pairs if isinstance(pairs, list | tuple) and pairs else [pairs]
     runs = [run for pair in listed for run in populations_of(game, pair)[0]]
-    if is_small(game) or all(isinstance(run.speakers[0], Table) for run in runs):
+    if is_small(game) or all(isinstance(run.speakers[0], TablePlayer) for run in runs):
         said, understood = [], []  # Each [run][meaning, message].
         for speakers, listeners in (run.tables() for run in runs):
             said.append(game.training_prior[:, None] * np.mean(speakers, axis=0))

@@ -57,7 +57,7 @@ class Job:
     keeps_seed_curves: bool
 
 
-class Outcome(NamedTuple):
+class JobResult(NamedTuple):
     """A job's records and the versions of the packages that made them, or else an error."""
 
     rows: list[Row]
@@ -96,13 +96,13 @@ def jobs_of(
             yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
 
 
-def attempt(job: Job) -> Outcome:
+def attempt(job: Job) -> JobResult:
     """Do a job, whatever goes wrong."""
     try:
         with _ONE_AT_A_TIME:
-            return Outcome([record.to_row() for record in perform(job)[0]], _versions())
+            return JobResult([record.to_row() for record in perform(job)[0]], _versions())
     except (Exception, SystemExit) as error:
-        return Outcome([], {}, describe(error))
+        return JobResult([], {}, describe(error))
 
 
 def describe(error: BaseException) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from rich import progress as bars
 from rich.console import Console
 
-from sacrsa_agents.experiments.jobs import Job, Outcome, attempt, describe, jobs_of
+from sacrsa_agents.experiments.jobs import Job, JobResult, attempt, describe, jobs_of
 from sacrsa_agents.experiments.plan import Setting, games_of, manifest_of, settings_of, try_agents
 from sacrsa_agents.experiments.pools import Pool, open_pool
 from sacrsa_agents.experiments.results import Results, export, read_results
@@ -168,7 +168,7 @@ def _do_what_is_missing(
 def _do(jobs: Iterator[Job], pool: Pool, store: Store) -> Iterator[int]:
     """Do the jobs, yielding how many runs each had. One that fails is halved, to find the run."""
     halves: list[Job] = []
-    running: dict[Future[Outcome], Job] = {}
+    running: dict[Future[JobResult], Job] = {}
     while True:
         for _ in range(pool.capacity() - len(running)):
             if job := halves.pop(0) if halves else next(jobs, None):
@@ -189,11 +189,11 @@ def _do(jobs: Iterator[Job], pool: Pool, store: Store) -> Iterator[int]:
         store.write(unless_within=WRITE_EVERY)
 
 
-def _outcome(future: Future[Outcome], pool: Pool) -> Outcome:
+def _outcome(future: Future[JobResult], pool: Pool) -> JobResult:
     try:
         return future.result()
     except pool.deaths:
-        return Outcome([], {}, DIED)
+        return JobResult([], {}, DIED)
     except Exception as error:
         # A job reports its own errors, so this is no fault of the run, and is not recorded.
         raise ValueError(

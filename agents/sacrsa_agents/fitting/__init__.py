@@ -8,6 +8,6 @@ that `surface`, and `result.Fit` gets the rest from `bootstrap`, `profiles` and 
 from sacrsa_agents.fitting.comparison import compare_fits
 from sacrsa_agents.fitting.estimation import fit
 from sacrsa_agents.fitting.posterior import PosteriorError
-from sacrsa_agents.fitting.result import Baseline, Fit
+from sacrsa_agents.fitting.result import Fit, LiteralFit
 
-__all__ = ["Baseline", "Fit", "PosteriorError", "compare_fits", "fit"]
+__all__ = ["Fit", "LiteralFit", "PosteriorError", "compare_fits", "fit"]

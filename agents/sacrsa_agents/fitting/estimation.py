@@ -7,7 +7,7 @@ from sacrsa_agents.fitting.choices import Choices
 from sacrsa_agents.fitting.headings import ColumnNames
 from sacrsa_agents.fitting.lexica import Lexica, ModelLike
 from sacrsa_agents.fitting.priors import Priors
-from sacrsa_agents.fitting.problem import Problem
+from sacrsa_agents.fitting.problem import FitProblem
 from sacrsa_agents.fitting.result import Fit
 from sacrsa_agents.fitting.space import FREE, Range, Space
 from sacrsa_agents.fitting.trials import read_categories, read_trials
@@ -96,7 +96,7 @@ def fit(
     example = dict(zip(space.names, space.values(space.scatter(1))[0].tolist(), strict=True))
     lexica = Lexica(model, priors, read, example, variant)
     choices = Choices(read, lexica, read_categories(categories), skip_unknown)
-    return Fit(Problem(choices, lexica, space, resamples, seed).settled())
+    return Fit(FitProblem(choices, lexica, space, resamples, seed).settled())
 
 
 def _ranges(own: dict[str, Any], free: Mapping[str, Range]) -> dict[str, Any]:

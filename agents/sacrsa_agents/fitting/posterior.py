@@ -44,7 +44,7 @@ class PosteriorError(ValueError):
     """
 
 
-class Sample(NamedTuple):
+class WeightedDraws(NamedTuple):
     """Points, their weights, which sum to 1, and the logarithm of the weights' original mean."""
 
     points: Floats
@@ -52,7 +52,7 @@ class Sample(NamedTuple):
     log_marginal_likelihood: float
 
     @classmethod
-    def of(cls, points: Floats, log_weights: Floats, drawn: int) -> "Sample":
+    def of(cls, points: Floats, log_weights: Floats, drawn: int) -> "WeightedDraws":
         total = np.logaddexp.reduce(log_weights)
         return cls(points, np.exp(log_weights - total), float(total - np.log(drawn)))
 
@@ -89,7 +89,7 @@ class StudentT:
         return height * shape * (points[:, DEPTH] == self.centre[DEPTH])
 
 
-def sample(surface: Surface, peaks: Floats, effective_size: float, seed: int) -> Sample:
+def sample(surface: Surface, peaks: Floats, effective_size: float, seed: int) -> WeightedDraws:
     """Weighted points from the posterior, which are worth `effective_size` independent draws.
 
     Raises:
@@ -99,7 +99,7 @@ def sample(surface: Surface, peaks: Floats, effective_size: float, seed: int) ->
     if not len(space.axes):  # Only the depth is free, and a sum over it is exact.
         points = np.tile(peaks[0], (len(space.depths), 1))
         points[:, DEPTH] = space.depths
-        return Sample.of(points, surface.heights(points)[0], len(points))
+        return WeightedDraws.of(points, surface.heights(points)[0], len(points))
     runs = [_Run(surface, rng) for rng in np.random.default_rng(seed).spawn(RUNS)]
     for component, share in _first_components(surface, peaks):
         for run in runs:
@@ -110,7 +110,7 @@ def sample(surface: Surface, peaks: Floats, effective_size: float, seed: int) ->
         samples = [run.sample() for run in runs]
         points = np.vstack([run.points for run in runs])
         log_weights = np.hstack([run.log_weights() for run in runs])
-        together = Sample.of(points, log_weights, sum(run.drawn for run in runs))
+        together = WeightedDraws.of(points, log_weights, sum(run.drawn for run in runs))
         problem = _disagreement(surface, together, samples)
         if not problem and together.effective_size >= effective_size:
             return together
@@ -134,8 +134,8 @@ class _Run:
     def log_weights(self) -> Floats:
         return self._log_target - np.log(self._mixture / self.drawn)
 
-    def sample(self) -> Sample:
-        return Sample.of(self.points, self.log_weights(), self.drawn)
+    def sample(self) -> WeightedDraws:
+        return WeightedDraws.of(self.points, self.log_weights(), self.drawn)
 
     def add(self, component: StudentT, size: int) -> None:
         """Draw from one more component. Every point is weighed against the whole mixture."""
@@ -191,11 +191,11 @@ def _scatter(offsets: Floats, weights: Floats) -> Floats:
     return matrix + np.diag(1e-6 * matrix.diagonal() + 1e-14)
 
 
-def _disagreement(surface: Surface, together: Sample, samples: list[Sample]) -> str:
+def _disagreement(surface: Surface, together: WeightedDraws, samples: list[WeightedDraws]) -> str:
     """What the runs disagree about, if anything."""
     space = surface.space
 
-    def moments(sample: Sample) -> tuple[Floats, Floats]:
+    def moments(sample: WeightedDraws) -> tuple[Floats, Floats]:
         values = space.values(sample.points)[:, space.axes]
         mean = sample.weights @ values
         return mean, np.sqrt(sample.weights @ (values - mean) ** 2)

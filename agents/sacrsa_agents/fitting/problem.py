@@ -13,7 +13,7 @@ from sacrsa_agents.fitting.surface import Surface
 
 
 @dataclass(frozen=True)
-class Problem:
+class FitProblem:
     """A model to fit.
 
     Attributes:

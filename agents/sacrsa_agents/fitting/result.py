@@ -10,8 +10,8 @@ import pandas as pd
 
 from sacrsa_agents.fitting import profiles, subsets, summary, uncertainty
 from sacrsa_agents.fitting.bootstrap import bootstrap
-from sacrsa_agents.fitting.posterior import PosteriorError, Sample, sample
-from sacrsa_agents.fitting.problem import Problem
+from sacrsa_agents.fitting.posterior import PosteriorError, WeightedDraws, sample
+from sacrsa_agents.fitting.problem import FitProblem
 from sacrsa_agents.fitting.search import NEGLIGIBLE, find_peaks
 from sacrsa_agents.fitting.space import CONVERGED, Space
 from sacrsa_gym import checks
@@ -36,7 +36,7 @@ class Fit:
         9.6
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: FitProblem) -> None:
         self._problem = problem
         self._surface, self._peaks = find_peaks(problem.surface())
         self._best = self._surface.space.values(self._peaks.best().points)
@@ -50,9 +50,9 @@ class Fit:
         self.log_likelihood = float(problem.choices.counts @ log(chances))
 
     @cached_property
-    def literal(self) -> "Baseline":
+    def literal(self) -> "LiteralFit":
         """The baseline to compare with, fitted to the same choices."""
-        forms = map(Baseline, self._problem.baselines())  # The choice is by AIC, but never -inf.
+        forms = map(LiteralFit, self._problem.baselines())  # The choice is by AIC, but never -inf.
         return max(forms, key=lambda x: x._peaks.heights.max() - len(x._surface.space.free))
 
     @cached_property
@@ -296,7 +296,7 @@ class Fit:
     def _closed(self) -> tuple[Space, list[str]]:
         return profiles.closed(self._surface, self._peaks)
 
-    def _sample(self, effective_size: float, seed: int) -> Sample:
+    def _sample(self, effective_size: float, seed: int) -> WeightedDraws:
         space, peaks = self._closed[0], self._peaks.distinct(3)
         likely = peaks.points[peaks.behind() < 2 * NEGLIGIBLE]
         starts = space.points(self._surface.space.values(likely))
@@ -315,7 +315,7 @@ class Fit:
         return frame if CONVERGED in frame["depth"].to_numpy() else frame.astype({"depth": int})
 
 
-class Baseline(Fit):
+class LiteralFit(Fit):
     """The literal model: all that RSA was given, and no reasoning about the other side.
 
         L(m|u) ∝ truth(u,m) · P(m)        S(u|m) ∝ truth(u,m) · exp(−cost_weight · cost(u))
@@ -325,7 +325,7 @@ class Baseline(Fit):
     """
 
     @property
-    def literal(self) -> "Baseline":
+    def literal(self) -> "LiteralFit":
         """The baseline itself."""
         return self
 

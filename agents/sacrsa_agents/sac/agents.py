@@ -15,7 +15,7 @@ from sacrsa_agents.core.loop import SoftAgent, build
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.traits import Traits, has_actions, table_cells
 from sacrsa_agents.sac.settings import Settings
-from sacrsa_agents.sac.tables import Tables
+from sacrsa_agents.sac.tables import TableLearner
 from sacrsa_gym.probability import Bools, Floats
 
 
@@ -66,7 +66,7 @@ class DiscreteSAC(SoftAgent):
                 f"DiscreteSAC needs Discrete actions; for {task.spaces.action} use SAC."
             )
         if task.spaces.indexed:
-            return build(Tables, task, _for_tables(settings))
+            return build(TableLearner, task, _for_tables(settings))
         from sacrsa_agents.sac.discrete import DiscreteLearner
 
         return build(DiscreteLearner, task, settings)
@@ -128,7 +128,9 @@ def _wants_networks(settings: Mapping[str, Any]) -> bool:
 
 def _for_tables(settings: Mapping[str, Any]) -> dict[str, Any]:
     """`settings`, less those of networks, which may be there only if they ask for nothing."""
-    of_networks = {one.name for one in fields(Settings)} - {*inspect.signature(Tables).parameters}
+    of_networks = {one.name for one in fields(Settings)} - {
+        *inspect.signature(TableLearner).parameters
+    }
     for name in sorted(of_networks & settings.keys()):
         if settings[name] is not None and (settings[name] or name not in ("textbook", "compile")):
             raise ValueError(
@@ -152,5 +154,5 @@ def _add_to_help(agent: type, *more: type) -> None:
     agent.__doc__ = re.sub(r"\n +task: .*", "", whole)  # The agent gives that one itself.
 
 
-_add_to_help(DiscreteSAC, Tables)
+_add_to_help(DiscreteSAC, TableLearner)
 _add_to_help(SAC)

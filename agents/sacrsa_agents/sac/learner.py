@@ -85,6 +85,7 @@ class NetworkLearner(ABC):
         if self.buffer.rows is not rows:  # It has grown, and so has moved.
             self._fast_sample_and_update = self._replayed(self._sample_and_update)
 
+    @torch.enable_grad()  # The caller may have turned gradients off.
     def update(self, steps: int) -> dict[str, Floats]:
         """A round of updates after `steps` steps in all. Returns the metrics of its last update."""
         if not self.buffer.stored.all():

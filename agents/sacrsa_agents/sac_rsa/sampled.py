@@ -9,7 +9,7 @@ from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.learner import Task
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.transitions import Transitions
-from sacrsa_agents.sac.tables.learner import Tables
+from sacrsa_agents.sac.tables.learner import TableLearner
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, entropy, loss, step_size
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, normalise, soft_maximum
@@ -17,7 +17,7 @@ from sacrsa_gym.probability import Bools, Floats, normalise, soft_maximum
 HIGHEST_FLOOR = -10  # It hides probabilities below 0.00005.
 
 
-class SampledLearner(Tables):
+class SampledLearner(TableLearner):
     """The critic is the tabular least-squares fit, and the actor descends the shared loss.
 
     Each reward also implies a probability that the listener gave the meaning. These are averaged

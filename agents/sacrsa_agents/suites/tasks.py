@@ -33,7 +33,7 @@ def deaf(env: Any, temperature: float) -> Any:
 
 
 @dataclass(frozen=True)
-class Task:
+class SuiteTask:
     """One ability: what it asks, the steps for each run, and the problem at each of its sizes.
 
     `naive` and `expert` make the speakers who score 0 and 1, from an environment and a
@@ -137,35 +137,35 @@ def _features(count: int, values: int) -> dict[str, list[str]]:
 
 
 TASKS = {
-    "exploration": Task(
+    "exploration": SuiteTask(
         "Find the one long sentence that pays, when every short one pays a little.",
         steps=30_000,
         sizes=(4, 12, 100),
         size_is="words in that sentence",
         problem=_exploration,
     ),
-    "credit": Task(
+    "credit": SuiteTask(
         "Choose a first word that is paid for many steps later.",
         steps=30_000,
         sizes=(4, 25, 250),
         size_is="words in a sentence",
         problem=_credit,
     ),
-    "noise": Task(
+    "noise": SuiteTask(
         "Tell good words from fair ones, when a fifth of them are misheard.",
         steps=30_000,
         sizes=(10, 30, 80),
         size_is="words, and meanings",
         problem=_noise,
     ),
-    "generalisation": Task(
+    "generalisation": SuiteTask(
         "Describe objects that training never showed, from their features.",
         steps=20_000,
         sizes=(25, 60, 85),
         size_is="percent of 64 objects held out",
         problem=_generalisation,
     ),
-    "adaptation": Task(
+    "adaptation": SuiteTask(
         "Work out a partner's dialect from their guesses, within six rounds.",
         steps=20_000,
         sizes=(3, 6, 10),
@@ -174,7 +174,7 @@ TASKS = {
         naive=deaf,
         expert=BayesianSpeaker,
     ),
-    "drift": Task(
+    "drift": SuiteTask(
         "Follow a listener for whom two of twelve words keep swapping meanings.",
         steps=30_000,
         sizes=(4_700, 1_100, 270),
@@ -182,14 +182,14 @@ TASKS = {
         problem=_drift,
         naive=anything,
     ),
-    "low_temperature": Task(
+    "low_temperature": SuiteTask(
         "Find the best phrase from right and wrong guesses alone, at temperature 0.01.",
         steps=10_000,
         sizes=(2, 4, 5),
         size_is="words in the longest phrase",
         problem=_low_temperature,
     ),
-    "reference": Task(
+    "reference": SuiteTask(
         "Weigh being understood against the habits of a reference policy.",
         steps=10_000,
         sizes=(2, 4, 5),

@@ -36,7 +36,7 @@ class Tables(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Batch(Recursion):
+class RecursionBatch(Recursion):
     """A recursion whose one leading axis is that of `rationality` and `cost_weight`."""
 
     rationality: Floats

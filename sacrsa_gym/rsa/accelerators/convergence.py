@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from sacrsa_gym.probability import Bools, Floats, log
-from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch, Tables
 from sacrsa_gym.rsa.accelerators.precision import tables_at
 
 TOLERANCE = 1e-9
@@ -32,7 +32,7 @@ class ConvergenceError(ValueError):
     """
 
 
-def converge(batch: Batch, budget: int | None = None) -> tuple[Tables, int]:
+def converge(batch: RecursionBatch, budget: int | None = None) -> tuple[Tables, int]:
     """The tables in the limit, and the greatest depth that any point of the batch needed.
 
     With a `budget`, it takes no shortcut and goes no deeper than that.
@@ -63,7 +63,7 @@ def converge(batch: Batch, budget: int | None = None) -> tuple[Tables, int]:
     )
 
 
-def _is_futile(batch: Batch, depth: int) -> bool:
+def _is_futile(batch: RecursionBatch, depth: int) -> bool:
     """Whether to give up on tables that are still moving at `depth`."""
     # Near rationality 1, it is normal to need many times 1 / |rationality − 1| levels.
     if depth >= _PATIENT_DEPTH and depth * abs(batch.rationality - 1).max() > 100:
@@ -74,7 +74,7 @@ def _is_futile(batch: Batch, depth: int) -> bool:
     return work * (1 if is_quick else 100) > MOST_CELL_LEVELS
 
 
-def _limit_without(batch: Batch, fading: Bools, budget: int) -> Tables | None:
+def _limit_without(batch: RecursionBatch, fading: Bools, budget: int) -> Tables | None:
     """The limit at rationality 1, if the guess that `fading` cells `[u, m]` tend to 0 proves right.
 
     Here the recursion is Sinkhorn's matrix scaling, in which some cells fade only like 1 / depth.
@@ -99,7 +99,7 @@ def _limit_without(batch: Batch, fading: Bools, budget: int) -> Tables | None:
     return limit if _is_optimal(batch, limit.speaker[0], kept) else None
 
 
-def _is_optimal(batch: Batch, speaker: Floats, kept: Bools) -> bool:
+def _is_optimal(batch: RecursionBatch, speaker: Floats, kept: Bools) -> bool:
     """Whether no meaning has a true utterance that is rarer, costs apart, than one it keeps."""
     penalty = (log(batch.listener_prior(1) @ speaker) + batch.weighted_costs()[0])[:, None]
     least = np.where(batch.lexicon > 0, penalty, np.inf).min(axis=0)

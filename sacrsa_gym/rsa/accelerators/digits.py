@@ -11,7 +11,7 @@ from flint import arb, arb_mat, ctx
 
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.rsa.accelerators import factored
-from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch, Tables
 from sacrsa_gym.rsa.accelerators.factored import Factors
 from sacrsa_gym.rsa.latent_steps import LatentArrays
 from sacrsa_gym.rsa.logspace import exp, log
@@ -19,7 +19,7 @@ from sacrsa_gym.rsa.logspace import exp, log
 LARGEST_DENOMINATOR = 1_000_000
 
 
-def recurse(batch: Batch, depth: int, bits: int) -> Tables:
+def recurse(batch: RecursionBatch, depth: int, bits: int) -> Tables:
     """The tables at `depth` for a batch of one, computed with `bits` binary digits."""
     with ctx.workprec(bits):
         arrays = ["truth", "prior", "costs", "rationality", "cost_weight", "channel"]
@@ -36,7 +36,7 @@ def recurse(batch: Batch, depth: int, bits: int) -> Tables:
         return factored.tables(precise, kernel, last, depth)
 
 
-def work(batch: Batch, depth: int, bits: Floats) -> float:
+def work(batch: RecursionBatch, depth: int, bits: Floats) -> float:
     """Roughly the work of `recurse` over a whole batch, in steps of a few microseconds."""
     cells, true_cells = batch.lexicon.size, int(np.count_nonzero(batch.lexicon))
     if not batch.is_factored:
@@ -51,7 +51,7 @@ def work(batch: Batch, depth: int, bits: Floats) -> float:
 class _PreciseKernel:
     """`factored.Kernel` for a batch of one. These numbers never underflow, so any sum is safe."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: RecursionBatch) -> None:
         self.shape = batch.lexicon.shape
         self.u, self.m = np.nonzero(batch.lexicon > 0)
         self.log_truth = log(batch.lexicon[self.u, self.m])

@@ -18,7 +18,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from sacrsa_gym.probability import Bools, Floats
-from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch, Tables
 from sacrsa_gym.rsa.accelerators.rows import Rows
 from sacrsa_gym.rsa.logspace import LOWEST_EXPONENT, SMALLEST_SUM, exp, log
 
@@ -44,7 +44,7 @@ class Kernel(Protocol):
         """The speaker's table and that of the listener who inverts it, in float64."""
 
 
-def speakers(batch: Batch, kernel: Kernel) -> Iterator[Factors]:
+def speakers(batch: RecursionBatch, kernel: Kernel) -> Iterator[Factors]:
     """S0, S1, S2, ..."""
     rationality, costs = batch.rationality[:, None], batch.weighted_costs()
     speaker = Factors(np.ones_like(rationality[:1]), np.zeros_like(batch.costs)[None])
@@ -67,12 +67,12 @@ def speakers(batch: Batch, kernel: Kernel) -> Iterator[Factors]:
             marginal = log_normalisers + log_weights
 
 
-def tables(batch: Batch, kernel: Kernel, speaker: Factors, depth: int) -> Tables:
+def tables(batch: RecursionBatch, kernel: Kernel, speaker: Factors, depth: int) -> Tables:
     """The tables, if the recursion ends with `speaker` at `depth`."""
     return kernel.tables(speaker, _log_prior(batch, depth, is_last=True))
 
 
-def _log_prior(batch: Batch, level: int, is_last: bool = False) -> Floats:
+def _log_prior(batch: RecursionBatch, level: int, is_last: bool = False) -> Floats:
     log_prior = log(batch.listener_prior(level, is_last))
     # L0 inverts the truth table itself, which is S0 times each meaning's total truth.
     return log_prior if level else log_prior + log(batch.lexicon.sum(axis=0))

@@ -15,7 +15,7 @@ import numpy as np
 
 from sacrsa_gym.probability import Bools, Floats, Ints
 from sacrsa_gym.rsa.accelerators import factored
-from sacrsa_gym.rsa.accelerators.batch import Batch, Tables
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch, Tables
 from sacrsa_gym.rsa.latent_steps import LatentArrays
 
 TOLERANCE = 1e-6
@@ -44,7 +44,7 @@ class PrecisionError(ValueError):
     trusted_depth: int
 
 
-def tables_at(batch: Batch, depth: int) -> tuple[Tables, Bools]:
+def tables_at(batch: RecursionBatch, depth: int) -> tuple[Tables, Bools]:
     """The tables at `depth` to within `TOLERANCE`, and which points needed more digits."""
     count = len(batch)
     if depth == 0 and count > 1:  # The literal pair has no parameters.
@@ -66,13 +66,13 @@ def tables_at(batch: Batch, depth: int) -> tuple[Tables, Bools]:
     return tables, spoilt
 
 
-def float64_suffices(batch: Batch, depth: int) -> bool:
+def float64_suffices(batch: RecursionBatch, depth: int) -> bool:
     """Whether the plain recursion is within `TOLERANCE` at `depth`, even in the worst case."""
     return depth == 0 or bool(_bits_lost(batch, depth).max() <= math.log2(TOLERANCE / EPSILON))
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Either makes the bound fail.
-def _by_vectors(batch: Batch, depth: int) -> tuple[Tables, Ints]:
+def _by_vectors(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
     """The factored recursion, and the points of the batch that it cannot vouch for."""
     # NumPy copies rows that fit its buffer, which costs long rows a sixth. `errstate` undoes this.
     np.setbufsize(1024)
@@ -98,7 +98,7 @@ def _by_vectors(batch: Batch, depth: int) -> tuple[Tables, Ints]:
     return factored.tables(batch, kernel, speaker, depth), np.flatnonzero(~sound)
 
 
-def _by_tables(batch: Batch, depth: int) -> tuple[Tables, Ints]:
+def _by_tables(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
     """The recursion on whole tables, and the depth to which each point can be trusted."""
     count = len(batch)
     if float64_suffices(batch, depth):
@@ -130,7 +130,7 @@ def _by_tables(batch: Batch, depth: int) -> tuple[Tables, Ints]:
     return tables, trusted
 
 
-def _by_digits(batch: Batch, depth: int, trusted: Ints) -> Tables:
+def _by_digits(batch: RecursionBatch, depth: int, trusted: Ints) -> Tables:
     from sacrsa_gym.rsa.accelerators import digits
 
     bits = 64 + np.ceil(_bits_lost(batch, depth))
@@ -150,7 +150,7 @@ def _by_digits(batch: Batch, depth: int, trusted: Ints) -> Tables:
     return tables
 
 
-def _growth(batch: Batch) -> Floats:
+def _growth(batch: RecursionBatch) -> Floats:
     """The most that one level can multiply an error in the logarithms by."""
     if not batch.is_factored:  # Each of the two normalisations can double it.
         return 4 * batch.rationality + 2 * batch.is_rate_distortion
@@ -158,13 +158,13 @@ def _growth(batch: Batch) -> Floats:
     return 1 + abs(batch.rationality - 1) if batch.is_rate_distortion else batch.rationality
 
 
-def _input_size(batch: Batch) -> Floats:
+def _input_size(batch: RecursionBatch) -> Floats:
     """The logarithms that each level adds in, and the √n roundings of a sum of n terms."""
     costs = abs(batch.cost_weight) * batch.costs.max()
     return costs + _largest_log(batch.prior) + math.sqrt(max(batch.lexicon.shape))
 
 
-def _bits_lost(batch: Batch, depth: int) -> Floats:
+def _bits_lost(batch: RecursionBatch, depth: int) -> Floats:
     """log2 of the worst error in units of one rounding. The numbers grow as the errors do."""
     size = _input_size(batch) + _largest_log(batch.lexicon)
     if batch.channel is not None:

@@ -161,3 +161,10 @@ def test_the_unit_of_reward_does_not_matter(kind, task):
     small, large = history(1e-6), history(1e6)
     np.testing.assert_allclose(small["entropy"], large["entropy"], rtol=1e-3)
     np.testing.assert_allclose(small["actor_loss"], np.divide(large["actor_loss"], 1e12), rtol=1e-3)
+
+
+def test_learning_does_not_depend_on_the_callers_grad_mode():
+    usual = SAC(gym.make("Pendulum-v1")).learn(105)
+    with torch.no_grad():
+        without = SAC(gym.make("Pendulum-v1")).learn(105)
+    assert without.history == usual.history

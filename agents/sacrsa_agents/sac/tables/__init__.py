@@ -1,5 +1,5 @@
 """Soft Actor-Critic on tables, in closed form. No torch."""
 
-from sacrsa_agents.sac.tables.learner import Tables
+from sacrsa_agents.sac.tables.learner import TableLearner
 
-__all__ = ["Tables"]
+__all__ = ["TableLearner"]

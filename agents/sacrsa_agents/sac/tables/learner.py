@@ -29,7 +29,7 @@ GROWTH = 8  # By default, a round adds one step for every so many steps before i
 TEACHING_SHARE = 0.1  # Of the first utterances to a listener that learns, which are random.
 
 
-class Tables:
+class TableLearner:
     """The tabular learner, for any number of independent runs.
 
     Args:

@@ -13,7 +13,7 @@ from sacrsa_agents.sac.training import adam, tensors_of
 from sacrsa_agents.sac_rsa.pair.losses import link_penalty, sampled_loss
 from sacrsa_agents.sac_rsa.pair.networks import new_listener, new_speaker
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
-from sacrsa_agents.sac_rsa.pair.sides import Listener, Network, Speaker
+from sacrsa_agents.sac_rsa.pair.sides import ListenerNetwork, Network, SpeakerNetwork
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.signalling import SignallingGame
@@ -80,7 +80,9 @@ class PairLearner:
             raise FloatingPointError("The loss is no longer finite. Lower the learning_rate.")
         return dict(zip(METRICS, metrics, strict=True))
 
-    def _play(self, speaker: Speaker, listener: Listener) -> tuple[Tensor, Tensor, Tensor]:
+    def _play(
+        self, speaker: SpeakerNetwork, listener: ListenerNetwork
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """log π(u|m), log L(m|heard) and cost(u), each [run, meaning, sample]."""
         game, rules = self.game, self.game.messages
         batch, samples = self.settings.batch_size, self.settings.samples
@@ -96,7 +98,7 @@ class PairLearner:
         cost = self._tensor(rules.cost(messages)).float()
         return log_policy, log_beliefs[..., 0].view_as(log_policy), cost
 
-    def _partners(self, steps: int) -> tuple[Member[Speaker], Member[Listener]]:
+    def _partners(self, steps: int) -> tuple[Member[SpeakerNetwork], Member[ListenerNetwork]]:
         """A speaker and a listener at random, the same in every run."""
         sizes = [len(self.speakers), len(self.listeners)]
         speaker, listener = np.random.default_rng(steps).integers(sizes)
@@ -117,12 +119,12 @@ class PairLearner:
                 parts |= {f"{role}{place}": one.network, f"{role}{place}_adam": one.optimiser}
         return tensors_of(**parts)
 
-    def _new_speaker(self) -> Member[Speaker]:
+    def _new_speaker(self) -> Member[SpeakerNetwork]:
         network = new_speaker(self.game, self._first_weights, self.settings).to(self._device)
         rate = self.settings.rate(self.settings.speaker_network)
         return Member(network, adam(network, rate, betas=BETAS))
 
-    def _new_listener(self) -> Member[Listener]:
+    def _new_listener(self) -> Member[ListenerNetwork]:
         network = new_listener(self.game, self._first_weights, self.settings).to(self._device)
         rate = self.settings.rate(self.settings.listener_network)
         return Member(network, adam(network, rate, betas=BETAS))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from sacrsa_agents.sac.networks import Linear, PerRun
 from sacrsa_agents.sac.streams import Streams
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
-from sacrsa_agents.sac_rsa.pair.sides import Listener, Speaker
+from sacrsa_agents.sac_rsa.pair.sides import ListenerNetwork, SpeakerNetwork
 from sacrsa_gym import checks
 from sacrsa_gym.signalling import SignallingGame
 
@@ -20,14 +20,14 @@ GAIN = 3.0
 """Scales the inputs and logits of networks with hidden layers, so that a language forms sooner."""
 
 
-def new_speaker(game: SignallingGame, streams: Streams, settings: PairSettings) -> Speaker:
+def new_speaker(game: SignallingGame, streams: Streams, settings: PairSettings) -> SpeakerNetwork:
     if settings.speaker_network:
         return OwnSpeaker(game, PerRun(streams, partial(settings.speaker_network, game)))
     kinds = {"linear": LinearSpeaker, "table": TableSpeaker, "mlp": MLPSpeaker, "gru": GRUSpeaker}
     return kinds[str(settings.network)](game, streams, *settings.net_arch or ())
 
 
-def new_listener(game: SignallingGame, streams: Streams, settings: PairSettings) -> Listener:
+def new_listener(game: SignallingGame, streams: Streams, settings: PairSettings) -> ListenerNetwork:
     if settings.listener_network:
         return OwnListener(game, PerRun(streams, partial(settings.listener_network, game)))
     kinds = {
@@ -39,7 +39,7 @@ def new_listener(game: SignallingGame, streams: Streams, settings: PairSettings)
     return kinds[str(settings.network)](game, streams, *settings.net_arch or ())
 
 
-class WholeMessageSpeaker(Speaker):
+class WholeMessageSpeaker(SpeakerNetwork):
     """Fixes the logits of every position at the start. Its state is those not yet used."""
 
     def logits(self, state: Tensor) -> Tensor:
@@ -58,7 +58,7 @@ class TableSpeaker(WholeMessageSpeaker):
         return self.table.take_along_dim(meanings[..., None], dim=1)
 
 
-class TableListener(Listener):
+class TableListener(ListenerNetwork):
     def __init__(self, game: SignallingGame, streams: Streams) -> None:
         super().__init__(game, whole_meanings=True)
         self.table = _zeros(streams, self.choices**self.length, len(game.meanings))
@@ -82,7 +82,7 @@ class LinearSpeaker(WholeMessageSpeaker):
         return _block_norms(self.weights.mT, self.length, self.sizes)
 
 
-class LinearListener(Listener):
+class LinearListener(ListenerNetwork):
     def __init__(self, game: SignallingGame, streams: Streams) -> None:
         super().__init__(game)
         self.weights = _zeros(streams, self.length * self.choices, self.values)
@@ -103,7 +103,7 @@ class MLPSpeaker(WholeMessageSpeaker):
         return GAIN * self.network(GAIN * self.features(meanings))
 
 
-class MLPListener(Listener):
+class MLPListener(ListenerNetwork):
     def __init__(self, game: SignallingGame, streams: Streams, *hidden: int) -> None:
         super().__init__(game)
         self.network = _mlp(streams, [self.length * self.choices, *hidden, self.values])
@@ -112,7 +112,7 @@ class MLPListener(Listener):
         return GAIN * self.network(GAIN * self.one_hot(messages).flatten(2))
 
 
-class GRUSpeaker(Speaker):
+class GRUSpeaker(SpeakerNetwork):
     def __init__(self, game: SignallingGame, streams: Streams, hidden: int) -> None:
         super().__init__(game)
         self.first = Linear(streams, self.values, hidden)
@@ -130,7 +130,7 @@ class GRUSpeaker(Speaker):
         return self.cell(self.embed(choice), state)
 
 
-class GRUListener(Listener):
+class GRUListener(ListenerNetwork):
     def __init__(self, game: SignallingGame, streams: Streams, hidden: int) -> None:
         super().__init__(game)
         self.hidden = hidden
@@ -145,7 +145,7 @@ class GRUListener(Listener):
         return GAIN * self.last(state)
 
 
-class OwnSpeaker(Speaker):
+class OwnSpeaker(SpeakerNetwork):
     """The user's module. The state is the one-hot meaning, and then the one-hot choices so far."""
 
     def __init__(self, game: SignallingGame, network: Callable[..., Tensor]) -> None:
@@ -165,7 +165,7 @@ class OwnSpeaker(Speaker):
         return torch.cat([state, self.one_hot(choice)], -1)
 
 
-class OwnListener(Listener):
+class OwnListener(ListenerNetwork):
     """The user's module."""
 
     def __init__(self, game: SignallingGame, network: Callable[..., Tensor]) -> None:

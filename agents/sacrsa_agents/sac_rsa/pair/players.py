@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from sacrsa_agents.sac.networks import PerRun
 from sacrsa_agents.sac.streams import Streams
-from sacrsa_agents.sac_rsa.pair.sides import Listener, Network, Speaker
+from sacrsa_agents.sac_rsa.pair.sides import ListenerNetwork, Network, SpeakerNetwork
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints, normalise
@@ -31,7 +31,7 @@ class TrainedSpeaker:
     ((4, 9), (2, 2))
     """
 
-    def __init__(self, game: SignallingGame, network: Speaker, run: int) -> None:
+    def __init__(self, game: SignallingGame, network: SpeakerNetwork, run: int) -> None:
         self._game, self._network = game, _one_run(network, run)
 
     def speak(self, meanings: ArrayLike, rng: np.random.Generator | None = None) -> Ints:
@@ -96,7 +96,7 @@ class TrainedListener:
     Discrete(9)
     """
 
-    def __init__(self, game: SignallingGame, network: Listener, run: int) -> None:
+    def __init__(self, game: SignallingGame, network: ListenerNetwork, run: int) -> None:
         self._game, self._network = game, _one_run(network, run)
 
     def listen(self, messages: ArrayLike, candidates: ArrayLike | None = None) -> Floats:

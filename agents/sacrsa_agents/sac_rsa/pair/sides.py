@@ -54,7 +54,7 @@ class Side(nn.Module, ABC):
         return None
 
 
-class Speaker(Side):
+class SpeakerNetwork(Side):
     """π(u|m), one symbol at a time. Its state is one row of numbers for each sample."""
 
     def __init__(self, game: SignallingGame) -> None:
@@ -100,7 +100,7 @@ class Speaker(Side):
         return torch.stack(said, -1).unflatten(1, (-1, samples)), total.unflatten(1, (-1, samples))
 
 
-class Listener(Side):
+class ListenerNetwork(Side):
     """L(m|u), as a product of one distribution for each attribute."""
 
     def __init__(self, game: SignallingGame, whole_meanings: bool = False) -> None:
@@ -133,4 +133,4 @@ def _draw(chances: Tensor, uniform: Tensor) -> Tensor:
     return (cumulative < uniform[..., None] * cumulative[..., -1:]).sum(-1)
 
 
-Network = TypeVar("Network", Speaker, Listener)
+Network = TypeVar("Network", SpeakerNetwork, ListenerNetwork)
