@@ -26,7 +26,7 @@ MOST_SAMPLED_STATES = 250_000
 CELLS_AT_ONCE = 2**20  # Of the observations and masks in one call of `predict`.
 
 
-def takes(function: Callable[..., Any], name: str) -> bool:
+def takes_keyword(function: Callable[..., Any], name: str) -> bool:
     """Whether `function` accepts the keyword `name`."""
     parameters = inspect.signature(function).parameters.values()
     return any(one.name == name or one.kind is one.VAR_KEYWORD for one in parameters)
@@ -44,9 +44,9 @@ def build_agent(
 ) -> Any:
     """An untrained agent. A factory that cannot be told the whole objective is refused."""
     for name, is_needed in (("gamma", gamma != 1), ("reference", reference is not None)):
-        if is_needed and not takes(factory, name):
+        if is_needed and not takes_keyword(factory, name):
             raise ValueError(f"The objective has a {name}, so the agent must take {name}=.")
-    if takes(factory, "gamma"):
+    if takes_keyword(factory, "gamma"):
         settings["gamma"] = gamma
     if reference is not None or "reference" in inspect.signature(factory).parameters:
         settings["reference"] = reference

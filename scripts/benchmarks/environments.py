@@ -1,6 +1,7 @@
 """Environment steps a second, beside Gymnasium's own environments."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -31,13 +32,14 @@ def vector(env_id: str, steps: int = VECTOR_STEPS, **settings: Any) -> Callable[
     envs = gym.make_vec(env_id, COPIES, **settings)
     envs.action_space.seed(0)
     actions = [envs.action_space.sample() for _ in range(20)] * (steps // 20)
+    return partial(replay, envs, actions)
 
-    def run() -> None:
-        envs.reset(seed=0)
-        for action in actions:
-            envs.step(action)
 
-    return run
+def replay(envs: Any, actions: list[Any]) -> None:
+    """Take the actions, from the same start each time."""
+    envs.reset(seed=0)
+    for action in actions:
+        envs.step(action)
 
 
 def rows() -> Iterator[Row]:

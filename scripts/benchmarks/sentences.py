@@ -1,10 +1,11 @@
 """RSASentence-v0: steps beside Gymnasium's vector CartPole, and exact scores of a large game."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
-from benchmarks.environments import COPIES, vector
+from benchmarks.environments import COPIES, replay, vector
 from benchmarks.harness import Row, in_turns
 
 from sacrsa_gym import Game, grammar_game, normalise, optimum, regret
@@ -21,13 +22,7 @@ def speaking(game: Game) -> Callable[[], None]:
         masks = infos["action_mask"]
         actions.append((masks * rng.random(masks.shape)).argmax(axis=1))
         infos = envs.step(actions[-1])[-1]
-
-    def run() -> None:
-        envs.reset(seed=0)
-        for action in actions:
-            envs.step(action)
-
-    return run
+    return partial(replay, envs, actions)
 
 
 def rows() -> Iterator[Row]:

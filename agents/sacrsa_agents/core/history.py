@@ -15,6 +15,19 @@ from sacrsa_agents.core.spaces import Array
 from sacrsa_gym.probability import Floats
 
 
+def add_round(
+    history: dict[str, list[Any]],
+    steps: int,
+    metrics: Mapping[str, float | Floats],
+    run_axis: tuple[int, ...],
+) -> None:
+    """Append one round's metrics: a number each, or with several runs an array."""
+    history["steps"].append(steps)
+    for name, value in metrics.items():
+        entry = np.array(value) if run_axis else np.asarray(value).item()
+        history.setdefault(name, []).append(entry)
+
+
 def history_arrays(history: Mapping[str, list[Any]]) -> dict[str, Array]:
     return {name: np.array(values, dtype=np.float64) for name, values in history.items()}
 

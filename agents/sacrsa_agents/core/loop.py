@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.agent import Agent, default_gamma
 from sacrsa_agents.core.experience import Experience
-from sacrsa_agents.core.history import TensorBoard, history_arrays, history_lists
+from sacrsa_agents.core.history import TensorBoard, add_round, history_arrays, history_lists
 from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.reference import stored_reference
 from sacrsa_agents.core.runs import check_sharing, runs_of
@@ -224,10 +224,7 @@ class SoftAgent(Agent):
     def _record(self, metrics: Mapping[str, float | Floats]) -> None:
         if self._temperature.tuned:
             metrics = {**metrics, "temperature": self._temperature.values}
-        self.history["steps"].append(self.num_timesteps)
-        for name, value in metrics.items():
-            entry = np.array(value) if self._run_axis else np.asarray(value).item()
-            self.history.setdefault(name, []).append(entry)
+        add_round(self.history, self.num_timesteps, metrics, self._run_axis)
         if self._board:
             self._board.write(metrics, self.num_timesteps)
 

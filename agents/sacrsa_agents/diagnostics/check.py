@@ -65,8 +65,8 @@ def check_agent(
     'reward'
     """
     try:
-        gamma = {"gamma": 1.0} if plugin.takes(factory, "gamma") else {}
-        reference = {"reference": None} if plugin.takes(factory, "reference") else {}
+        gamma = {"gamma": 1.0} if plugin.takes_keyword(factory, "gamma") else {}
+        reference = {"reference": None} if plugin.takes_keyword(factory, "reference") else {}
         inspect.signature(factory).bind(None, temperature=1.0, seed=0, **gamma, **reference)
     except (TypeError, ValueError) as error:
         raise ValueError(

@@ -29,7 +29,7 @@ class Subject:
     @cached_property
     def gamma(self) -> float:
         """An agent that takes no discount must have none, as in a sweep."""
-        return ladder.GAMMA if plugin.takes(self.factory, "gamma") else 1.0
+        return ladder.GAMMA if plugin.takes_keyword(self.factory, "gamma") else 1.0
 
     @cached_property
     def rungs(self) -> dict[str, ladder.Rung]:

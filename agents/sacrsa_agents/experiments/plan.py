@@ -31,7 +31,7 @@ from sacrsa_agents.experiments.specification import (
     split_kind,
 )
 from sacrsa_agents.measures import is_pair, notes_on
-from sacrsa_agents.plugin import build_agent, calls_back, takes
+from sacrsa_agents.plugin import build_agent, calls_back, takes_keyword
 from sacrsa_agents.registry import SPEAKERS, TWO_PLAYER_GAMES, imported
 from sacrsa_gym import Game, checks, optimum
 from sacrsa_gym.envs import ENVIRONMENTS, harmless_floor
@@ -352,7 +352,7 @@ def _traits(speaker: Speaker, make: partial[Any], env: Any) -> Traits | None:
 
 def _guessed_traits(speaker: Speaker, make: partial[Any]) -> Traits:
     """A user's agent gets a single environment, unless it has our agents' interface."""
-    if hasattr(speaker.maker, "learn") and not takes(speaker.maker.learn, "callback"):
+    if hasattr(speaker.maker, "learn") and not takes_keyword(speaker.maker.learn, "callback"):
         return Traits(speaker.name)  # A class shows this without being built.
     arguments = {"temperature": 1.0, "seed": 0} | speaker.settings
     with suppress(Exception):  # Most refuse a vector environment, each in its own way.

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sacrsa_agents.experiments import sweep
+from sacrsa_agents.experiments.store import DATABASE
 from sacrsa_agents.suites.scores import SuiteScores, scored
 from sacrsa_agents.suites.tasks import TASKS, VERSION
 from sacrsa_gym import checks
@@ -83,6 +84,6 @@ def _listed(tasks: str | Sequence[str]) -> Sequence[str]:
 def _free_folder(out: str | os.PathLike[str]) -> Path:
     folder = Path(out).expanduser()
     for name in SCORES, BY_RUN, REPORT:
-        if (folder / name).exists() and not (folder / RUNS / "runs.sqlite").exists():
+        if (folder / name).exists() and not (folder / RUNS / DATABASE).exists():
             raise ValueError(f"{folder / name} is not from a suite. Choose another folder.")
     return folder

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.agent import Trainable
-from sacrsa_agents.core.history import TensorBoard, history_arrays, history_lists
+from sacrsa_agents.core.history import TensorBoard, add_round, history_arrays, history_lists
 from sacrsa_agents.core.runs import runs_of
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.sac.training import as_device, from_arrays, threads_for, to_arrays
@@ -179,9 +179,7 @@ class Pair(Trainable):
             while self.num_timesteps < goal:
                 metrics = self.learner.update(self.num_timesteps)
                 self.num_timesteps += each
-                self.history["steps"].append(self.num_timesteps)
-                for name, values in metrics.items():
-                    self.history[name].append(values if self.run_axis else values.item())
+                add_round(self.history, self.num_timesteps, metrics, self.run_axis)
                 if self._board:
                     self._board.write(metrics, self.num_timesteps)
                 if not go_on():
