@@ -73,7 +73,7 @@ def env(**settings: Any) -> Any:
 
 
 class _Episode:
-    """What the two forms share: the spaces, and one exchange at a time."""
+    """What the two forms share: the spaces, and one exchange at a time, played in two moves."""
 
     metadata = {"name": "signalling_v0", "render_modes": RENDER_MODES, "is_parallelizable": False}  # noqa: RUF012
 
@@ -84,20 +84,16 @@ class _Episode:
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
         numbers, length = game.messages.numbers, game.messages.length
+        meaning = spaces.MultiDiscrete([*game.attributes])
+        said = spaces.MultiDiscrete([len(numbers)] * length)
         heard: spaces.Space[Any] = spaces.MultiDiscrete([numbers.stop] * length)
         guess: spaces.Space[Any] = spaces.MultiDiscrete([*game.attributes])
         if game.distractors:
             candidates = spaces.MultiDiscrete(np.tile(game.attributes, (1 + game.distractors, 1)))
             heard = spaces.Dict(message=heard, candidates=candidates)
             guess = spaces.Discrete(1 + game.distractors)
-        self.observation_spaces = {
-            SPEAKER: spaces.MultiDiscrete([*game.attributes]),
-            LISTENER: heard,
-        }
-        self.action_spaces = {
-            SPEAKER: spaces.MultiDiscrete([len(numbers)] * length),
-            LISTENER: guess,
-        }
+        self.observation_spaces = {SPEAKER: meaning, LISTENER: heard}
+        self.action_spaces = {SPEAKER: said, LISTENER: guess}
         self._rng = np.random.default_rng()
         self._story: list[str] = []
 
@@ -129,27 +125,40 @@ class _Episode:
         self._exchange = Exchanges(self.rules, 1, self._rng)
         self._heard = np.zeros(self.rules.messages.length, dtype=np.int64)
         self.agents, self.agent_selection = list(AGENTS), SPEAKER
-        meaning, game = self._exchange.meanings[0].tolist(), self.rules.lexicon
-        self._story = [
-            f"The speaker means {meaning if game is None else game.meanings[meaning[0]]}."
-        ]
+        self._report(reward=0.0, ended=False, understood=False)
+        values, lexicon = self._exchange.meanings[0].tolist(), self.rules.lexicon
+        meaning = values if lexicon is None else lexicon.meanings[values[0]]
+        self._story = [f"The speaker means {meaning}."]
 
-    def _move(self, action: Any) -> tuple[dict[str, Any], ...]:
-        """The selected agent's move. Returns rewards, terminations, truncations and infos."""
-        messages, reward, understood = self.rules.messages, 0.0, False
-        ended = self.agent_selection == LISTENER
-        if ended:
-            (reward,), (understood,) = self._exchange.settle([action])
-            self._story.append(f"Its guess is {'right' if understood else 'wrong'}.")
-            if self.render_mode == "human":
-                self.render()
+    def _move(self, action: Any) -> None:
+        if self.agent_selection == SPEAKER:
+            self._speak(action)
         else:
-            last = len(messages.numbers) - 1
-            choices = whole_numbers("The speaker's action", action, (messages.length,), 0, last)
-            (self._heard,) = self._exchange.send([choices + messages.numbers.start])
-            self._story.append(f"The listener hears {messages.spell(self._heard)}.")
-        self.agent_selection = SPEAKER if ended else LISTENER
-        return _outcome(float(reward), ended, bool(understood))
+            self._guess(action)
+
+    def _speak(self, action: Any) -> None:
+        messages = self.rules.messages
+        last = len(messages.numbers) - 1
+        choices = whole_numbers("The speaker's action", action, (messages.length,), 0, last)
+        (self._heard,) = self._exchange.send([choices + messages.numbers.start])
+        self.agent_selection = LISTENER
+        self._report(reward=0.0, ended=False, understood=False)
+        self._story.append(f"The listener hears {messages.spell(self._heard)}.")
+
+    def _guess(self, action: Any) -> None:
+        (reward,), (understood,) = self._exchange.settle([action])
+        self.agent_selection = SPEAKER
+        self._report(float(reward), ended=True, understood=bool(understood))
+        self._story.append(f"Its guess is {'right' if understood else 'wrong'}.")
+        if self.render_mode == "human":
+            self.render()
+
+    def _report(self, reward: float, ended: bool, understood: bool) -> None:
+        """Give both agents the same outcome, in new dicts, since callers may keep the old ones."""
+        self.rewards = dict.fromkeys(AGENTS, reward)
+        self.terminations = dict.fromkeys(AGENTS, ended)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self.infos = {agent: {"is_success": understood} for agent in AGENTS}
 
 
 class ParallelSignalling(_Episode, ParallelEnv):  # type: ignore[misc]
@@ -157,17 +166,17 @@ class ParallelSignalling(_Episode, ParallelEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], ...]:
         self._begin(seed)
-        return {agent: self.observe(agent) for agent in AGENTS}, _outcome()[-1]
+        return {agent: self.observe(agent) for agent in AGENTS}, self.infos
 
     def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
         if not self.agents:
             raise ResetNeeded("No episode is running: call reset() before step().")
         if self.agent_selection not in actions:
             raise ValueError(f"It is the {self.agent_selection}'s turn, and it has no action.")
-        rewards, terminations, truncations, infos = self._move(actions[self.agent_selection])
-        self.agents = [agent for agent in AGENTS if not terminations[agent]]
+        self._move(actions[self.agent_selection])
+        self.agents = [agent for agent in AGENTS if not self.terminations[agent]]
         observations = {agent: self.observe(agent) for agent in AGENTS}
-        return observations, rewards, terminations, truncations, infos
+        return observations, self.rewards, self.terminations, self.truncations, self.infos
 
 
 class raw_env(_Episode, AECEnv):  # type: ignore[misc]
@@ -175,19 +184,11 @@ class raw_env(_Episode, AECEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:
         self._begin(seed)
-        self.rewards, self.terminations, self.truncations, self.infos = _outcome()
         self._cumulative_rewards = dict(self.rewards)
 
     def step(self, action: Any) -> None:
         if self.terminations[self.agent_selection]:
             self._was_dead_step(action)
         else:
-            self.rewards, self.terminations, self.truncations, self.infos = self._move(action)
+            self._move(action)
             self._accumulate_rewards()
-
-
-def _outcome(
-    reward: float = 0.0, ended: bool = False, understood: bool = False
-) -> tuple[dict[str, Any], ...]:
-    shared = (dict.fromkeys(AGENTS, value) for value in (reward, ended, False))
-    return *shared, {agent: {"is_success": understood} for agent in AGENTS}

@@ -39,7 +39,7 @@ class Exchanges:
         count = checks.integer("count", count, 1)
         width = (1 + game.distractors) * len(game.attributes)
         checks.cells("The batch", count * width, "Play fewer exchanges at once.")
-        drawn = game.draw(rng.random((count, 1 + game.distractors)))
+        drawn = game.training.draw(rng.random((count, 1 + game.distractors)))
         self.meanings: Ints = game.meanings[drawn[:, 0]]
         self.candidates = game.meanings[rng.permuted(drawn, axis=1)] if game.distractors else None
         self._costs: Floats | None = None

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sacrsa_gym.probability import Floats, normalise, soft_maximum
+from sacrsa_gym.signalling.distractors import FAINTEST
 from sacrsa_gym.signalling.game import SignallingGame
-from sacrsa_gym.signalling.guessing import FAINTEST
 from sacrsa_gym.signalling.players import ListenerPlayer, SpeakerPlayer
+from sacrsa_gym.signalling.splits import Split
 
 SAMPLES = 10_000
 Z = 1.96  # For intervals of 95%.
@@ -20,10 +21,10 @@ class Estimate(NamedTuple):
 
 
 class Played(NamedTuple):
-    """The chances of a right guess by each way of guessing, and the cost, in each exchange."""
+    """Each exchange's chance that a drawn guess is right, that the likeliest is, and its cost."""
 
-    sampled: Floats
-    best: Floats
+    success: Floats
+    accuracy: Floats
     cost: Floats
 
 
@@ -35,45 +36,47 @@ def estimated_scores(
     No sample can find a best response. So each regret is what that side gains by always taking its
     likeliest choice, which is a lower bound, and its interval reaches to a perfect score.
     """
-    own, greedy = play(game, speaker, listener), play(game, speaker, listener, greedy=True)
-    success, cost = _share(own.sampled), _mean(own.cost)
-    speaker_gain = _mean((greedy.sampled - greedy.cost) - (own.sampled - own.cost))
-    listener_gain = _mean(own.best - own.sampled)
+    drawn = play(game, game.training, speaker, listener)
+    greedy = play(game, game.training, speaker, listener, greedy=True)
+    success, cost = _share(drawn.success), _mean(drawn.cost)
+    speaker_gain = _mean((greedy.success - greedy.cost) - (drawn.success - drawn.cost))
+    listener_gain = _mean(drawn.accuracy - drawn.success)
     scores = {
         "success": success,
-        "accuracy": _share(greedy.best),
+        "accuracy": _share(greedy.accuracy),
         "cost": cost,
         "speaker_regret": _regret(speaker_gain, most=1 - success.low + cost.high),
         "listener_regret": _regret(listener_gain, most=1 - success.low),
     }
-    if game.held_out.any():
-        own = play(game, speaker, listener, held_out=True)
-        greedy = play(game, speaker, listener, greedy=True, held_out=True)
-        scores["held_out_success"] = _share(own.sampled)
-        scores["held_out_accuracy"] = _share(greedy.best)
+    if game.test:
+        drawn = play(game, game.test, speaker, listener)
+        greedy = play(game, game.test, speaker, listener, greedy=True)
+        scores["held_out_success"] = _share(drawn.success)
+        scores["held_out_accuracy"] = _share(greedy.accuracy)
     return scores
 
 
 def play(
     game: SignallingGame,
+    split: Split,
     speaker: SpeakerPlayer,
     listener: ListenerPlayer,
     greedy: bool = False,
-    held_out: bool = False,
 ) -> Played:
     """`SAMPLES` exchanges, with messages that are drawn, or if `greedy` the likeliest.
 
     The meanings are the same at every call, which sharpens differences.
     """
     rng = np.random.default_rng(0)
-    candidates = game.draw(rng.random((SAMPLES, 1 + game.distractors)), held_out)
-    messages = speaker.speak(candidates[:, 0], None if greedy else rng)
+    candidates = split.draw(rng.random((SAMPLES, 1 + game.distractors)))
+    meanings = candidates[:, 0]
+    messages = speaker.speak(meanings, None if greedy else rng)
     heard = game.messages.hear(messages, rng.random(messages.shape))
     beliefs, cost = listener.listen(heard, candidates), game.messages.cost(messages)
     if not game.distractors:
-        return Played(beliefs[:, 0], 1.0 * (listener.guess(heard) == candidates[:, 0]), cost)
-    sampled, best = normalise(beliefs.clip(min=FAINTEST)), soft_maximum(beliefs, 0.0)[0]
-    return Played(sampled[:, 0], best[:, 0], cost)
+        return Played(beliefs[:, 0], 1.0 * (listener.guess(heard) == meanings), cost)
+    drawn, likeliest = normalise(beliefs.clip(min=FAINTEST)), soft_maximum(beliefs, 0.0)[0]
+    return Played(drawn[:, 0], likeliest[:, 0], cost)
 
 
 def _mean(values: Floats) -> Estimate:

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.exchange import Sampler
 from sacrsa_gym.games import Game, GameLike, as_game
 from sacrsa_gym.probability import Bools, Floats, Ints, normalise
 from sacrsa_gym.signalling.messages import Messages
+from sacrsa_gym.signalling.splits import Split, hold_out
 
 MOST_MEANINGS = 1_000_000
 MOST_DISTRACTORS = 1_000
@@ -43,9 +43,10 @@ class SignallingGame:
         meanings: `[meaning, attribute]`: the values of every meaning, from 0.
         messages: The `Messages`; `messages.all` lists them and `messages.spell` writes one.
         prior: The chance of each meaning, held out or not.
-        training_prior: The chance of each meaning in an exchange.
         lexicon: The `Game` that was given as `game`, or None.
         held_out: Whether each meaning is held out.
+        training: The `Split` that exchanges are drawn from; `training.prior` has their chances.
+        test: The `Split` of the held-out meanings, or None if there are none.
 
     >>> game = SignallingGame(attributes=(3, 4), symbols=5, length=2, held_out=0.25)
     >>> game.meanings.shape, game.messages.count, int(game.held_out.sum())
@@ -72,30 +73,33 @@ class SignallingGame:
         self.lexicon = None if game is None else as_game(game)
         if self.lexicon is None:
             self.attributes = _attributes((10, 10) if attributes is None else attributes)
+            self.prior = _prior(prior, self.attributes)
             symbols, length = 19 if symbols is None else symbols, 2 if length is None else length
             self.messages = Messages.of_symbols(
                 symbols, length, variable_length, symbol_cost, noise
             )
-            self.prior = _prior(prior, self.attributes)
-        elif any(one is not None for one in (attributes, symbols, length, prior)) or any(
-            (variable_length, symbol_cost, held_out)
-        ):
-            raise ValueError(
-                "game brings its own meanings, prior, utterances and costs. Leave out attributes, "
-                "symbols, length, variable_length, symbol_cost, prior and held_out."
-            )
         else:
+            is_given = [one is not None for one in (attributes, symbols, length, prior)]
+            if any(is_given) or variable_length or symbol_cost or held_out:
+                raise ValueError(
+                    "game brings its own meanings, prior, utterances and costs. Leave out "
+                    "attributes, symbols, length, variable_length, symbol_cost, prior and held_out."
+                )
             self.attributes = (len(self.lexicon.meanings),)
-            self.messages = Messages.of_game(self.lexicon, noise)
             self.prior = self.lexicon.described_prior
+            self.messages = Messages.of_game(self.lexicon, noise)
         self.meanings: Ints = np.argwhere(np.ones(self.attributes, dtype=bool))
-        self.held_out = self._split(checks.number("held_out", held_out, 0, 1), split_seed)
-        self.training_prior = normalise(self.prior * ~self.held_out)
+
+        share = checks.number("held_out", held_out, 0, 1)
+        split_seed = checks.integer("split_seed", split_seed)
+        self.held_out = hold_out(share, self.prior, self.attributes, split_seed)
+        seen, unseen = normalise(self.prior * ~self.held_out), normalise(self.prior * self.held_out)
         self.distractors = checks.integer("distractors", distractors, 0, MOST_DISTRACTORS)
-        if self.distractors and self.training_prior.max() > 1 - 1e-9:
+        if self.distractors and seen.max() > 1 - 1e-9:
             raise ValueError("distractors need two or more meanings that can come up in training.")
-        splits = (False, True) if held_out else (False,)
-        self._samplers = {split: [*map(Sampler, self.priors(split))] for split in splits}
+        self.training = Split(seen, seen, self.distractors)
+        self.test = Split(unseen, self.prior, self.distractors) if share else None
+
         # A choice among a few candidates needs little information, so babbling costs less there.
         temperature = 0.1 if self.distractors else 0.5
         self.metadata = {"players": 2, "temperature": temperature, "default_steps": 50_000}
@@ -103,25 +107,6 @@ class SignallingGame:
     def __repr__(self) -> str:
         size = f"{len(self.meanings):,} meanings × {self.messages.count:,} messages"
         return f"<SignallingGame of {size}>"
-
-    def priors(self, held_out: bool = False) -> tuple[Floats, Floats]:
-        """The chances of the meaning and of a distractor: in training, or in the held-out test."""
-        if held_out:
-            return normalise(self.prior * self.held_out), self.prior
-        return self.training_prior, self.training_prior
-
-    def draw(self, uniform: Floats, held_out: bool = False) -> Ints:
-        """A meaning and then its distractors, `[..., 1 + distractors]`, from numbers in [0, 1)."""
-        meanings, others = self._samplers[held_out]
-        meaning = meanings.draw(uniform[..., :1])
-        if not self.distractors:
-            return meaning
-        chances = self.priors(held_out)[1]
-        # A distractor is any other meaning, so its number skips over the meaning's own stretch.
-        share = chances[meaning]
-        points = uniform[..., 1:] * (1 - share)
-        points += share * (points >= chances.cumsum()[meaning] - share)
-        return np.concatenate([meaning, others.draw(points.clip(max=1 - 1e-16))], axis=-1)
 
     def meaning_labels(self) -> tuple[str, ...]:
         """A name for each meaning: the `Game`'s, or else its values with commas between."""
@@ -143,7 +128,7 @@ class SignallingGame:
         messages = self.messages.all
         truth = np.broadcast_to(True, (len(messages), len(self.meanings)))
         costs, utterances = self.messages.cost(messages), map(self.messages.spell, messages)
-        return Game(truth, self.training_prior, costs, utterances, self.meaning_labels())
+        return Game(truth, self.training.prior, costs, utterances, self.meaning_labels())
 
     def form(self) -> dict[str, Any]:
         """What two games must share for a language of one to be a language of the other."""
@@ -171,21 +156,6 @@ class SignallingGame:
                 "The pair was trained on meanings that env holds out. Use the held_out and "
                 "split_seed that it learned with."
             )
-
-    def _split(self, share: float, seed: int) -> Bools:
-        """A random share of the meanings. If it can, it leaves every value in training."""
-        rng = np.random.default_rng(checks.integer("split_seed", seed))
-        possible = np.count_nonzero(self.prior)
-        count = round(share * possible)
-        if share and not 0 < count < possible:
-            raise ValueError(
-                f"held_out={share:g} would hold out {count:,} of {possible:,} meanings. Choose a "
-                "share that leaves some on each side."
-            )
-        cover = [np.resize(rng.permutation(size), max(self.attributes)) for size in self.attributes]
-        turn = rng.random(len(self.prior)) + 2 * (self.prior == 0)
-        turn[np.ravel_multi_index(cover, self.attributes)] += 1
-        return np.isin(np.arange(len(turn)), turn.argsort()[:count])
 
 
 def game_of(env: Any) -> SignallingGame | None:

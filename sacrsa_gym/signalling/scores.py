@@ -1,18 +1,21 @@
 """How well a speaker and a listener communicate, and how far each is from its best response."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.signalling.estimates import estimated_scores, play
-from sacrsa_gym.signalling.exact import chance_understood, exact_scores
+from sacrsa_gym.signalling.exact import chance_understood, exact_scores, is_small
 from sacrsa_gym.signalling.game import SignallingGame, required_game
-from sacrsa_gym.signalling.players import TablePlayer, Trained, is_small, populations_of
+from sacrsa_gym.signalling.players import Population, TrainedPair
+
+Tables = tuple[list[Floats], list[Floats]]
+"""The table of each speaker and of each listener in one run."""
 
 
 @dataclass(frozen=True)
@@ -89,18 +92,15 @@ def pair_scores(env: Any, pair: Any) -> PairScores:
     (0.75, 1.0, 0.0, 0.25)
     """
     game = required_game(env)
-    populations, axis = populations_of(game, pair)
-    if isinstance(pair, Trained):
+    tables, run_axis = _tables(game, pair)
+    if isinstance(pair, TrainedPair):
         game.check_unseen(pair.game.held_out)
-    if is_small(game) or not isinstance(pair, Trained):
-        runs = [_over_pairings(exact_scores, game, *run.tables()) for run in populations]
-        return PairScores(**{name: _stack([run[name] for run in runs], axis) for name in runs[0]})
-    runs = [_over_pairings(estimated_scores, game, *run) for run in populations]
+    if is_small(game) or not isinstance(pair, TrainedPair):
+        exact = _by_run(exact_scores, game, tables)
+        return PairScores(**{name: _shaped(value, run_axis) for name, value in exact.items()})
     values, intervals = {}, {}
-    for name in runs[0]:
-        value, low, high = (
-            _stack(part, axis) for part in np.transpose([run[name] for run in runs])
-        )
+    for name, estimates in _by_run(estimated_scores, game, pair.populations()).items():
+        value, low, high = (_shaped(column, run_axis) for column in estimates.T)
         values[name], intervals[name] = value, (low, high)
     return PairScores(**values, intervals=intervals)
 
@@ -124,32 +124,69 @@ def cross_play(env: Any, pairs: Any) -> Floats:
     """
     game = required_game(env)
     listed = pairs if isinstance(pairs, list | tuple) and pairs else [pairs]
-    runs = [run for pair in listed for run in populations_of(game, pair)[0]]
-    if is_small(game) or all(isinstance(run.speakers[0], TablePlayer) for run in runs):
+    tables = [_tables(game, pair)[0] for pair in listed]
+    agents = [pair for pair in listed if isinstance(pair, TrainedPair)]
+    if is_small(game) or not agents:
         said, understood = [], []  # Each [run][meaning, message].
-        for speakers, listeners in (run.tables() for run in runs):
-            said.append(game.training_prior[:, None] * np.mean(speakers, axis=0))
-            understood.append(np.mean([chance_understood(game, one) for one in listeners], axis=0))
+        for speakers, listeners in chain(*tables):
+            said.append(game.training.prior[:, None] * np.mean(speakers, axis=0))
+            chances = [chance_understood(game, game.training, one) for one in listeners]
+            understood.append(np.mean(chances, axis=0))
         return np.tensordot(said, understood, axes=([1, 2], [1, 2]))
-    if not all(isinstance(pair, Trained) for pair in listed):
+    if len(agents) < len(listed):
         raise ValueError("This game is too large to play agents against tables. Give one kind.")
 
-    def success(speakers: Any, listeners: Any) -> float:
-        played = [play(game, *two).sampled for two in product(speakers, listeners)]
-        return float(np.mean(played))
+    def success(speaking: Population, listening: Population) -> float:
+        pairings = product(speaking[0], listening[1])
+        return float(np.mean([play(game, game.training, *two).success for two in pairings]))
 
-    return np.array([[success(row.speakers, column.listeners) for column in runs] for row in runs])
-
-
-def _over_pairings(
-    score: Callable[..., dict[str, Any]], game: SignallingGame, speakers: Any, listeners: Any
-) -> dict[str, Any]:
-    """The mean of each score, over every speaker with every listener."""
-    pairings = [score(game, *two) for two in product(speakers, listeners)]
-    return {name: np.mean([scores[name] for scores in pairings], axis=0) for name in pairings[0]}
+    runs = [run for agent in agents for run in agent.populations()]
+    return np.array([[success(row, column) for column in runs] for row in runs])
 
 
-def _stack(by_run: ArrayLike, run_axis: tuple[int, ...]) -> Any:
+def _tables(game: SignallingGame, pair: Any) -> tuple[Iterator[Tables], tuple[int, ...]]:
+    """The tables of each run, and the shape that the runs make. `pair` is checked at once.
+
+    An agent's tables are built only as they are asked for, since they may be too large.
+    """
+    if isinstance(pair, TrainedPair):
+        game.check_form(pair.game.form())
+        return _tables_of_agent(pair), pair.run_axis
+    is_two = isinstance(pair, tuple | list) and len(pair) == 2
+    if not is_two or any(hasattr(side, "table") for side in pair):
+        raise ValueError(
+            "pair must be SACRSA trained on a signalling game, or two tables: "
+            "(speaker[meaning, message], listener[message, meaning]). A trained "
+            "speaker or listener gives its own with table()."
+        )
+    shape = (len(game.meanings), game.messages.count)
+    speakers = checks.distributions("speaker", pair[0], shape, "[meaning, message]")
+    listeners = checks.distributions("listener", pair[1], shape[::-1], "[message, meaning]")
+    run_axis = speakers.shape[:-2]
+    if listeners.shape[:-2] != run_axis:
+        raise ValueError(
+            f"speaker and listener must have the same runs in front; their shapes are "
+            f"{speakers.shape} and {listeners.shape}."
+        )
+    return (([speakers[run]], [listeners[run]]) for run in np.ndindex(run_axis)), run_axis
+
+
+def _tables_of_agent(pair: TrainedPair) -> Iterator[Tables]:
+    for speakers, listeners in pair.populations():
+        yield [one.table() for one in speakers], [one.table() for one in listeners]
+
+
+def _by_run(
+    score: Callable[..., dict[str, Any]], game: SignallingGame, runs: Iterable[Tables | Population]
+) -> dict[str, Floats]:
+    """Each score in each run, as its mean over every speaker with every listener."""
+    scores = [[score(game, *two) for two in product(*run)] for run in runs]
+    return {
+        name: np.mean([[pairing[name] for pairing in run] for run in scores], axis=1)
+        for name in scores[0][0]
+    }
+
+
+def _shaped(by_run: Floats, run_axis: tuple[int, ...]) -> float | Floats:
     """An array in the shape of the runs, or a plain number for a lone run."""
-    values = np.reshape(by_run, run_axis)
-    return values if run_axis else values.item()
+    return by_run.reshape(run_axis) if run_axis else by_run.item()

@@ -21,7 +21,6 @@ from sacrsa_gym import (
     solve,
     success,
 )
-from sacrsa_gym.signalling import players
 
 SMALL = SignallingGame((3, 3), symbols=6)
 
@@ -165,7 +164,7 @@ def test_estimates_cover_the_exact_scores(distractors, monkeypatch):
     game = SignallingGame((4, 4), 5, 2, distractors=distractors, **settings)
     pair = SACRSA(game, seed=[0, 1]).learn(6000)
     exact, across = pair_scores(game, pair), cross_play(game, pair)
-    monkeypatch.setattr(players, "MOST_EXACT_CELLS", 0)
+    monkeypatch.setattr("sacrsa_gym.signalling.exact.MOST_EXACT_CELLS", 0)
     estimated = pair_scores(game, pair)
     assert not estimated.exact
     assert str(estimated).startswith("Estimates")

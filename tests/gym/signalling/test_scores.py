@@ -90,7 +90,7 @@ def test_scores_are_sums_over_every_exchange(settings):
         accuracy = success_by_hand(game, greedy, listener, held_out, likeliest)
         assert getattr(scores, f"{name}success") == pytest.approx(success, abs=1e-9)
         assert getattr(scores, f"{name}accuracy") == pytest.approx(accuracy, abs=1e-9)
-    joint = game.training_prior[:, None] * speaker @ channel_by_hand(game)
+    joint = game.training.prior[:, None] * speaker @ channel_by_hand(game)
     assert scores.ambiguity + scores.listener_error == pytest.approx(
         -(joint.T * np.log(listener)).sum()
     )

@@ -20,7 +20,7 @@ from sacrsa_agents.sac_rsa.pair.settings import PairSettings
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.signalling.game import required_game
-from sacrsa_gym.signalling.players import Players
+from sacrsa_gym.signalling.players import Population
 
 NAME = "SACRSA on a signalling game"
 OWN_NETWORKS = ("speaker_network", "listener_network")
@@ -113,10 +113,10 @@ class Pair(Trainable):
         """
         return TrainedListener(self.game, *self._chosen(self.learner.listeners, run, member))
 
-    def populations(self) -> list[Players]:
+    def populations(self) -> list[Population]:
         """Frozen copies of every speaker and listener, by run."""
         return [
-            Players(
+            (
                 [self.speaker(run, member) for member in range(self.settings.speakers)],
                 [self.listener(run, member) for member in range(self.settings.listeners)],
             )

@@ -86,7 +86,7 @@ class PairLearner:
         """log π(u|m), log L(m|heard) and cost(u), each [run, meaning, sample]."""
         game, rules = self.game, self.game.messages
         batch, samples = self.settings.batch_size, self.settings.samples
-        candidates = self._tensor(game.draw(self._uniform(batch, 1 + game.distractors)))
+        candidates = self._tensor(game.training.draw(self._uniform(batch, 1 + game.distractors)))
         speaking, hearing = self._uniform(2, batch, samples, rules.length).swapaxes(0, 1)
 
         choices, log_policy = speaker(candidates[..., 0], self._tensor(speaking))

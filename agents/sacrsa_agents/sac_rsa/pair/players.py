@@ -17,7 +17,7 @@ from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints, normalise
 from sacrsa_gym.signalling import SignallingGame
 from sacrsa_gym.signalling.batch import whole_numbers
-from sacrsa_gym.signalling.players import is_small
+from sacrsa_gym.signalling.exact import is_small
 
 ROWS_AT_ONCE = 200_000
 
