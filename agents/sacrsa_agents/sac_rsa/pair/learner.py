@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, Generic, Literal
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from sacrsa_agents.sac.streams import Streams
 from sacrsa_agents.sac.training import adam, tensors_of
 from sacrsa_agents.sac_rsa.pair.losses import link_penalty, sampled_loss
-from sacrsa_agents.sac_rsa.pair.networks import new_listener, new_speaker
+from sacrsa_agents.sac_rsa.pair.networks import KINDS, OWN
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
 from sacrsa_agents.sac_rsa.pair.sides import ListenerNetwork, Network, SpeakerNetwork
 from sacrsa_gym import checks
@@ -55,8 +55,8 @@ class PairLearner:
         checks.cells("One update", len(seeds) * self.steps_an_update * width, fix, 2**28)
         self._temperature = self._tensor(temperature).float()[:, None, None]
         self._first_weights, self._luck = Streams(seeds, purpose=0), Streams(seeds, purpose=1)
-        self.speakers = [self._new_speaker() for _ in range(settings.speakers)]
-        self.listeners = [self._new_listener() for _ in range(settings.listeners)]
+        self.speakers = [self._new_member("speaker") for _ in range(settings.speakers)]
+        self.listeners = [self._new_member("listener") for _ in range(settings.listeners)]
 
     @torch.enable_grad()
     def update(self, steps: int) -> dict[str, Floats]:
@@ -89,9 +89,9 @@ class PairLearner:
         candidates = self._tensor(game.training.draw(self._uniform(batch, 1 + game.distractors)))
         speaking, hearing = self._uniform(2, batch, samples, rules.length).swapaxes(0, 1)
 
-        choices, log_policy = speaker(candidates[..., 0], self._tensor(speaking))
-        messages = choices.cpu().numpy() + rules.numbers.start
-        heard = self._tensor(rules.hear(messages, hearing) - rules.numbers.start)
+        sent, log_policy = speaker(candidates[..., 0], self._tensor(speaking))
+        messages = sent.cpu().numpy()
+        heard = self._tensor(rules.hear(messages, hearing))
         log_beliefs = listener(heard.flatten(1, 2), candidates.repeat_interleave(samples, dim=1))
         if game.distractors:
             log_beliefs = log_beliefs.log_softmax(-1)
@@ -108,7 +108,7 @@ class PairLearner:
         """Replace the oldest listener, if the last update passed a multiple of `reset_every`."""
         every = self.settings.reset_every
         if every and steps and steps // every > (steps - self.steps_an_update) // every:
-            self.listeners = [*self.listeners[1:], self._new_listener()]
+            self.listeners = [*self.listeners[1:], self._new_member("listener")]
 
     def tensors(self) -> dict[str, Tensor]:
         """Everything that the rest of the run depends on."""
@@ -119,14 +119,12 @@ class PairLearner:
                 parts |= {f"{role}{place}": one.network, f"{role}{place}_adam": one.optimiser}
         return tensors_of(**parts)
 
-    def _new_speaker(self) -> Member[SpeakerNetwork]:
-        network = new_speaker(self.game, self._first_weights, self.settings).to(self._device)
-        rate = self.settings.rate(self.settings.speaker_network)
-        return Member(network, adam(network, rate, betas=BETAS))
-
-    def _new_listener(self) -> Member[ListenerNetwork]:
-        network = new_listener(self.game, self._first_weights, self.settings).to(self._device)
-        rate = self.settings.rate(self.settings.listener_network)
+    def _new_member(self, role: Literal["speaker", "listener"]) -> Member[Any]:
+        settings = self.settings
+        own = getattr(settings, f"{role}_network")
+        kind, arguments = (OWN, [own]) if own else (KINDS[settings.network], settings.net_arch)
+        network = getattr(kind, role)(self.game, self._first_weights, *arguments).to(self._device)
+        rate = settings.learning_rate or kind.learning_rate
         return Member(network, adam(network, rate, betas=BETAS))
 
     def _uniform(self, *shape: int) -> Floats:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from sacrsa_agents.sac.networks import Linear, PerRun
 from sacrsa_agents.sac.streams import Streams
-from sacrsa_agents.sac_rsa.pair.settings import PairSettings
 from sacrsa_agents.sac_rsa.pair.sides import ListenerNetwork, SpeakerNetwork
 from sacrsa_gym import checks
 from sacrsa_gym.signalling import SignallingGame
@@ -19,24 +19,7 @@ EMBEDDING = 32
 GAIN = 3.0
 """Scales the inputs and logits of networks with hidden layers, so that a language forms sooner."""
 
-
-def new_speaker(game: SignallingGame, streams: Streams, settings: PairSettings) -> SpeakerNetwork:
-    if settings.speaker_network:
-        return OwnSpeaker(game, PerRun(streams, partial(settings.speaker_network, game)))
-    kinds = {"linear": LinearSpeaker, "table": TableSpeaker, "mlp": MLPSpeaker, "gru": GRUSpeaker}
-    return kinds[str(settings.network)](game, streams, *settings.net_arch or ())
-
-
-def new_listener(game: SignallingGame, streams: Streams, settings: PairSettings) -> ListenerNetwork:
-    if settings.listener_network:
-        return OwnListener(game, PerRun(streams, partial(settings.listener_network, game)))
-    kinds = {
-        "linear": LinearListener,
-        "table": TableListener,
-        "mlp": MLPListener,
-        "gru": GRUListener,
-    }
-    return kinds[str(settings.network)](game, streams, *settings.net_arch or ())
+MakeModule = Callable[[SignallingGame], nn.Module]
 
 
 class WholeMessageSpeaker(SpeakerNetwork):
@@ -63,9 +46,9 @@ class TableListener(ListenerNetwork):
         super().__init__(game, whole_meanings=True)
         self.table = _zeros(streams, self.choices**self.length, len(game.meanings))
 
-    def logits(self, messages: Tensor) -> Tensor:
-        places = self.choices ** torch.arange(self.length, device=messages.device)
-        return self.table.take_along_dim((messages * places).sum(-1, keepdim=True), dim=1)
+    def logits(self, heard: Tensor) -> Tensor:
+        places = self.choices ** torch.arange(self.length, device=heard.device)
+        return self.table.take_along_dim((heard * places).sum(-1, keepdim=True), dim=1)
 
 
 class LinearSpeaker(WholeMessageSpeaker):
@@ -87,8 +70,8 @@ class LinearListener(ListenerNetwork):
         super().__init__(game)
         self.weights = _zeros(streams, self.length * self.choices, self.values)
 
-    def logits(self, messages: Tensor) -> Tensor:
-        return self.one_hot(messages).flatten(2) @ self.weights
+    def logits(self, heard: Tensor) -> Tensor:
+        return self.one_hot(heard).flatten(2) @ self.weights
 
     def links(self) -> Tensor:
         return _block_norms(self.weights, self.length, self.sizes)
@@ -108,8 +91,8 @@ class MLPListener(ListenerNetwork):
         super().__init__(game)
         self.network = _mlp(streams, [self.length * self.choices, *hidden, self.values])
 
-    def logits(self, messages: Tensor) -> Tensor:
-        return GAIN * self.network(GAIN * self.one_hot(messages).flatten(2))
+    def logits(self, heard: Tensor) -> Tensor:
+        return GAIN * self.network(GAIN * self.one_hot(heard).flatten(2))
 
 
 class GRUSpeaker(SpeakerNetwork):
@@ -138,9 +121,9 @@ class GRUListener(ListenerNetwork):
         self.cell = PerRun(streams, partial(nn.GRUCell, EMBEDDING, self.hidden))
         self.last = Linear(streams, self.hidden, self.values, zero=True)
 
-    def logits(self, messages: Tensor) -> Tensor:
-        state = torch.zeros(*messages.shape[:2], self.hidden, device=messages.device)
-        for choice in messages.unbind(-1):
+    def logits(self, heard: Tensor) -> Tensor:
+        state = torch.zeros(*heard.shape[:2], self.hidden, device=heard.device)
+        for choice in heard.unbind(-1):
             state = self.cell(self.embed(choice), state)
         return GAIN * self.last(state)
 
@@ -148,9 +131,9 @@ class GRUListener(ListenerNetwork):
 class OwnSpeaker(SpeakerNetwork):
     """The user's module. The state is the one-hot meaning, and then the one-hot choices so far."""
 
-    def __init__(self, game: SignallingGame, network: Callable[..., Tensor]) -> None:
+    def __init__(self, game: SignallingGame, streams: Streams, make: MakeModule) -> None:
         super().__init__(game)
-        self.network = network
+        self.network = PerRun(streams, partial(make, game))
 
     def begin(self, meanings: Tensor) -> Tensor:
         return self.features(meanings)
@@ -168,12 +151,29 @@ class OwnSpeaker(SpeakerNetwork):
 class OwnListener(ListenerNetwork):
     """The user's module."""
 
-    def __init__(self, game: SignallingGame, network: Callable[..., Tensor]) -> None:
+    def __init__(self, game: SignallingGame, streams: Streams, make: MakeModule) -> None:
         super().__init__(game)
-        self.network = network
+        self.network = PerRun(streams, partial(make, game))
 
-    def logits(self, messages: Tensor) -> Tensor:
-        return _with_width("listener_network", self.network(self.one_hot(messages)), self.values)
+    def logits(self, heard: Tensor) -> Tensor:
+        return _with_width("listener_network", self.network(self.one_hot(heard)), self.values)
+
+
+class Kind(NamedTuple):
+    """Each side is made from the game, the streams, and the hidden sizes or the user's function."""
+
+    speaker: Callable[..., SpeakerNetwork]
+    listener: Callable[..., ListenerNetwork]
+    learning_rate: float
+
+
+KINDS = {
+    "linear": Kind(LinearSpeaker, LinearListener, learning_rate=0.6),
+    "table": Kind(TableSpeaker, TableListener, learning_rate=0.3),
+    "mlp": Kind(MLPSpeaker, MLPListener, learning_rate=0.015),
+    "gru": Kind(GRUSpeaker, GRUListener, learning_rate=0.025),
+}
+OWN = Kind(OwnSpeaker, OwnListener, learning_rate=0.01)
 
 
 def _mlp(streams: Streams, sizes: Sequence[int]) -> nn.Module:

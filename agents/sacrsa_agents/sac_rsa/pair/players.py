@@ -48,7 +48,7 @@ class TrainedSpeaker:
         for piece in indices.split(ROWS_AT_ONCE // 10):
             uniform = rng and torch.tensor(rng.random((1, len(piece), 1, rules.length)))
             said.append(self._network(piece[None], uniform)[0][0, :, 0])
-        return torch.cat(said).numpy() + rules.numbers.start
+        return torch.cat(said).numpy()
 
     def language(self) -> Ints:
         """Each meaning's likeliest message; in a game too large for exact scores, `speak`'s."""
@@ -61,26 +61,8 @@ class TrainedSpeaker:
         _check_table(self._game)
         meanings = torch.arange(len(self._game.meanings))
         pieces = meanings.split(1 + ROWS_AT_ONCE // self._game.messages.count)
-        return normalise(torch.cat([self._log_table(piece) for piece in pieces]).exp().numpy())
-
-    def _log_table(self, meanings: Tensor) -> Tensor:
-        """Walk the tree of messages, so that the network sees each prefix once for each meaning."""
-        speaker, rules = self._network, self._game.messages
-        choices = torch.tensor(rules.all - rules.numbers.start)
-        chosen = torch.tensor(rules.is_symbol(rules.all)).roll(1, dims=1)  # Padding is no choice.
-        chosen[:, 0] = True
-        total = torch.zeros(len(meanings), rules.count, dtype=torch.float64)
-        state, prefix = speaker.begin(meanings[None]), torch.zeros(rules.count, dtype=torch.int64)
-        for position, choice in enumerate(choices.T):
-            log_policy = speaker.log_policy(state, meanings[None]).reshape(len(meanings), -1)
-            branch = prefix * speaker.choices + choice
-            total += log_policy[:, branch] * chosen[:, position]
-            if position + 1 < rules.length:
-                branches, prefix = branch.unique(return_inverse=True)
-                parents = state[0].unflatten(0, (len(meanings), -1))[:, branches // speaker.choices]
-                last = (branches % speaker.choices).repeat(1, len(meanings))
-                state = speaker.after(parents.flatten(0, 1)[None], last)
-        return total
+        log_table = torch.cat([self._network.log_table(piece[None])[0] for piece in pieces])
+        return normalise(log_table.exp().numpy())
 
 
 class TrainedListener:
@@ -110,19 +92,19 @@ class TrainedListener:
         Returns:
             The probability of each candidate among all the meanings, `[message, candidate]`.
         """
-        choices, count = self._choices(messages), len(self._game.meanings)
+        heard, count = self._checked(messages), len(self._game.meanings)
         if candidates is None:
-            meanings = torch.arange(count).expand(len(choices), -1)
+            meanings = torch.arange(count).expand(len(heard), -1)
         else:
-            shape = (len(choices), *np.shape(candidates)[-1:])
+            shape = (len(heard), *np.shape(candidates)[-1:])
             meanings = torch.tensor(whole_numbers("candidates", candidates, shape, 0, count - 1))
         size = 1 + ROWS_AT_ONCE // meanings.shape[1]
-        pieces = zip(choices[None].split(size, 1), meanings[None].split(size, 1), strict=True)
+        pieces = zip(heard[None].split(size, 1), meanings[None].split(size, 1), strict=True)
         return torch.cat([self._network(*piece)[0] for piece in pieces]).double().exp().numpy()
 
     def guess(self, messages: ArrayLike) -> Ints:
         """The index of the likeliest meaning of each of `messages[message, position]`."""
-        pieces = self._choices(messages)[None].split(1 + ROWS_AT_ONCE // self._network.values, 1)
+        pieces = self._checked(messages)[None].split(1 + ROWS_AT_ONCE // self._network.values, 1)
         values = torch.cat([self._network.likeliest(piece)[0] for piece in pieces])
         return np.ravel_multi_index(tuple(values.numpy().T), self._network.sizes)
 
@@ -138,11 +120,11 @@ class TrainedListener:
         columns = checks.positions("meaning", game.meanings, self._game.meaning_labels(), where)
         return normalise(self.listen(rules.all[rows])[:, columns])
 
-    def _choices(self, messages: ArrayLike) -> Tensor:
+    def _checked(self, messages: ArrayLike) -> Tensor:
         rules = self._game.messages
         shape = (*np.shape(messages)[:1], rules.length)
         heard = whole_numbers("messages", messages, shape, rules.numbers[0], rules.numbers[-1])
-        return torch.tensor(heard * rules.is_symbol(heard) - rules.numbers.start)
+        return torch.tensor(heard * rules.is_symbol(heard))
 
 
 def _check_table(game: SignallingGame) -> None:

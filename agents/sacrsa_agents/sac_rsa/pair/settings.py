@@ -1,15 +1,14 @@
 """The settings of SAC-RSA on the signalling game."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from torch import nn
 
+from sacrsa_agents.sac_rsa.pair.networks import KINDS, MakeModule
 from sacrsa_gym import checks
 from sacrsa_gym.signalling import SignallingGame
 
-LEARNING_RATES = {"linear": 0.6, "table": 0.3, "mlp": 0.015, "gru": 0.025}
-OWN_NETWORK_RATE = 0.01
 SPARSITY = 0.02
 MOST_MEMBERS = 1_000
 
@@ -48,8 +47,8 @@ class PairSettings:
 
     network: str | None = None
     net_arch: Sequence[int] | None = None
-    speaker_network: Callable[[SignallingGame], nn.Module] | None = None
-    listener_network: Callable[[SignallingGame], nn.Module] | None = None
+    speaker_network: MakeModule | None = None
+    listener_network: MakeModule | None = None
     learning_rate: float | None = None
     sparsity: float | None = None
     batch_size: int = 100
@@ -60,8 +59,9 @@ class PairSettings:
 
     def checked(self, game: SignallingGame) -> "PairSettings":
         """These settings, after a check, with the defaults that depend on the network filled in."""
-        usual = "mlp" if self.net_arch else "linear" if game.lexicon is None else "table"
-        network = checks.one_of("network", self.network or usual, LEARNING_RATES)
+        usual = "linear" if game.lexicon is None else "table"
+        usual = "mlp" if self.net_arch else usual
+        network = checks.one_of("network", self.network or usual, KINDS)
         for name in ("speaker_network", "listener_network"):
             make = getattr(self, name)
             if make is not None and (isinstance(make, nn.Module) or not callable(make)):
@@ -88,16 +88,10 @@ class PairSettings:
             reset_every=self.reset_every and checks.count("reset_every", self.reset_every, 1),
         )
 
-    def rate(self, own_network: object) -> float:
-        """The learning rate of a side, given the user's network for it or None."""
-        usual = OWN_NETWORK_RATE if own_network else LEARNING_RATES[str(self.network)]
-        return self.learning_rate or usual
-
     def _hidden_sizes(self, network: str) -> list[int]:
-        has_layers = network in ("mlp", "gru")
-        sizes = [64] * has_layers if self.net_arch is None else self.net_arch
-        most = {"mlp": 100, "gru": 1}.get(network, 0)
-        if not (isinstance(sizes, list | tuple) and has_layers <= len(sizes) <= most):
+        fewest, most = {"mlp": (1, 100), "gru": (1, 1)}.get(network, (0, 0))
+        sizes = [64] * fewest if self.net_arch is None else self.net_arch
+        if not (isinstance(sizes, list | tuple) and fewest <= len(sizes) <= most):
             raise ValueError(
                 "net_arch must list the hidden layers: one or more for network='mlp', one for "
                 f"'gru', and none for the others. Got {sizes!r} for {network!r}."

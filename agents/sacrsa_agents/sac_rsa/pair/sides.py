@@ -1,6 +1,7 @@
 """What every speaker and every listener does, whatever its network. Axes are [run, sample, ...].
 
-Networks count what may stand at a position from 0, and call that a choice.
+A *choice* is what may stand at one position of a message, counted from 0 as a network's outputs
+are. The game's own numbers may start at 1, so `forward` takes and returns those.
 """
 
 from abc import ABC, abstractmethod
@@ -30,6 +31,7 @@ class Side(nn.Module, ABC):
         super().__init__()
         self.length, self.choices = game.messages.length, len(game.messages.numbers)
         self.variable_length = game.messages.variable_length
+        self.first_number = game.messages.numbers.start
         self.sizes = (len(game.meanings),) if whole_meanings else game.attributes
         self.values = sum(self.sizes)
         columns = np.argwhere(np.ones(self.sizes)) + np.cumsum([0, *self.sizes[:-1]])
@@ -75,7 +77,9 @@ class SpeakerNetwork(Side):
     def log_policy(self, state: Tensor, meanings: Tensor) -> Tensor:
         """log π(next choice | meaning, choices so far)."""
         logits = self.logits(state)
-        return (logits if self.literal is None else logits + self.literal[meanings]).log_softmax(-1)
+        if self.literal is not None:
+            logits = logits + self.literal[meanings]
+        return logits.log_softmax(-1)
 
     def forward(self, meanings: Tensor, uniform: Tensor | None) -> tuple[Tensor, Tensor]:
         """Messages [run, meaning, sample, position] for `meanings` [run, meaning], and their log π.
@@ -86,9 +90,11 @@ class SpeakerNetwork(Side):
         state = self.begin(meanings).repeat_interleave(samples, dim=1)
         meanings = meanings.repeat_interleave(samples, dim=1)
         said: list[Tensor] = []
-        total, going = state.new_zeros(meanings.shape), torch.ones_like(meanings)
+        total = state.new_zeros(meanings.shape)
+        going = torch.ones_like(meanings)  # It is 0 once the message has ended.
         for position in range(self.length):
-            state = self.after(state, said[-1]) if said else state
+            if said:
+                state = self.after(state, said[-1])
             log_policy = self.log_policy(state, meanings)
             if uniform is None:
                 choice = log_policy.argmax(-1)
@@ -96,8 +102,30 @@ class SpeakerNetwork(Side):
                 choice = _draw(log_policy.detach().exp(), uniform[..., position].flatten(1))
             total = total + going * log_policy.gather(-1, choice[..., None])[..., 0]
             said.append(going * choice)
-            going = going * (choice > 0) if self.variable_length else going
-        return torch.stack(said, -1).unflatten(1, (-1, samples)), total.unflatten(1, (-1, samples))
+            if self.variable_length:
+                going = going * (choice > 0)
+        messages = torch.stack(said, -1) + self.first_number
+        return messages.unflatten(1, (-1, samples)), total.unflatten(1, (-1, samples))
+
+    def log_table(self, meanings: Tensor) -> Tensor:
+        """log π of every message, [run, meaning, message], in the order of `Messages.all`.
+
+        It walks down the tree of messages, so the network sees each prefix once for each meaning.
+        """
+        symbols = torch.arange(int(self.variable_length), self.choices, device=meanings.device)
+        state = self.begin(meanings)
+        log_prefix = state.new_zeros(meanings.shape, dtype=torch.float64)[..., None]
+        ended = []  # The messages of each length that is short of the longest.
+        for position in range(self.length):
+            if position:
+                last = symbols.repeat(*state.shape[:2])
+                state = self.after(state.repeat_interleave(len(symbols), dim=1), last)
+            log_policy = self.log_policy(state, meanings).view(*log_prefix.shape, self.choices)
+            log_longer = log_prefix[..., None] + log_policy  # [run, meaning, prefix, choice]
+            if self.variable_length:
+                ended.append(log_longer[..., 0])
+            log_prefix = log_longer[..., symbols].flatten(2)
+        return torch.cat([*ended, log_prefix], -1)
 
 
 class ListenerNetwork(Side):
@@ -107,13 +135,15 @@ class ListenerNetwork(Side):
         super().__init__(game, "listener", whole_meanings)
 
     @abstractmethod
-    def logits(self, messages: Tensor) -> Tensor:
-        """[run, sample, value], for the choices `messages` [run, sample, position]."""
+    def logits(self, heard: Tensor) -> Tensor:
+        """[run, sample, value], for the choices `heard` [run, sample, position]."""
 
     def log_beliefs(self, messages: Tensor) -> list[Tensor]:
         """For each attribute, log L(its value | u), as [run, sample, value]."""
-        logits = self.logits(messages)
-        logits = logits if self.literal is None else logits + self.literal[messages[..., 0]]
+        heard = messages - self.first_number
+        logits = self.logits(heard)
+        if self.literal is not None:
+            logits = logits + self.literal[heard[..., 0]]
         return [one.log_softmax(-1) for one in logits.split(self.sizes, -1)]
 
     def likeliest(self, messages: Tensor) -> Tensor:
