@@ -130,7 +130,11 @@ class Baseline(Agent):
         self._envs.action_space.seed(words[1])
         rate, halving = arguments.pop("learning_rate"), arguments.pop("halving_steps")
         arguments["learning_rate"] = lambda _: rate / (1 + self.num_timesteps / halving)
-        arguments["policy_kwargs"] = {"net_arch": arguments.pop("net_arch")}
+        arguments["policy_kwargs"] = {
+            "net_arch": arguments.pop("net_arch"),
+            "optimizer_class": torch.optim.Adam,
+            "optimizer_kwargs": {"fused": True},
+        }
         with self._randomness.lent():
             self.model = self._build(self._envs, policy="MlpPolicy", device="cpu", **arguments)
         self._envs.replay_buffer = getattr(self.model, "replay_buffer", None)

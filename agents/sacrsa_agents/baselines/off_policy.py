@@ -10,6 +10,7 @@ import torch
 from numpy.typing import ArrayLike
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
+from torch.distributions import Normal, TransformedDistribution, transforms
 
 from sacrsa_agents.baselines.base import Baseline
 from sacrsa_agents.core.spaces import Array, Spaces
@@ -62,13 +63,9 @@ class DQN(Baseline):
         }
 
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
-        arguments["policy_kwargs"]["optimizer_kwargs"] = {"fused": True}
-        model = sb3.DQN(
-            env=env,
-            exploration_initial_eps=arguments["exploration_final_eps"],
-            **arguments,
-        )
-        model.exploration_rate = model.exploration_final_eps  # SB3 sets it after the first step.
+        share = arguments["exploration_final_eps"]
+        model = sb3.DQN(env=env, exploration_initial_eps=share, **arguments)
+        model.exploration_rate = share  # SB3 sets it only after the first step.
         return model
 
     def _before_updates(self) -> None:
@@ -110,14 +107,10 @@ class SB3SAC(Baseline):
             actions: An action for each.
         """
         batch, single = self.spaces.as_batch(observations)
-        centre, half_width = self._bounds()
-        squashed = (self.spaces.as_actions(actions, len(batch)) - centre) / half_width
-        inside = np.abs(squashed) < 1
-        squashed = np.where(inside, squashed, 0.0)
-        mean, log_std = self._gaussian(batch)
-        deviations = (np.arctanh(squashed) - mean) / np.exp(log_std)
-        stretch = np.log(np.sqrt(2 * np.pi) * half_width * (1 - squashed**2))
-        densities = np.where(inside, -(deviations**2) / 2 - log_std - stretch, -np.inf).sum(axis=-1)
+        points = torch.tensor(self.spaces.as_actions(actions, len(batch)))
+        policy = TransformedDistribution(self._gaussian(batch), self._squash(), validate_args=False)
+        densities = policy.log_prob(points).sum(-1).numpy()
+        densities[np.isnan(densities)] = -np.inf  # These actions are not within the bounds.
         return densities[0] if single else densities
 
     def _defaults(self) -> dict[str, Any]:
@@ -137,7 +130,6 @@ class SB3SAC(Baseline):
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
         if not self.spaces.action.is_bounded():  # type: ignore[attr-defined]
             raise ValueError(f"SB3SAC needs env to have bounded actions, not {self.spaces.action}.")
-        arguments["policy_kwargs"]["optimizer_kwargs"] = {"fused": True}
         return sb3.SAC(env=env, ent_coef=self.temperature, **arguments)
 
     def _before_updates(self) -> None:
@@ -145,21 +137,25 @@ class SB3SAC(Baseline):
         self._envs.replace_idle_steps(self.model.replay_buffer)
 
     def _box_actions(self, observations: Any, deterministic: bool) -> Array:
-        mean, log_std = self._gaussian(observations)
+        gaussian = self._gaussian(observations)
+        unsquashed = gaussian.mean
         if not deterministic:
-            mean += np.exp(log_std) * self._predict_rng.standard_normal(mean.shape)
-        centre, half_width = self._bounds()
-        return centre + half_width * np.tanh(mean)
+            noise = torch.from_numpy(self._predict_rng.standard_normal(unsquashed.shape))
+            unsquashed = unsquashed + gaussian.stddev * noise
+        return self._squash()(unsquashed).numpy()
 
-    def _gaussian(self, observations: Any) -> tuple[Floats, Floats]:
-        with torch.no_grad():
-            mean, log_std, _ = self.model.actor.get_action_dist_params(self._tensor(observations))
-        return mean.double().numpy(), log_std.double().numpy()
+    @torch.no_grad()
+    def _gaussian(self, observations: Any) -> Normal:
+        """The policy before it is squashed."""
+        mean, log_std, _ = self.model.actor.get_action_dist_params(self._tensor(observations))
+        return Normal(mean.double(), log_std.double().exp(), validate_args=False)
 
-    def _bounds(self) -> tuple[Floats, Floats]:
+    def _squash(self) -> transforms.Transform:
+        """tanh, and then a stretch to the bounds of the actions."""
         box: Any = self.spaces.action
-        low, high = box.low.astype(np.float64).ravel(), box.high.astype(np.float64).ravel()
-        return (high + low) / 2, (high - low) / 2
+        low, high = torch.tensor(box.low).double().ravel(), torch.tensor(box.high).double().ravel()
+        stretch = transforms.AffineTransform(loc=(high + low) / 2, scale=(high - low) / 2)
+        return transforms.ComposeTransform([transforms.TanhTransform(), stretch])
 
 
 def _buffer_size(spaces: Spaces) -> int:

@@ -5,10 +5,9 @@ of reward + temperature · entropy. Normalised advantages would change the tempe
 batch. On longer episodes the bonus is not backed up, so the entropy of later steps earns nothing.
 """
 
-from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import stable_baselines3 as sb3
 import torch
@@ -23,21 +22,24 @@ from sacrsa_gym.probability import Bools, Floats
 LONGEST_ROLLOUT = 10_000_000  # Samples, over all copies.
 
 
-class _PolicyGradient(Baseline):
+class PolicyGradient(Baseline):
+    """What the three share. A subclass names its SB3 class in `algorithm`."""
+
+    algorithm: ClassVar[Callable[..., Any]]
     model: Any
 
-    @property
-    @abstractmethod
-    def _algorithm(self) -> Any:
-        """The SB3 class."""
+    def _defaults(self) -> dict[str, Any]:
+        return {
+            "net_arch": [] if self._cells else [64, 64],
+            "halving_steps": max(20_000, 10 * self._cells),
+            "gae_lambda": 0.5,
+            "vf_coef": 0.5,
+            "max_grad_norm": 0.5,
+        }
 
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
         checks.integer("n_steps", arguments["n_steps"], 1, max(1, LONGEST_ROLLOUT // env.num_envs))
-        arguments["policy_kwargs"] |= {
-            "optimizer_class": torch.optim.Adam,
-            "optimizer_kwargs": {"fused": True},
-        }
-        return self._algorithm(
+        return self.algorithm(
             env=env, ent_coef=self.temperature, normalize_advantage=False, **arguments
         )
 
@@ -51,7 +53,7 @@ class _PolicyGradient(Baseline):
         return self._softmax(distribution.distribution.logits, observations, masks)
 
 
-class A2C(_PolicyGradient):
+class A2C(PolicyGradient):
     """SB3's A2C, with Adam: one gradient step on each rollout.
 
     Settings: net_arch ([]; [64, 64]), learning_rate (0.3; 0.01), halving_steps (10 times the
@@ -65,24 +67,14 @@ class A2C(_PolicyGradient):
     True
     """
 
-    @property
-    def _algorithm(self) -> Any:
-        return sb3.A2C
+    algorithm = sb3.A2C
 
     def _defaults(self) -> dict[str, Any]:
-        table = self._cells > 0
-        return {
-            "net_arch": [] if table else [64, 64],
-            "learning_rate": 0.3 if table else 0.01,
-            "halving_steps": max(20_000, 10 * self._cells),
-            "n_steps": self._rollout(128),
-            "gae_lambda": 0.5,
-            "vf_coef": 0.5,
-            "max_grad_norm": 0.5,
-        }
+        own = {"learning_rate": 0.3 if self._cells else 0.01, "n_steps": self._rollout(128)}
+        return super()._defaults() | own
 
 
-class PPO(_PolicyGradient):
+class PPO(PolicyGradient):
     """SB3's PPO: several epochs of clipped updates on each rollout.
 
     Settings: net_arch ([]; [64, 64]), learning_rate (0.2; 0.005), halving_steps (10 times the
@@ -97,24 +89,16 @@ class PPO(_PolicyGradient):
     True
     """
 
-    @property
-    def _algorithm(self) -> Any:
-        return sb3.PPO
+    algorithm = sb3.PPO
 
     def _defaults(self) -> dict[str, Any]:
-        table = self._cells > 0
         n_steps = self._rollout(256)
-        return {
-            "net_arch": [] if table else [64, 64],
-            "learning_rate": 0.2 if table else 0.005,
-            "halving_steps": max(20_000, 10 * self._cells),
+        return super()._defaults() | {
+            "learning_rate": 0.2 if self._cells else 0.005,
             "n_steps": n_steps,
             "batch_size": n_steps * self.spaces.copies,
             "n_epochs": 4,
             "clip_range": 0.2,
-            "gae_lambda": 0.5,
-            "vf_coef": 0.5,
-            "max_grad_norm": 0.5,
         }
 
 
@@ -136,15 +120,15 @@ class MaskablePPO(PPO):
         traits = super().traits(env, settings)
         return traits and replace(traits, by_default=False)
 
-    @property
-    def _algorithm(self) -> Any:
+    @staticmethod
+    def algorithm(**arguments: Any) -> Any:
         try:
             import sb3_contrib
         except ModuleNotFoundError:
             raise ValueError(
                 "MaskablePPO needs sb3-contrib: pip install 'sacrsa[maskable]'."
             ) from None
-        return sb3_contrib.MaskablePPO
+        return sb3_contrib.MaskablePPO(**arguments)
 
     def _before_updates(self) -> None:
         super()._before_updates()
