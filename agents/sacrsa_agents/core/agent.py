@@ -1,92 +1,63 @@
-"""The public interface of every agent: ours and the baselines."""
+"""One learner in one environment: its objective, and the ways to read its policy."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack
-from typing import Any, Self
+import os
+import reprlib
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sacrsa_agents.core import checkpoint
 from sacrsa_agents.core.reference import Reference
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
+from sacrsa_agents.core.temperature import Temperature
+from sacrsa_agents.core.trainable import Trainable, runs_of
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, choose
 
-
-def default_gamma(env: AnyEnv) -> float:
-    """The discount that the environment's metadata declares, or else the usual 0.99."""
-    return float(env.metadata.get("gamma", 0.99))
-
-
-class Trainable(ABC):
-    """Anything that learns in rounds. A subclass trains in `_train`.
-
-    Attributes:
-        num_timesteps: The environment steps taken so far.
-        history: A list for each metric, with one entry a round; "steps" says when.
-    """
-
-    def __init__(self) -> None:
-        self.num_timesteps = 0
-        self.history: dict[str, list[Any]] = {"steps": []}
-
-    def learn(
-        self,
-        total_timesteps: float,
-        callback: Callable[[Self], object] | None = None,
-        progress_bar: bool = False,
-    ) -> Self:
-        """Train for that many more environment steps, rounded up to a step of all copies.
-
-        Args:
-            total_timesteps: How many steps to take. It may be written as 1e5.
-            callback: Called with the agent after each round of updates; it stops training by
-                returning False. The default is none.
-            progress_bar: Whether to show a progress bar. The default is False.
-
-        Returns:
-            The agent itself.
-        """
-        steps = checks.count("total_timesteps", total_timesteps)
-        if callback is not None and not callable(callback):
-            raise ValueError(f"callback must be a function of the agent, not {callback!r}.")
-        start = self.num_timesteps
-        with ExitStack() as stack:
-            show = _progress(stack, type(self).__name__, steps) if progress_bar else None
-
-            def go_on() -> bool:
-                if show:
-                    show(self.num_timesteps - start)
-                answer = callback(self) if callback else None
-                return not isinstance(answer, bool | np.bool_) or bool(answer)
-
-            self._train(steps, go_on)
-            if show:
-                show(self.num_timesteps - start)
-        return self
-
-    @abstractmethod
-    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        """Raise `num_timesteps` by `steps`. Ask `go_on()` after each round of updates."""
+USUAL_GAMMA = 0.99
 
 
 class Agent(Trainable):
-    """One learner in one environment. A subclass gives `_probabilities` or `_box_actions`.
+    """What our agents and the baselines share. A subclass gives `_probabilities` or `_box_actions`.
 
-    Every agent has a `temperature`, a `gamma` and a `reference`, which state its objective:
-    `regret(env, agent)` reads them.
+    The arguments are those of `SoftAgent`, and `indexed`, which is that of `Spaces`.
+
+    Attributes:
+        gamma: The discount. With `temperature` and `reference` it states the objective, and
+            `regret(env, agent)` reads all three.
+        seeds: One for each run.
     """
 
-    def __init__(self, env: AnyEnv, seed: int, indexed: bool = True, reference: Any = None) -> None:
-        super().__init__()
-        self.env = env
-        self.spaces = Spaces(env, indexed)
-        self.reference = reference
-        self._reference = Reference(reference, env, self.spaces)
+    def __init__(
+        self,
+        env: AnyEnv,
+        temperature: ArrayLike | None,
+        seed: int | Sequence[int] | Array,
+        *,
+        gamma: float | None = None,
+        reference: Any = None,
+        target_entropy: float | None = None,
+        tensorboard_log: str | os.PathLike[str] | None = None,
+        indexed: bool = True,
+    ) -> None:
+        self.seeds, run_axis = runs_of(seed, temperature)
+        self.env, self.spaces = env, Spaces(env, indexed)
+        gamma = env.metadata.get("gamma", USUAL_GAMMA) if gamma is None else gamma
+        self.gamma = checks.number("gamma", gamma, 0, 1)
+        self.reference, self._reference = reference, Reference(reference, env, self.spaces)
+        self._temperature = Temperature(temperature, target_entropy, self.spaces, len(self.seeds))
         # A stream of its own, so that predicting never changes what is learned.
-        self._predict_rng = np.random.default_rng([checks.integer("seed", seed), 1])
+        self._predict_rng = np.random.default_rng([self.seeds[0], 1])
         self._seen_masks: Bools | None = None
+        super().__init__(run_axis, tensorboard_log)
+
+    @property
+    def temperature(self) -> float | Floats:
+        """The current temperature, or one for each run."""
+        return self._temperature.values.copy() if self.run_axis else self._temperature.value
 
     def predict(
         self,
@@ -171,10 +142,45 @@ class Agent(Trainable):
             self._seen_masks = np.ones((self.spaces.n_features, self.spaces.n_actions), dtype=bool)
         self._seen_masks[encoded if encoded.ndim == 1 else encoded.argmax(axis=-1)] = masks
 
+    def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        header = {
+            "agent": type(self).__name__,
+            "spaces": self.spaces.describe(),
+            "labels": self.env.metadata.get("labels"),
+            "predict_rng": self._predict_rng.bit_generator.state,
+        }
+        return header, checkpoint.nest(
+            temperature=self._temperature.state(),
+            reference=self._reference.state(),
+            masks={} if self._seen_masks is None else {"seen": self._seen_masks},
+        )
 
-def _progress(stack: ExitStack, name: str, total: int) -> Callable[[int], None]:
-    from rich.progress import Progress
+    @classmethod
+    def _check_match(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], env: Any) -> None:
+        if header["agent"] != cls.__name__:
+            raise ValueError(f"it holds a {header['agent']!r} agent, not a {cls.__name__!r}.")
+        for name, space in Spaces(env).describe().items():
+            if header["spaces"][name] != space:
+                raise ValueError(
+                    f"its {name} are {header['spaces'][name]!r}, but env has {space!r}. Use the "
+                    "environment that it was trained in."
+                )
+        stored, present = header.get("labels") or {}, env.metadata.get("labels") or {}
+        for kind in sorted(stored.keys() & present.keys()):
+            for place, (then, now) in enumerate(zip_longest(stored[kind], present[kind])):
+                if then != now:
+                    raise ValueError(
+                        f"its {kind} are {reprlib.repr(stored[kind])}, but env has "
+                        f"{reprlib.repr(present[kind])}: number {place} was {then!r} and is "
+                        f"{now!r}. Use the game that it was trained on, with its labels in the "
+                        "same order."
+                    )
 
-    progress = stack.enter_context(Progress())
-    task = progress.add_task(name, total=total)
-    return lambda done: progress.update(task, completed=done)
+    def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        self._temperature.restore(checkpoint.part(arrays, "temperature"))
+        if "predict_rng" in header:  # Some baselines' files have none.
+            self._predict_rng.bit_generator.state = header["predict_rng"]
+        if "masks.seen" in arrays:
+            shape = (self.spaces.n_features, self.spaces.n_actions)
+            masks = checkpoint.field(arrays, "masks.seen", shape, bool)
+            self._seen_masks = self.spaces.as_masks(masks, len(masks))

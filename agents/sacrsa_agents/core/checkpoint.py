@@ -3,10 +3,8 @@
 import hashlib
 import json
 import os
-import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import DTypeLike
 
-from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
+from sacrsa_agents.core.spaces import Array
 from sacrsa_gym.tables import atomic_write
 
 VERSION = 2  # Each part of an agent reads the earlier formats of its own arrays.
@@ -63,32 +61,6 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     except (ValueError, KeyError, TypeError, IndexError, OverflowError, AttributeError) as error:
         reason = error if isinstance(error, ValueError) else f"its contents are amiss ({error!r})"
         raise ValueError(f"Cannot load {str(path)!r}: {reason}") from None
-
-
-def identity(agent: str, env: AnyEnv) -> dict[str, Any]:
-    """The part of a header that `check_match` reads."""
-    return {"agent": agent, "spaces": Spaces(env).describe(), "labels": env.metadata.get("labels")}
-
-
-def check_match(header: Mapping[str, Any], agent: str, env: AnyEnv) -> None:
-    """Refuse a checkpoint of another kind of agent, or one trained on other spaces or labels."""
-    if header["agent"] != agent:
-        raise ValueError(f"it holds a {header['agent']!r} agent, not a {agent!r}.")
-    for name, space in Spaces(env).describe().items():
-        if header["spaces"][name] != space:
-            raise ValueError(
-                f"its {name} are {header['spaces'][name]!r}, but env has {space!r}. Use the "
-                "environment that it was trained in."
-            )
-    stored, present = header.get("labels") or {}, env.metadata.get("labels") or {}
-    for kind in sorted(stored.keys() & present.keys()):
-        for place, (then, now) in enumerate(zip_longest(stored[kind], present[kind])):
-            if then != now:
-                raise ValueError(
-                    f"its {kind} are {reprlib.repr(stored[kind])}, but env has "
-                    f"{reprlib.repr(present[kind])}: number {place} was {then!r} and is {now!r}. "
-                    "Use the game that it was trained on, with its labels in the same order."
-                )
 
 
 def field(

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 
 from sacrsa_agents.core.masks import MaskReader, either
-from sacrsa_agents.core.spaces import Array, stack
-from sacrsa_agents.core.transitions import as_rewards
+from sacrsa_agents.core.spaces import Array, Spaces, stack
+from sacrsa_agents.core.transitions import Act, Transitions, as_rewards, concatenate
 from sacrsa_gym.probability import Bools, Floats
 
 NO_PARTIAL_RESETS = (
@@ -109,6 +109,42 @@ class Copies:
         if not np.array_equal(self.observations[~ended], observations[~ended]):
             raise ValueError(NO_PARTIAL_RESETS)
         self.masks = either(ended, self.masks, masks)
+
+
+class VectorStepper:
+    """Gathers transitions from `Copies`. Each run owns an equal, contiguous group of them."""
+
+    def __init__(self, env: VectorEnv[Any, Any, Any], spaces: Spaces, runs: int) -> None:
+        self.spaces = spaces
+        self._copies = Copies(env, spaces.encode)
+        self._group = env.num_envs // runs
+        self._runs = np.arange(runs).repeat(self._group)
+        self._actions: Array = np.empty(0)
+
+    def reset(self, seed: Any) -> None:
+        """Start an episode in every copy."""
+        self._copies.reset(seed)
+
+    def collect(self, act: Act, steps: int) -> Transitions:
+        """Enough steps of all copies to give each run `steps`, if none of them only resets."""
+        return concatenate([self._step(act) for _ in range(-(-steps // self._group))])
+
+    def _step(self, act: Act) -> Transitions:
+        copies, runs = self._copies, self._runs
+        observations, masks, idle = copies.observations, copies.masks, copies.idle
+        if idle is None:
+            self._actions = act(observations, masks, runs)
+        else:  # An idle copy ignores its action, so it repeats the last.
+            self._actions = self._actions.copy()
+            busy_masks = None if masks is None else masks[~idle]
+            self._actions[~idle] = act(observations[~idle], busy_masks, runs[~idle])
+        rewards, terminated, _, after, masks_after, _ = copies.step(
+            self.spaces.decode(self._actions)
+        )
+        batch = Transitions(
+            observations, self._actions, rewards, after, terminated, masks, masks_after, runs
+        )
+        return batch if idle is None else batch.select(~idle)
 
 
 class _SharedOptions(dict[str, Any]):

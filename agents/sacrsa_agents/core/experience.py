@@ -6,18 +6,21 @@ since its seeded reset are logged, and replayed on the first step after loading.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from sacrsa_agents.core.checkpoint import field, nest, part
-from sacrsa_agents.core.listeners import listener_memories, listeners_kept, restore_listeners
-from sacrsa_agents.core.reference import Reference
+from sacrsa_agents.core.copies import VectorStepper
+from sacrsa_agents.core.environments import (
+    fingerprint,
+    listener_memories,
+    listeners_kept,
+    restore_listeners,
+)
+from sacrsa_agents.core.single import SingleStepper
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
-from sacrsa_agents.core.stepping import Act, SingleStepper, VectorStepper
-from sacrsa_agents.core.transitions import Transitions
+from sacrsa_agents.core.transitions import Act, Transitions
 from sacrsa_gym.probability import Bools, Ints
 
 LONGEST_LOG = 2**28  # Bytes. Past this, a loaded agent starts a new episode.
@@ -26,10 +29,9 @@ LONGEST_LOG = 2**28  # Bytes. Past this, a loaded agent starts a new episode.
 class Experience:
     """Call `claim` before collecting, and `release` before anybody else may use `env`."""
 
-    def __init__(
-        self, env: AnyEnv, spaces: Spaces, seeds: tuple[int, ...], reference: Reference
-    ) -> None:
-        self.env, self.spaces, self.seeds, self._reference = env, spaces, seeds, reference
+    def __init__(self, env: AnyEnv, spaces: Spaces, seeds: tuple[int, ...]) -> None:
+        self.env, self.spaces, self.seeds = env, spaces, seeds
+        self._check_runs_are_independent()
         self.steps = np.zeros(len(seeds), dtype=np.int64)  # Of each run.
         self._stepper = (
             VectorStepper(env, spaces, len(seeds))
@@ -58,21 +60,18 @@ class Experience:
 
     @contextmanager
     def lent(self) -> Iterator[None]:
+        """Let others use the environment for a while."""
         self.release()
         yield
         self.claim()
 
     def release(self) -> None:
+        """Note how the environment is left, so that `claim` can tell whether it has moved."""
         self._left_as = fingerprint(self.env)
 
     def collect(self, act: Act, steps: int) -> Transitions:
         """About `steps` more steps of each run; `self.steps` counts them."""
-        reference = self._reference
-
-        def act_within_reference(observations: Array, masks: Bools | None, runs: Ints) -> Array:
-            return act(observations, reference.restrict(observations, masks), runs)
-
-        batch = reference.restrict_batch(self._stepper.collect(act_within_reference, steps))
+        batch = self._stepper.collect(act, steps)
         self.steps += np.bincount(batch.runs, minlength=len(self.seeds))
         if self._log is not None:
             self._log += batch.actions.astype(self._dtype).tobytes()
@@ -101,7 +100,21 @@ class Experience:
         restore_listeners(self.env, part(state, "listeners"))
         self._keeps_listeners = bool(part(state, "listeners"))
 
+    def _check_runs_are_independent(self) -> None:
+        runs, copies = len(self.seeds), self.spaces.copies
+        if copies % runs:
+            raise ValueError(
+                f"{runs} runs need a vector environment whose num_envs is a multiple of {runs}, "
+                f"not {copies}. Use gym.make_vec(..., num_envs={runs})."
+            )
+        if runs > 1 and not self.env.metadata.get("independent_copies", True):
+            raise ValueError(
+                "The copies of env share a listener that changes, so runs would teach each other. "
+                "Give each seed and temperature an agent and an environment of its own."
+            )
+
     def _replay(self) -> None:
+        """Reset with the seed, and repeat the logged actions. With no log, take a new seed."""
         if self._log is None:
             self._log = bytearray()
             self._restarts += 1
@@ -136,32 +149,3 @@ class Experience:
             return seeds
         # Other native vector environments take one seed, so their runs share its stream.
         return seeds[0]
-
-
-def fingerprint(env: AnyEnv) -> object:
-    """Something that changes when the environment is stepped or reset."""
-    inner: Any = env.unwrapped
-    if hasattr(inner, "interactions"):
-        return inner.interactions
-    # Copies that draw their random numbers ahead would give nothing away through np_random.
-    if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and all(
-        inner.call("has_wrapper_attr", "interactions")
-    ):
-        return inner.get_attr("interactions")
-    if isinstance(inner, SyncVectorEnv):
-        return [fingerprint(copy) for copy in inner.envs]
-    generators = inner.np_random if isinstance(inner.np_random, tuple) else [inner.np_random]
-    states = [generator.bit_generator.state for generator in generators]
-    if isinstance(inner, VectorEnv) or states != [_seeded_state(inner.np_random_seed)]:
-        return states
-    # It has drawn no random number, so only its attributes can show that it has moved.
-    return [
-        value.tobytes() if isinstance(value, np.ndarray) else repr(value)
-        for value in vars(inner).values()
-        if isinstance(value, int | float | tuple | np.generic | np.ndarray)
-    ]
-
-
-@lru_cache(maxsize=4096)
-def _seeded_state(seed: int) -> object:
-    return np.random.PCG64(max(seed, 0)).state

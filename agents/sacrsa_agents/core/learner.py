@@ -18,10 +18,14 @@ class Task:
     spaces: Spaces
     temperature: Temperature
     gamma: float
+    reference: Reference
     seeds: tuple[int, ...]  # One for each run.
     device: str
-    metadata: Mapping[str, Any]
-    reference: Reference
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """The environment's."""
+        return self.spaces.metadata
 
     @property
     def copies_a_run(self) -> int:
@@ -33,7 +37,8 @@ class Learner(Protocol):
     """An algorithm. The loop acts and stores until `next_update`, then updates.
 
     `store(a); store(b)` must equal storing both at once, and only `act`, `store` and `update` may
-    change what `state` returns: then a run is the same however it is cut up or inspected.
+    change what `state` returns: then a run is the same however it is cut up or inspected. The masks
+    that it is given are the environment's: the zeros of `task.reference` are for it to add.
 
     For discrete actions it also has `probabilities(observations, masks)` and
     `q_values(observations)`, each [run, observation, action]. For a Box it has

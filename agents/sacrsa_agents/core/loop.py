@@ -1,24 +1,21 @@
-"""The one training loop, and saving and loading, for every agent built on a `Learner`."""
+"""The training loop of our own agents: act, store, and update when a round is due."""
 
 import inspect
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, nullcontext
-from typing import Any, Self
+from contextlib import nullcontext
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_agents.core import checkpoint
-from sacrsa_agents.core.agent import Agent, default_gamma
+from sacrsa_agents.core.agent import Agent
 from sacrsa_agents.core.experience import Experience
-from sacrsa_agents.core.history import TensorBoard, add_round, history_arrays, history_lists
 from sacrsa_agents.core.learner import Learner, Task
-from sacrsa_agents.core.reference import stored_reference
-from sacrsa_agents.core.runs import check_sharing, runs_of
 from sacrsa_agents.core.spaces import AnyEnv, Array
-from sacrsa_agents.core.temperature import Temperature
+from sacrsa_agents.core.trainable import Rounds
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 
@@ -72,27 +69,25 @@ class SoftAgent(Agent):
     ) -> None:
         if temperature is None and settings.get("textbook"):
             temperature = 1.0
-        seeds, self._run_axis = runs_of(seed, temperature)
-        super().__init__(env, seeds[0], self._uses_indices(settings), reference)
-        self.gamma = checks.number("gamma", default_gamma(env) if gamma is None else gamma, 0, 1)
-        self._temperature = Temperature(temperature, target_entropy, self.spaces, len(seeds))
         checks.one_of("device", str(device).partition(":")[0], ["cpu", "cuda", "mps", "auto"])
+        super().__init__(
+            env,
+            temperature,
+            seed,
+            gamma=gamma,
+            reference=reference,
+            target_entropy=target_entropy,
+            tensorboard_log=tensorboard_log,
+            indexed=self._uses_indices(settings),
+        )
         task = Task(
-            self.spaces,
-            self._temperature,
-            self.gamma,
-            seeds,
-            str(device),
-            env.metadata,
-            self._reference,
+            self.spaces, self._temperature, self.gamma, self._reference, self.seeds, str(device)
         )
         self.learner: Any = self._make_learner(task, settings)
-        self._check_runs(len(seeds))
-        self._experience = Experience(env, self.spaces, seeds, self._reference)
+        self._experience = self._make_experience()
         self._next_update: int = self.learner.next_update(0)
-        self._board = None if tensorboard_log is None else TensorBoard(tensorboard_log, self)
         self.history.update(actor_loss=[], critic_loss=[], entropy=[])
-        self._shares_env = False  # A callback may use the environment between rounds.
+        self._fixed = (*self._fixed, *getattr(self.learner, "fixed", ()))
         self._arguments = {
             "temperature": np.array(temperature),
             "seed": np.array(seed),
@@ -103,139 +98,51 @@ class SoftAgent(Agent):
         if hasattr(self.learner, "settings"):  # Defaults too: a later version may have others.
             self._arguments |= vars(self.learner.settings)
 
-    @property
-    def temperature(self) -> float | Floats:
-        """The current temperature, or one for each run."""
-        return self._temperature.values.copy() if self._run_axis else self._temperature.value
-
-    def learn(
-        self,
-        total_timesteps: float,
-        callback: Callable[[Self], object] | None = None,
-        progress_bar: bool = False,
-    ) -> Self:
-        with ExitStack() as stack:
-            stack.enter_context(getattr(self.learner, "session", nullcontext)())
-            if self._board:
-                stack.enter_context(self._board.open())
-            self._shares_env = callback is not None
-            return super().learn(total_timesteps, callback, progress_bar)
-
-    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
+    def _rounds(self, goal: int, has_callback: bool) -> Rounds:
         learner, experience = self.learner, self._experience
-        goal = self.num_timesteps + steps
-        most = max(1, LARGEST_BATCH // len(experience.seeds))
-        experience.claim()
-        while self.num_timesteps < goal:
-            due = min(goal, self._next_update) - self.num_timesteps
-            batch = experience.collect(learner.act, max(1, min(due, most)))
-            self.num_timesteps = int(experience.steps.min())
-            learner.store(batch)
-            if batch.masks is not None and not self.spaces.indexed:
-                self._note_masks(batch.observations, batch.masks)
-            if self.num_timesteps >= self._next_update:
+        most_at_once = max(1, LARGEST_BATCH // len(self.seeds))
+        with getattr(learner, "session", nullcontext)():
+            experience.claim()
+            while self.num_timesteps < goal:
+                due = min(goal, self._next_update) - self.num_timesteps
+                batch = experience.collect(learner.act, max(1, min(due, most_at_once)))
+                self.num_timesteps = int(experience.steps.min())
+                learner.store(batch)
+                if batch.masks is not None and not self.spaces.indexed:
+                    self._note_masks(batch.observations, batch.masks)
+                if self.num_timesteps < self._next_update:
+                    continue
                 self._next_update = learner.next_update(self.num_timesteps)
-                self._record(learner.update(self.num_timesteps))
-                with experience.lent() if self._shares_env else nullcontext():
-                    if not go_on():
-                        break
-        experience.release()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a checkpoint to `path`, from which `load` resumes bit for bit."""
-        code = [name for name, value in self._arguments.items() if callable(value)]
-        header = {
-            **checkpoint.identity(type(self).__name__, self.env),
-            "arguments": self._arguments | dict.fromkeys(code),
-            "code": code,
-            "next_update": self._next_update,
-            "predict_rng": self._predict_rng.bit_generator.state,
-        }
-        arrays = checkpoint.nest(
-            learner=self.learner.state(),
-            temperature=self._temperature.state(),
-            reference=self._reference.state(),
-            experience=self._experience.state(),
-            history=history_arrays(self.history),
-            masks={} if self._seen_masks is None else {"seen": self._seen_masks},
-        )
-        checkpoint.write(path, header, arrays)
-
-    @classmethod
-    def load(
-        cls,
-        path: str | os.PathLike[str],
-        env: AnyEnv,
-        device: str = "cpu",
-        tensorboard_log: str | os.PathLike[str] | None = None,
-        reference: Any = None,
-        **settings: Any,
-    ) -> Self:
-        """The agent that `save` wrote to `path`.
-
-        Args:
-            path: The checkpoint.
-            env: An environment with the same spaces and labels.
-            device: Where networks live; by default "cpu".
-            tensorboard_log: A folder for TensorBoard logs; by default none.
-            reference: The agent's reference, if that was a function or an agent.
-            settings: Settings to replace the stored ones, such as `learning_rate`. Those that the
-                stored state rests on, such as `temperature` or `net_arch`, cannot change. A
-                checkpoint holds no code, so a `network` or a loss must be given again.
-        """
-        header, arrays = checkpoint.read(path)
-        with checkpoint.blaming(path):
-            checkpoint.check_match(header, cls.__name__, env)
-            reference = stored_reference(checkpoint.part(arrays, "reference"), reference)
-            for name in {*header.get("code", ())} - settings.keys():
-                raise ValueError(
-                    f"it had its own {name}, which a checkpoint cannot hold. Give it again: "
-                    f"load(path, env, {name}=...)."
-                )
-            agent = cls(
-                env,
-                **header["arguments"] | settings,
-                reference=reference,
-                device=device,
-                tensorboard_log=tensorboard_log,
-            )
-            for name in {"seed", "temperature", *getattr(agent.learner, "fixed", ())} & {*settings}:
-                if not np.array_equal(settings[name], header["arguments"].get(name)):
-                    raise ValueError(
-                        f"its state rests on its own {name}. Leave {name} out, or make a new agent."
-                    )
-            agent._restore(header, arrays)
-        return agent
+                metrics = learner.update(self.num_timesteps)
+                if self._temperature.tuned:
+                    metrics = {**metrics, "temperature": self._temperature.values}
+                with experience.lent() if has_callback else nullcontext():
+                    yield metrics
+            experience.release()
 
     @abstractmethod
-    def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner: ...
+    def _make_learner(self, task: Task, settings: dict[str, Any]) -> Learner:
+        """The algorithm, with the settings that the agent itself does not take."""
 
-    @abstractmethod
+    def _make_experience(self) -> Experience:
+        return Experience(self.env, self.spaces, self.seeds)
+
     def _uses_indices(self, settings: Mapping[str, Any]) -> bool:
         """Whether the learner sees a Discrete observation as an index, and not as one-hot."""
-
-    def _check_runs(self, runs: int) -> None:
-        check_sharing(self.env, self.spaces.copies, runs)
+        return True
 
     def _by_run(self, tables: Array) -> Floats:
         """A learner's tables, with a first axis for the run exactly if the user asked for runs."""
-        return np.asarray(tables, dtype=np.float64).reshape(self._run_axis + tables.shape[-2:])
+        return np.asarray(tables, dtype=np.float64).reshape(self.run_axis + tables.shape[-2:])
 
-    def _record(self, metrics: Mapping[str, float | Floats]) -> None:
-        if self._temperature.tuned:
-            metrics = {**metrics, "temperature": self._temperature.values}
-        add_round(self.history, self.num_timesteps, metrics, self._run_axis)
-        if self._board:
-            self._board.write(metrics, self.num_timesteps)
+    def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        header, arrays = super()._state()
+        own = checkpoint.nest(learner=self.learner.state(), experience=self._experience.state())
+        return header | {"next_update": self._next_update}, arrays | own
 
     def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        super()._restore(header, arrays)
         self._next_update = checks.integer("next_update", header["next_update"], 1)
-        self._predict_rng.bit_generator.state = header["predict_rng"]
-        self._temperature.restore(checkpoint.part(arrays, "temperature"))
         self.learner.restore(checkpoint.part(arrays, "learner"), header["version"])
         self._experience.restore(checkpoint.part(arrays, "experience"))
         self.num_timesteps = int(self._experience.steps.min())
-        self.history = history_lists(checkpoint.part(arrays, "history"), self._run_axis)
-        if "masks.seen" in arrays:
-            shape = (self.spaces.n_features, self.spaces.n_actions)
-            self._seen_masks = checkpoint.field(arrays, "masks.seen", shape, bool)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
+from gymnasium.vector import VectorEnv
 
+from sacrsa_agents.core.environments import each_copy_has
 from sacrsa_agents.core.spaces import AnyEnv, Array
 from sacrsa_gym.probability import Bools
 
@@ -66,10 +67,9 @@ def _mask_method(env: AnyEnv) -> Callable[[], Any] | None:
     if not isinstance(env, VectorEnv):
         has_method = env.has_wrapper_attr("action_masks")
         return env.get_wrapper_attr("action_masks") if has_method else None
-    inner = env.unwrapped
-    if isinstance(inner, SyncVectorEnv | AsyncVectorEnv) and not hasattr(env, "action_masks"):
-        has_method = all(inner.call("has_wrapper_attr", "action_masks"))
-        return partial(inner.call, "action_masks") if has_method else None
+    inner: Any = env.unwrapped
+    if not hasattr(env, "action_masks") and each_copy_has(inner, "action_masks"):
+        return partial(inner.call, "action_masks")
     return getattr(env, "action_masks", getattr(inner, "action_masks", None))
 
 

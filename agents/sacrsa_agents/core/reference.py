@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sacrsa_agents.core.masks import either
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
-from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym.policies import probability_function
 from sacrsa_gym.probability import Bools, Floats, log
 
@@ -42,27 +40,18 @@ class Reference:
             raise ValueError(f"reference must be one policy, and not {len(rows)} of them.")
         return log(rows)
 
+    def masked(self, observations: Array, masks: Bools | None) -> Floats:
+        """`log_rows`, with −inf also for the actions that the masks rule out."""
+        rows = self.log_rows(observations, masks)
+        if masks is not None:
+            rows = np.where(masks, rows, -np.inf)
+        if self and (rows == -np.inf).all(axis=-1).any():
+            raise ValueError("In some state, reference gives probability 0 to every legal action.")
+        return rows
+
     def restrict(self, observations: Array, masks: Bools | None) -> Bools | None:
         """`masks`, less the actions that the reference rules out."""
-        if not self:
-            return masks
-        allowed = (self.log_rows(observations, masks) > -np.inf) & (masks is None or masks)
-        if not allowed.any(axis=-1).all():
-            raise ValueError("In some state, reference gives probability 0 to every legal action.")
-        return allowed
-
-    def restrict_batch(self, batch: Transitions) -> Transitions:
-        """`batch`, with both of its masks restricted."""
-        if not self:
-            return batch
-        # A terminal observation is not a state, so the reference is not asked about it.
-        after = np.where(batch.terminated, batch.observations.T, batch.next_observations.T).T
-        masks_after = either(batch.terminated, batch.masks, batch.next_masks)
-        return batch._replace(
-            next_observations=after,
-            masks=self.restrict(batch.observations, batch.masks),
-            next_masks=self.restrict(after, masks_after),
-        )
+        return self.masked(observations, masks) > -np.inf if self else masks
 
     def state(self) -> dict[str, Array]:
         """What a checkpoint holds: a table, or only a mark, since code cannot be stored safely."""
@@ -72,13 +61,17 @@ class Reference:
         return {"code": np.zeros(0)} if table.dtype == object else {"table": table.astype(float)}
 
 
-def stored_reference(state: Mapping[str, Array], given: Any) -> Any:
-    """A loaded agent's reference: the one given to `load`, or else the stored one."""
-    if given is None and "code" in state:
-        raise ValueError(
-            "its reference was a function or an agent, which a checkpoint cannot hold. Give it "
-            "again: load(path, env, reference=...)."
-        )
-    if given is not None and not state:
+def stored_reference(arrays: Mapping[str, Array], given: Any) -> dict[str, Any]:
+    """A loaded agent's argument `reference`, if it has one: that given, or else the stored one."""
+    if "reference.table" in arrays:
+        return {"reference": arrays["reference.table"] if given is None else given}
+    if "reference.code" in arrays:
+        if given is None:
+            raise ValueError(
+                "its reference was a function or an agent, which a checkpoint cannot hold. Give "
+                "it again: load(path, env, reference=...)."
+            )
+        return {"reference": given}
+    if given is not None:
         raise ValueError("it was trained without a reference, so load takes none.")
-    return state.get("table") if given is None else given
+    return {}

@@ -19,9 +19,8 @@ from numpy.typing import ArrayLike
 
 from sacrsa_agents.core.checkpoint import field
 from sacrsa_agents.core.spaces import Array, Spaces
-from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym import checks
-from sacrsa_gym.probability import Floats, Ints
+from sacrsa_gym.probability import Bools, Floats, Ints
 
 LOWEST, HIGHEST = 1e-6, 1e6
 SHARE_OF_REWARD = 0.05
@@ -32,7 +31,7 @@ RUNAWAY = 100  # At this many times the largest reward, rewards no longer matter
 
 
 class Temperature:
-    """The temperature of each run. A learner calls `note` as it stores, `refresh` as it updates.
+    """The temperature of each run. A learner notes steps as it stores, and refreshes to update.
 
     It is tuned if `target_entropy` is given, or if `temperature` is "auto". The target of "auto" is
     half the entropy of a uniform choice among the legal actions, or for a Box, minus its dimension
@@ -101,13 +100,12 @@ class Temperature:
             return self.ceiling / 2
         return self.ceiling - self._spaces.n_actions * (1 + np.log(2))
 
-    def note(self, batch: Transitions) -> None:
-        """Count the rewards and masks of new transitions."""
-        self.note_rewards(batch.rewards, batch.runs)
-        if self.tuned and self._spaces.discrete:  # Masks lower the entropy within reach.
-            legal = self._spaces.n_actions if batch.masks is None else batch.masks.sum(axis=-1)
-            np.add.at(self._choices[0], batch.runs, 1.0)
-            np.add.at(self._choices[1], batch.runs, np.log(legal))
+    def note_masks(self, masks: Bools | None, runs: Ints) -> None:
+        """Count the legal actions of new steps, since masks lower the entropy within reach."""
+        if self.tuned:
+            legal = self._spaces.n_actions if masks is None else masks.sum(axis=-1)
+            np.add.at(self._choices[0], runs, 1.0)
+            np.add.at(self._choices[1], runs, np.log(legal))
 
     def note_rewards(self, rewards: Floats, runs: Ints) -> None:
         """Count new rewards, given the run that each belongs to."""

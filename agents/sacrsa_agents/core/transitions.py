@@ -1,13 +1,16 @@
 """What stepping an environment yields, and learners store."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from sacrsa_agents.core import masks
 from sacrsa_agents.core.spaces import Array
 from sacrsa_gym.probability import Bools, Floats, Ints
+
+Act: TypeAlias = Callable[[Array, Bools | None, Ints], Array]
+"""A learner's `act`: from observations, their masks and their runs, to actions."""
 
 
 class Transitions(NamedTuple):

@@ -103,7 +103,7 @@ class SAC(SoftAgent):
         batch, single = self.spaces.as_batch(observations)
         encoded = self.spaces.encode(batch)
         values = function(encoded, self.spaces.as_actions(actions, len(encoded)))
-        values = values if self._run_axis else values[0]
+        values = values if self.run_axis else values[0]
         return np.take(values, 0, axis=-1) if single else values
 
     def _box_actions(self, observations: Any, deterministic: bool) -> Array:

@@ -131,7 +131,7 @@ class SoftActorCritic(nn.Module):
         # --8<-- [start:critics]
         # 2. Both critics descend (Q_i(s, a) − y)².
         critic_losses = loss_of_critics(self.critics(batch.observations, batch.actions), y)
-        descend(self.critic_optimiser, critic_losses)
+        descend(critic_losses, self.critic_optimiser)
         # --8<-- [end:critics]
 
         # --8<-- [start:actor]
@@ -141,7 +141,7 @@ class SoftActorCritic(nn.Module):
         actor_losses = total = loss_of_actor(policy, q, temperature)
         if self.settings.recovery:
             total = total + recovery_loss(policy, q, batch.log_reference, temperature)
-        descend(self.actor_optimiser, total)
+        descend(total, self.actor_optimiser)
         # --8<-- [end:actor]
 
         # --8<-- [start:polyak]

@@ -99,6 +99,10 @@ class BoxLearner(NetworkLearner):
         """The actions that gather data. `runs` says whose each row is."""
         return self._stretch(self._explore_by_run(runs, observations))
 
+    def store(self, transitions: Transitions) -> None:
+        """Add to the replay buffer."""
+        self._store(transitions._replace(actions=self._shrink(transitions.actions)))
+
     def sample(self, observations: Array, rng: np.random.Generator | None) -> Floats:
         """Draws from the policy, or with no `rng` its centres, [run, observation, dimension]."""
         mean, log_deviation = self._gaussian(observations)
@@ -130,10 +134,6 @@ class BoxLearner(NetworkLearner):
             network = make_network(settings, streams, features, 2 * dimension)
         twins = Twins(settings, self.task.seeds, features + dimension, 1)
         return GaussianActor(network, streams, self._log_stretch), BoxCritics(twins)
-
-    def _batch_parts(self, transitions: Transitions) -> list[Array]:
-        s, a, r, next_s, d, *_ = transitions
-        return [s, self._shrink(a), r, next_s, d]
 
     def _explore(self, *inputs: Tensor) -> Tensor:
         actor: Any = self.sac.actor

@@ -48,15 +48,25 @@ class DiscreteLearner(NetworkLearner):
         """The actions that gather data. `runs` says whose each row is."""
         steps = self.settings.exploration_steps or 0
         uniform_share = np.full((len(runs), 1), steps / max(steps + self.steps, 1))
-        log_reference = self._log_reference(observations, masks)
+        log_reference = self.task.reference.masked(observations, masks)
         return self._explore_by_run(runs, observations, log_reference, uniform_share)
+
+    def store(self, transitions: Transitions) -> None:
+        """Add to the replay buffer. To the losses, a mask is just a reference with zeros."""
+        reference, going_on = self.task.reference, np.logical_not(transitions.terminated)
+        log_reference = reference.masked(transitions.observations, transitions.masks)
+        # A terminal observation is not a state, so the reference is not asked about it.
+        later, next_log_reference = transitions.select(going_on), np.zeros_like(log_reference)
+        next_log_reference[going_on] = reference.masked(later.next_observations, later.next_masks)
+        self.task.temperature.note_masks(log_reference > -np.inf, transitions.runs)
+        self._store(transitions, log_reference, next_log_reference)
 
     def probabilities(self, observations: Array, masks: Bools | None) -> Floats:
         """The policy, [run, observation, action]."""
         rows = self._for_every_run(
             lambda *inputs: self.sac.average_actor(*inputs).probabilities,
             observations,
-            self._log_reference(observations, masks),
+            self.task.reference.masked(observations, masks),
         )
         return normalise(rows)  # In float32, long rows do not sum to 1.
 
@@ -70,11 +80,6 @@ class DiscreteLearner(NetworkLearner):
         network = make_network(self.settings, Streams(seeds, Purpose.ACTOR), *sizes)
         return SoftmaxActor(network), DiscreteCritics(Twins(self.settings, seeds, *sizes))
 
-    def _batch_parts(self, transitions: Transitions) -> list[Array]:
-        s, a, r, next_s, d, masks, next_masks, _ = transitions
-        log_references = self._log_reference(s, masks), self._log_reference(next_s, next_masks)
-        return [s, a, r, next_s, d, *log_references]
-
     def _explore(self, *inputs: Tensor) -> Tensor:
         # Among rewards of −20, an untried action looks as bad as the rest, and the policy alone
         # would not try it in a million steps.
@@ -83,8 +88,3 @@ class DiscreteLearner(NetworkLearner):
         legal = log_reference > -torch.inf
         uniform = legal / legal.sum(dim=-1, keepdim=True)
         return self.streams.choose((1 - share) * policy + share * uniform)
-
-    def _log_reference(self, observations: Array, masks: Bools | None) -> Floats:
-        """To the losses, a mask is just a reference with zeros."""
-        rows = self.task.reference.log_rows(observations, masks)
-        return rows if masks is None else np.where(masks, rows, -np.inf)

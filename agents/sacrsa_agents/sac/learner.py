@@ -74,16 +74,9 @@ class NetworkLearner(ABC):
         due = steps + self.settings.train_freq * self._copies
         return max(due, self.settings.learning_starts or 0)
 
+    @abstractmethod
     def store(self, transitions: Transitions) -> None:
         """Add to the replay buffer."""
-        for observations in transitions.observations, transitions.next_observations:
-            if not np.isfinite(observations).all():
-                raise ValueError("env gave an observation that is NaN or infinite in float32.")
-        self.task.temperature.note(transitions)
-        rows = self.buffer.rows
-        self.buffer.add(transitions.runs, self._batch_parts(transitions))
-        if self.buffer.rows is not rows:  # It has grown, and so has moved.
-            self._fast_sample_and_update = self._replayed(self._sample_and_update)
 
     @torch.enable_grad()  # The caller may have turned gradients off.
     def update(self, steps: int) -> dict[str, Floats]:
@@ -139,12 +132,19 @@ class NetworkLearner(ABC):
     def _actor_and_critics(self) -> tuple[nn.Module, nn.Module]: ...
 
     @abstractmethod
-    def _batch_parts(self, transitions: Transitions) -> list[Array]:
-        """The transitions as the parts of a `Batch`, each with one row for a transition."""
-
-    @abstractmethod
     def _explore(self, *inputs: Tensor) -> Tensor:
         """The actions that gather data. Inputs and actions are [run, copy, ...]."""
+
+    def _store(self, transitions: Transitions, *log_references: Array) -> None:
+        """Add transitions whose actions are as the critics take them."""
+        s, a, r, next_s, d, *_, runs = transitions
+        if not (np.isfinite(s).all() and np.isfinite(next_s).all()):
+            raise ValueError("env gave an observation that is NaN or infinite in float32.")
+        self.task.temperature.note_rewards(r, runs)
+        rows = self.buffer.rows
+        self.buffer.add(runs, [s, a, r, next_s, d, *log_references])
+        if self.buffer.rows is not rows:  # It has grown, and so has moved.
+            self._fast_sample_and_update = self._replayed(self._sample_and_update)
 
     def _suit_shortcuts(self, sizes: Batch) -> None:
         sac = self.sac

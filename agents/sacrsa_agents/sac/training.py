@@ -63,11 +63,12 @@ def adam(
     return optimiser
 
 
-def descend(optimiser: torch.optim.Optimizer, losses: Tensor) -> None:
+def descend(losses: Tensor, *optimisers: torch.optim.Optimizer) -> None:
     """One gradient step on `losses` [run]. Runs share no weights, so their sum serves them all."""
-    losses.sum().backward(inputs=_weights(optimiser))
-    optimiser.step()
-    optimiser.zero_grad()
+    losses.sum().backward(inputs=[one for optimiser in optimisers for one in _weights(optimiser)])
+    for optimiser in optimisers:
+        optimiser.step()
+        optimiser.zero_grad()
 
 
 class SlowCopy(nn.Module):

@@ -90,15 +90,15 @@ class Buffer:
         self.counts, self.sums = extend(self.counts, blank), extend(self.sums, blank)
         return slice(start, stop)
 
-    def add(self, rows: Ints, batch: Transitions) -> Ints:
-        """Count transitions, given the rows of their states, and return their cells."""
+    def add(self, rows: Ints, batch: Transitions, masks: Bools | None) -> Ints:
+        """Count transitions, given the rows and masks of their states, and return their cells."""
         cells = rows * self.n_actions + batch.actions
         # `add.at` sums in order, so the totals do not depend on where a batch ends.
         np.add.at(self.counts.reshape(-1), cells, 1.0)
         np.add.at(self.sums.reshape(-1), cells, batch.rewards)
         np.add.at(self.squares, batch.runs, batch.rewards**2)
-        if batch.masks is not None:
-            step, action = np.nonzero(batch.masks > self.legal[rows])
+        if masks is not None:
+            step, action = np.nonzero(masks > self.legal[rows])
             self.legal[rows[step], action] = True
         elif not self.legal.all():
             self.legal[rows] = True

@@ -97,13 +97,16 @@ class TableLearner:
 
     def act(self, observations: Array, masks: Bools | None, runs: Ints) -> Ints:
         """The actions that gather data. `runs` says whose each observation is."""
+        masks = self.task.reference.restrict(observations, masks)
         return self._behaviour.draw(self._rows(runs, observations, masks), masks)
 
     def store(self, transitions: Transitions) -> None:
         """Count transitions, whoever chose their actions."""
-        self.task.temperature.note(transitions)
-        rows = self._rows(transitions.runs, transitions.observations, transitions.masks)
-        self._successors.add(self.buffer.add(rows, transitions), transitions)
+        masks = self.task.reference.restrict(transitions.observations, transitions.masks)
+        self.task.temperature.note_rewards(transitions.rewards, transitions.runs)
+        self.task.temperature.note_masks(masks, transitions.runs)
+        rows = self._rows(transitions.runs, transitions.observations, masks)
+        self._successors.add(self.buffer.add(rows, transitions, masks), transitions)
         self._q = None
 
     def update(self, steps: int) -> dict[str, Floats]:
