@@ -1,10 +1,9 @@
 """What the baselines share: driving an SB3 model round by round, and saving it without pickle."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -15,13 +14,13 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sacrsa_agents.baselines.training import BeforeUpdates, PrivateRandomness, TrainingEnv
 from sacrsa_agents.core import checkpoint
-from sacrsa_agents.core.agent import Agent, default_gamma
-from sacrsa_agents.core.experience import fingerprint
-from sacrsa_agents.core.listeners import listener_memories, restore_listeners
-from sacrsa_agents.core.reference import stored_reference
+from sacrsa_agents.core.agent import Agent
+from sacrsa_agents.core.environments import fingerprint, listener_memories, restore_listeners
 from sacrsa_agents.core.spaces import AnyEnv, Array
-from sacrsa_agents.core.temperature import HIGHEST, LOWEST, Temperature
+from sacrsa_agents.core.temperature import HIGHEST, LOWEST
+from sacrsa_agents.core.trainable import Rounds
 from sacrsa_agents.core.traits import Traits, has_actions
+from sacrsa_agents.sac.training import from_arrays, to_arrays
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Floats, soft_maximum
 
@@ -48,7 +47,6 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "clip_range": _positive,
     "exploration_final_eps": _fraction,
     "gae_lambda": _fraction,
-    "gamma": _fraction,
     "gradient_steps": _count,
     "halving_steps": partial(checks.integer, low=1),
     "learning_rate": _positive,
@@ -73,6 +71,7 @@ class Baseline(Agent):
     """
 
     action_space: ClassVar[type[gym.Space[Any]]] = gym.spaces.Discrete
+    _fixed = ("seed", "temperature", "net_arch", "reward_scale")
 
     def __init__(
         self,
@@ -80,6 +79,7 @@ class Baseline(Agent):
         temperature: float | None = None,
         seed: int = 0,
         *,
+        gamma: float | None = None,
         reference: Any = None,
         **settings: Any,
     ) -> None:
@@ -90,16 +90,19 @@ class Baseline(Agent):
             temperature: The weight of the entropy bonus. By default 1 in sacrsa's environments, and
                 elsewhere measured from the rewards, as for our own agents.
             seed: Seeds the agent and the environment. The default is 0.
+            gamma: The discount. By default the environment's own (1 for sacrsa's), or else 0.99.
             reference: A policy to stay near, in any form that `regret` takes. The default is none.
-            **settings: `gamma`, which is by default the environment's own or else 0.99, and SB3's
-                settings, which the class lists with their defaults. Of two defaults, the first is
-                for index observations without hidden layers.
+            **settings: SB3's settings, which the class lists with their defaults. Of two defaults,
+                the first is for index observations without hidden layers.
 
         Attributes:
             model: The SB3 algorithm itself.
             settings: Every setting in use.
         """
-        super().__init__(env, seed, reference=reference)
+        if temperature is not None:  # It is one run, and is not tuned.
+            temperature = checks.number("temperature", temperature, LOWEST, HIGHEST)
+        self.seed = checks.integer("seed", seed)
+        super().__init__(env, temperature, self.seed, gamma=gamma, reference=reference)
         name = type(self).__name__
         if not isinstance(self.spaces.action, self.action_space):
             others = "PPO, A2C or DQN" if self.spaces.discrete else "SB3SAC"
@@ -107,43 +110,26 @@ class Baseline(Agent):
                 f"{name} needs {self.action_space.__name__} actions; for {self.spaces.action} "
                 f"use {others}."
             )
-        if temperature is not None:
-            temperature = checks.number("temperature", temperature, LOWEST, HIGHEST)
-        self._temperature = Temperature(temperature, None, self.spaces)
-        self.seed = int(seed)
         # The size of the table to learn, which sets the pace; 0 where a network generalises.
         is_table = self.spaces.indexed and not settings.get("net_arch")
         self._cells = self.spaces.n_features * self.spaces.n_actions if is_table else 0
-        defaults = {"gamma": default_gamma(env), **self._defaults()}
-        given = [checks.one_of(f"{name} setting", key, defaults) for key in settings]
-        self.settings = defaults | {key: _CHECKS[key](key, settings[key]) for key in given}
-        self.gamma: float = self.settings["gamma"]
+        self.settings = {"gamma": self.gamma, **self._defaults()}
+        for key, value in settings.items():
+            checks.one_of(f"{name} setting", key, self.settings)
+            self.settings[key] = _CHECKS[key](key, value)
         self._arguments = {"temperature": temperature, "seed": self.seed, **self.settings}
-        self._randomness = PrivateRandomness(self.seed)
-        self._left_as = fingerprint(self.env)
 
-        arguments = dict(self.settings)
-        scale = arguments.pop("reward_scale", 1.0)
+        scale = self.settings.get("reward_scale", 1.0)
         self._envs = TrainingEnv(env, self.spaces, self._temperature, self._reference, scale)
-        words = np.random.SeedSequence([self.seed, 2]).generate_state(2).tolist()
-        self._envs.seed(words[0])
-        self._envs.action_space.seed(words[1])
-        rate, halving = arguments.pop("learning_rate"), arguments.pop("halving_steps")
-        arguments["learning_rate"] = lambda _: rate / (1 + self.num_timesteps / halving)
-        arguments["policy_kwargs"] = {
-            "net_arch": arguments.pop("net_arch"),
-            "optimizer_class": torch.optim.Adam,
-            "optimizer_kwargs": {"fused": True},
-        }
+        env_seed, action_seed = np.random.SeedSequence([self.seed, 2]).generate_state(2).tolist()
+        self._envs.seed(env_seed)
+        self._envs.action_space.seed(action_seed)
+        self._left_as = fingerprint(self.env)
+        self._randomness = PrivateRandomness(self.seed)
         with self._randomness.lent():
-            self.model = self._build(self._envs, policy="MlpPolicy", device="cpu", **arguments)
+            self.model = self._build(self._envs, **self._in_sb3s_terms())
         self._envs.replay_buffer = getattr(self.model, "replay_buffer", None)
         self.model.set_logger(Logger(None, []))  # The default logger leaves a folder behind.
-
-    @property
-    def temperature(self) -> float:
-        """The current temperature."""
-        return self._temperature.value
 
     @classmethod
     def traits(cls, env: Any, settings: Mapping[str, Any]) -> Traits | None:
@@ -152,39 +138,6 @@ class Baseline(Agent):
             return None
         note = ENTROPY_NOTE if env.metadata.get("several_steps") else ""
         return Traits(cls.__name__, copies=64, least_temperature=LOWEST, note=note)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the weights and settings. Optimiser, replay buffer and generators are left out."""
-        header = {
-            **checkpoint.identity(type(self).__name__, self.env),
-            "arguments": self._arguments,
-            "steps": self.num_timesteps,
-        }
-        arrays = checkpoint.nest(
-            policy={name: each.numpy() for name, each in self.model.policy.state_dict().items()},
-            temperature=self._temperature.state(),
-            reference=self._reference.state(),
-            listeners=listener_memories(self.env),
-        )
-        masks = {} if self._seen_masks is None else {"seen_masks": self._seen_masks}
-        checkpoint.write(path, header, arrays | masks)
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str], env: AnyEnv, reference: Any = None) -> Self:
-        """The agent that `save` wrote, with the same policy, ready to act or learn.
-
-        Args:
-            path: The checkpoint.
-            env: An environment with the spaces and the labels that the agent was trained on.
-            reference: Its reference, if that was a function or an agent. A table is stored.
-        """
-        header, arrays = checkpoint.read(path)
-        with checkpoint.blaming(path):
-            checkpoint.check_match(header, cls.__name__, env)
-            reference = stored_reference(checkpoint.part(arrays, "reference"), reference)
-            agent = cls(env, **header["arguments"], reference=reference)
-            agent._restore(checks.integer("steps", header["steps"]), arrays)
-        return agent
 
     @abstractmethod
     def _defaults(self) -> dict[str, Any]:
@@ -198,8 +151,21 @@ class Baseline(Agent):
     def _before_updates(self) -> None:
         """Give the model the current temperature, and clear its buffer of idle steps."""
 
-    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        goal, callback = self.num_timesteps + steps, BeforeUpdates(self._before_updates)
+    def _in_sb3s_terms(self) -> dict[str, Any]:
+        """The settings, as arguments for an SB3 algorithm."""
+        arguments = dict(self.settings, policy="MlpPolicy", device="cpu")
+        arguments.pop("reward_scale", None)
+        rate, halving = arguments.pop("learning_rate"), arguments.pop("halving_steps")
+        arguments["learning_rate"] = lambda _: rate / (1 + self.num_timesteps / halving)
+        arguments["policy_kwargs"] = {
+            "net_arch": arguments.pop("net_arch"),
+            "optimizer_class": torch.optim.Adam,
+            "optimizer_kwargs": {"fused": True},
+        }
+        return arguments
+
+    def _rounds(self, goal: int, has_callback: bool) -> Rounds:
+        callback = BeforeUpdates(self._before_updates)
         while self.num_timesteps < goal:
             if self._left_as != fingerprint(self.env):
                 self.model._last_obs = None  # Someone else has used env, so SB3 must reset it.
@@ -208,24 +174,25 @@ class Baseline(Agent):
                 self.model.learn(1, callback, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
             self._left_as = fingerprint(self.env)
             self.num_timesteps = self._envs.steps
-            self.history["steps"].append(self.num_timesteps)
-            if not go_on():
-                return
+            yield {}
 
-    def _restore(self, num_timesteps: int, arrays: dict[str, Array]) -> None:
-        self.num_timesteps = self.model.num_timesteps = self._envs.steps = num_timesteps
-        if temperature := checkpoint.part(arrays, "temperature"):  # Format 1 has a fixed one.
-            self._temperature.restore(temperature)
+    def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The optimiser, the replay buffer and SB3's generators are left out."""
+        header, arrays = super()._state()
+        weights = to_arrays(self.model.policy.state_dict())
+        own = checkpoint.nest(policy=weights, listeners=listener_memories(self.env))
+        return header | {"steps": self.num_timesteps}, arrays | own
+
+    def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        if "seen_masks" in arrays:  # The name in earlier files.
+            arrays = {**arrays, "masks.seen": arrays["seen_masks"]}
+        super()._restore(header, arrays)
+        from_arrays(self.model.policy.state_dict(), checkpoint.part(arrays, "policy"))
+        steps = checks.integer("steps", header["steps"])
+        self.num_timesteps = self.model.num_timesteps = self._envs.steps = steps
         memories = checkpoint.part(arrays, "listeners")
         restore_listeners(self.env, memories)
         self._envs.keeps_listeners = bool(memories)
-        for name, weights in self.model.policy.state_dict().items():
-            stored = checkpoint.field(arrays, f"policy.{name}", tuple(weights.shape), np.float32)
-            weights.copy_(torch.from_numpy(checks.numbers(name, stored)))
-        if "seen_masks" in arrays:
-            shape = (self.spaces.n_features, self.spaces.n_actions)
-            masks = checkpoint.field(arrays, "seen_masks", shape, np.bool_)
-            self._seen_masks = self.spaces.as_masks(masks, len(masks))
 
     def _tensor(self, observations: Any) -> Any:
         return self.model.policy.obs_to_tensor(self._envs.encode(observations))[0]

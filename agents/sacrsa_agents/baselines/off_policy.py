@@ -130,7 +130,7 @@ class SB3SAC(Baseline):
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
         if not self.spaces.action.is_bounded():  # type: ignore[attr-defined]
             raise ValueError(f"SB3SAC needs env to have bounded actions, not {self.spaces.action}.")
-        return sb3.SAC(env=env, ent_coef=self.temperature, **arguments)
+        return sb3.SAC(env=env, ent_coef=self._envs.temperature, **arguments)
 
     def _before_updates(self) -> None:
         self.model.ent_coef_tensor.fill_(self._envs.temperature)

@@ -40,7 +40,7 @@ class PolicyGradient(Baseline):
     def _build(self, env: VecEnv, **arguments: Any) -> BaseAlgorithm:
         checks.integer("n_steps", arguments["n_steps"], 1, max(1, LONGEST_ROLLOUT // env.num_envs))
         return self.algorithm(
-            env=env, ent_coef=self.temperature, normalize_advantage=False, **arguments
+            env=env, ent_coef=self._envs.temperature, normalize_advantage=False, **arguments
         )
 
     def _before_updates(self) -> None:

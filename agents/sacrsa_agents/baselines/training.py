@@ -14,7 +14,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from sacrsa_agents.baselines.vec_env import SB3VecEnv
-from sacrsa_agents.core.listeners import listeners_kept
+from sacrsa_agents.core.environments import listeners_kept
 from sacrsa_agents.core.reference import Reference
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 from sacrsa_agents.core.temperature import Temperature

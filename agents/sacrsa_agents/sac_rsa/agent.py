@@ -1,20 +1,20 @@
 """The SAC-RSA agent."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
+from sacrsa_agents.core.experience import Experience
 from sacrsa_agents.core.learner import Learner, Task
 from sacrsa_agents.core.loop import build
-from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.traits import Traits
 from sacrsa_agents.sac import DiscreteSAC
 from sacrsa_agents.sac.tables.buffer import check_cells
-from sacrsa_agents.sac_rsa.mirror import MirrorLearner
+from sacrsa_agents.sac_rsa.mirror import MirrorLearner, OpenSeat
 from sacrsa_agents.sac_rsa.pair import Pair
 from sacrsa_agents.sac_rsa.sampled import SampledLearner
 from sacrsa_gym.probability import Floats
@@ -71,18 +71,17 @@ class SACRSA(DiscreteSAC):
         return super().__new__(cls)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], env: Any, *options: Any, **settings: Any) -> Any:
+    def load(cls, path: str | os.PathLike[str], env: Any, **settings: Any) -> Any:
         """The agent that `save` wrote.
 
         Args:
             path: The checkpoint.
             env: An environment with the same meanings and messages.
-            *options: `device` and `tensorboard_log`, as for a new agent.
-            **settings: Settings to replace the stored ones. A checkpoint holds no code, so a
-                `speaker_network` or a `listener_network` must be given again.
+            **settings: Arguments to replace the stored ones, as for every agent. A checkpoint holds
+                no code, so a `speaker_network` or a `listener_network` must be given again.
         """
         load = Pair.load if cls._plays_both_sides(env) else super().load
-        return load(path, env, *options, **settings)
+        return load(path, env, **settings)
 
     @classmethod
     def _plays_both_sides(cls, env: Any) -> bool:
@@ -120,41 +119,17 @@ class SACRSA(DiscreteSAC):
         if task.temperature.tuned:
             raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
         check_cells(len(task.seeds) * task.spaces.n_features * task.spaces.n_actions)
-        self._is_listener = task.metadata["open_seat"]
-        if not self._is_listener:
+        if not task.metadata["open_seat"]:
             return build(SampledLearner, task, settings)
         inner: Any = self.env.unwrapped
         if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
             raise ValueError("A mirror needs no copies: make its environment with gym.make.")
         return build(partial(MirrorLearner, inner.game), task, settings)  # type: ignore[arg-type]
 
-    def _check_runs(self, runs: int) -> None:
-        if not self._is_listener:
-            super()._check_runs(runs)
-
-    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        if not self._is_listener:
-            super()._train(steps, go_on)
-            return
-        for _ in range(steps):  # Playing with itself can tell the critic nothing.
-            metrics = self.learner.update(self.num_timesteps + 1)
-            self.num_timesteps += 1
-            self._experience.steps += 1
-            self._record(metrics)
-            if self._shares_env:
-                self._take_seat()
-            if not go_on():
-                break
-        self._take_seat()
-
-    def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-        super()._restore(header, arrays)
-        self._take_seat()
-
-    def _take_seat(self) -> None:
-        """Make the environment listen as the critic does. One seat cannot hold several runs."""
-        if self._is_listener and len(self._temperature.values) == 1:
-            self.env.unwrapped.seat(self.learner.heard()[0])  # type: ignore[union-attr]
+    def _make_experience(self) -> Experience:
+        if isinstance(self.learner, MirrorLearner):
+            return OpenSeat(self.env, self.spaces, self.seeds, self.learner)
+        return super()._make_experience()
 
 
 SACRSA.register(Pair)  # So that whatever `SACRSA(...)` returns is an instance of it.

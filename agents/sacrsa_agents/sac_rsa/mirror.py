@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 
 from sacrsa_agents.core.checkpoint import field
+from sacrsa_agents.core.experience import Experience
 from sacrsa_agents.core.learner import Task
-from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
+from sacrsa_agents.core.transitions import Act, Transitions
 from sacrsa_agents.sac_rsa.model import NEVER, Actor, Critic, entropy, loss, step_size
 from sacrsa_agents.sac_rsa.rounding import RoundingGuard
 from sacrsa_gym import checks
@@ -16,9 +18,13 @@ from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Bools, Floats, log, soft_maximum
 from sacrsa_gym.rsa import solve
 
+NO_TRANSITIONS = Transitions(*[np.zeros(0)] * 5, masks=None, next_masks=None, runs=np.zeros(0, int))
+
 
 class MirrorLearner:
-    """Starts from the literal speaker and listener. It needs no samples, so it takes none."""
+    """Starts from the literal speaker and listener. Each update is one step of both."""
+
+    act = None  # It needs no samples, so `OpenSeat` gathers none.
 
     def __init__(
         self, game: Game, task: Task, method: str = "natural", learning_rate: float | None = None
@@ -47,6 +53,9 @@ class MirrorLearner:
 
     def next_update(self, steps: int) -> int:
         return steps + 1
+
+    def store(self, transitions: Transitions) -> None:
+        """Playing with itself can tell the critic nothing."""
 
     def update(self, steps: int) -> dict[str, Floats]:
         actor_loss, critic_loss = self._step(self.actor, self.critic)
@@ -120,3 +129,32 @@ class MirrorLearner:
 
     def _rules(self) -> dict[str, Array]:
         return {"truth": self._game.truth, "prior": self._game.prior, "cost": self._game.costs}
+
+
+class OpenSeat(Experience):
+    """The mirror's place in its environment: it never acts there, and takes the listener's seat."""
+
+    def __init__(
+        self, env: AnyEnv, spaces: Spaces, seeds: tuple[int, ...], learner: MirrorLearner
+    ) -> None:
+        super().__init__(env, spaces, seeds)
+        self._learner = learner
+
+    def claim(self) -> None:
+        """There is no episode to take up."""
+
+    def release(self) -> None:
+        """Make the environment listen as the critic does. One seat cannot hold several runs."""
+        if len(self.seeds) == 1:
+            self.env.unwrapped.seat(self._learner.heard()[0])  # type: ignore[union-attr]
+
+    def collect(self, act: Act, steps: int) -> Transitions:
+        self.steps += steps
+        return NO_TRANSITIONS
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        super().restore(state)
+        self.release()
+
+    def _check_runs_are_independent(self) -> None:
+        """They are, since none of them uses the environment."""

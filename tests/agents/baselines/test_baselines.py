@@ -148,6 +148,15 @@ def test_a_checkpoint_keeps_weights_settings_and_steps(cls, tmp_path):
     assert loaded.learn(256).num_timesteps == 512
 
 
+def test_load_takes_new_settings_but_keeps_the_unit_of_q(tmp_path):
+    agent = small(DQN).learn(256)
+    agent.save(tmp_path / "agent")
+    loaded = DQN.load(tmp_path / "agent", agent.env, batch_size=32)
+    assert (loaded.model.batch_size, loaded.history) == (32, agent.history)
+    with pytest.raises(ValueError, match="rests on its own reward_scale"):
+        DQN.load(tmp_path / "agent", agent.env, reward_scale=1)
+
+
 def test_a_stored_checkpoint_of_version_1_opens():
     envs = words(truthful=True)
     assert regret(envs, MaskablePPO.load(STORED, envs).policy_table()) < 0.01

@@ -259,6 +259,13 @@ def test_load_takes_settings_in_place_of_the_stored_ones(tmp_path):
     np.testing.assert_allclose(frozen.policy_table(), pair.policy_table(), atol=1e-6)
 
 
+@pytest.mark.parametrize("changed", [{"seed": 1}, {"network": "table"}, {"listeners": 1}], ids=str)
+def test_load_refuses_to_change_what_the_weights_rest_on(changed, tmp_path):
+    SACRSA(SMALL, listeners=2, sparsity=0).save(tmp_path / "pair")
+    with pytest.raises(ValueError, match=f"rests on its own {next(iter(changed))}"):
+        SACRSA.load(tmp_path / "pair", SMALL, **changed)
+
+
 def test_dropout_in_your_own_network_follows_the_seed_alone():
     def listener(game):
         return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Dropout(), torch.nn.Linear(6, 4))

@@ -1,18 +1,15 @@
 """What `SACRSA` returns for a signalling game."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_agents.core import checkpoint
-from sacrsa_agents.core.agent import Trainable
-from sacrsa_agents.core.history import TensorBoard, add_round, history_arrays, history_lists
-from sacrsa_agents.core.runs import runs_of
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.trainable import Rounds, Trainable, runs_of
 from sacrsa_agents.sac.training import as_device, from_arrays, threads_for, to_arrays
 from sacrsa_agents.sac_rsa.pair.learner import METRICS, PairLearner
 from sacrsa_agents.sac_rsa.pair.players import TrainedListener, TrainedSpeaker
@@ -23,7 +20,6 @@ from sacrsa_gym.signalling.game import required_game
 from sacrsa_gym.signalling.players import Population
 
 NAME = "SACRSA on a signalling game"
-OWN_NETWORKS = ("speaker_network", "listener_network")
 
 
 class Pair(Trainable):
@@ -47,6 +43,7 @@ class Pair(Trainable):
     """
 
     gamma, reference = 1.0, None
+    _fixed = ("seed", "network", "net_arch", "speakers", "listeners")
 
     def __init__(
         self,
@@ -59,7 +56,6 @@ class Pair(Trainable):
         tensorboard_log: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__()
         game = required_game(env)
         checks.known_settings("signalling game", PairSettings, settings)
         if gamma not in (None, 1):
@@ -67,15 +63,18 @@ class Pair(Trainable):
         if isinstance(temperature, str):
             raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
         temperature = game.metadata["temperature"] if temperature is None else temperature
-        self._seeds, self.run_axis = runs_of(seed, temperature)
-        temperatures = np.full(len(self._seeds), checks.numbers("temperature", temperature, 0, 1e6))
+        self.seeds, run_axis = runs_of(seed, temperature)
+        temperatures = np.full(len(self.seeds), checks.numbers("temperature", temperature, 0, 1e6))
         self.game, self.settings = game, PairSettings(**settings).checked(game)
-        self.temperature = temperatures.copy() if self.run_axis else temperatures.item()
-        self.learner = PairLearner(
-            game, self._seeds, temperatures, self.settings, as_device(device)
-        )
+        self.temperature = temperatures.copy() if run_axis else temperatures.item()
+        self.learner = PairLearner(game, self.seeds, temperatures, self.settings, as_device(device))
+        super().__init__(run_axis, tensorboard_log)
         self.history |= {name: [] for name in METRICS}
-        self._board = None if tensorboard_log is None else TensorBoard(tensorboard_log, self)
+        self._arguments = {
+            "temperature": self.temperature,
+            "seed": np.reshape(self.seeds, run_axis),
+            **vars(self.settings),
+        }
 
     def __repr__(self) -> str:
         return f"<SACRSA pair on {self.game!r}, after {self.num_timesteps:,} steps>"
@@ -120,75 +119,38 @@ class Pair(Trainable):
                 [self.speaker(run, member) for member in range(self.settings.speakers)],
                 [self.listener(run, member) for member in range(self.settings.listeners)],
             )
-            for run in range(len(self._seeds))
+            for run in range(len(self.seeds))
         ]
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write both sides to a checkpoint, from which `SACRSA.load` resumes bit for bit."""
-        settings = vars(self.settings).copy()
-        header = {
-            "agent": NAME,
-            "game": self.game.form(),
-            "own_networks": [name for name in OWN_NETWORKS if settings.pop(name)],
-            "arguments": {
-                "temperature": self.temperature,
-                "seed": np.reshape(self._seeds, self.run_axis),
-                **settings,
-            },
-        }
-        arrays = checkpoint.nest(
-            learner=to_arrays(self.learner.tensors()),
-            history=history_arrays(self.history),
-            game={"held_out": self.game.held_out},
-        )
-        checkpoint.write(path, header, arrays)
+    def _rounds(self, goal: int, has_callback: bool) -> Rounds:
+        learner = self.learner
+        with threads_for(learner.listeners[0].network, learner.steps_an_update):
+            while self.num_timesteps < goal:
+                metrics = learner.update(self.num_timesteps)
+                self.num_timesteps += learner.steps_an_update
+                yield metrics
+
+    def _state(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        weights = to_arrays(self.learner.tensors())
+        arrays = checkpoint.nest(learner=weights, game={"held_out": self.game.held_out})
+        return {"agent": NAME, "game": self.game.form()}, arrays
 
     @classmethod
-    def load(
-        cls,
-        path: str | os.PathLike[str],
-        env: Any,
-        device: str = "cpu",
-        tensorboard_log: str | os.PathLike[str] | None = None,
-        **settings: Any,
-    ) -> Self:
-        """What `SACRSA.load` returns for a signalling game. It has the same arguments."""
+    def _check_match(cls, header: Mapping[str, Any], arrays: Mapping[str, Array], env: Any) -> None:
         game = required_game(env)
-        header, arrays = checkpoint.read(path)
-        with checkpoint.blaming(path):
-            if header["agent"] != NAME:
-                raise ValueError(f"it holds a {header['agent']!r} agent, not {NAME}.")
-            game.check_form(header["game"])
-            game.check_unseen(checkpoint.field(arrays, "game.held_out", game.held_out.shape, bool))
-            if header["own_networks"] != [name for name in OWN_NETWORKS if settings.get(name)]:
-                raise ValueError(
-                    "a checkpoint holds weights and no code. Pass load the networks of your own "
-                    f"that it was trained with, which are: {header['own_networks'] or 'none'}."
-                )
-            arguments = header["arguments"] | settings
-            pair = cls(game, **arguments, device=device, tensorboard_log=tensorboard_log)
-            from_arrays(pair.learner.tensors(), checkpoint.part(arrays, "learner"))
-            pair.history = history_lists(checkpoint.part(arrays, "history"), pair.run_axis)
-        pair.num_timesteps = max(pair.history["steps"], default=0)
-        return pair
+        if header["agent"] != NAME:
+            raise ValueError(f"it holds a {header['agent']!r} agent, not {NAME}.")
+        game.check_form(header["game"])
+        game.check_unseen(checkpoint.field(arrays, "game.held_out", game.held_out.shape, bool))
 
-    def _train(self, steps: int, go_on: Callable[[], bool]) -> None:
-        goal, each = self.num_timesteps + steps, self.learner.steps_an_update
-        logging = self._board.open() if self._board else nullcontext()
-        with threads_for(self.learner.listeners[0].network, each), logging:
-            while self.num_timesteps < goal:
-                metrics = self.learner.update(self.num_timesteps)
-                self.num_timesteps += each
-                add_round(self.history, self.num_timesteps, metrics, self.run_axis)
-                if self._board:
-                    self._board.write(metrics, self.num_timesteps)
-                if not go_on():
-                    break
+    def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+        from_arrays(self.learner.tensors(), checkpoint.part(arrays, "learner"))
+        self.num_timesteps = max(self.history["steps"], default=0)
 
     def _chosen(self, members: Sequence[Any], run: int, member: int) -> tuple[Any, int]:
         network = members[checks.integer("member", member, 0, len(members) - 1)].network
-        return network, checks.integer("run", run, 0, len(self._seeds) - 1)
+        return network, checks.integer("run", run, 0, len(self.seeds) - 1)
 
     def _by_run(self, of_run: Callable[[int], Array]) -> Any:
-        arrays = np.stack([of_run(run) for run in range(len(self._seeds))])
+        arrays = np.stack([of_run(run) for run in range(len(self.seeds))])
         return arrays if self.run_axis else arrays[0]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from sacrsa_agents.sac.streams import Streams
-from sacrsa_agents.sac.training import adam, tensors_of
+from sacrsa_agents.sac.training import adam, descend, tensors_of
 from sacrsa_agents.sac_rsa.pair.losses import link_penalty, sampled_loss
 from sacrsa_agents.sac_rsa.pair.networks import KINDS, OWN
 from sacrsa_agents.sac_rsa.pair.settings import PairSettings
@@ -69,10 +69,7 @@ class PairLearner:
         loss = sampled_loss(log_policy, log_belief - cost, self._temperature)
         sparsity = self.settings.sparsity
         penalty = sparsity * (speaker.penalty() + listener.penalty()) if sparsity else 0
-        (loss + penalty).sum().backward()
-        for optimiser in (speaker.optimiser, listener.optimiser):
-            optimiser.step()
-            optimiser.zero_grad()
+        descend(loss + penalty, speaker.optimiser, listener.optimiser)
         with torch.no_grad():
             means = torch.stack([-log_belief, -log_policy, log_belief.exp()]).mean((2, 3))
             metrics = torch.cat([loss[None], means]).double().cpu().numpy()
