@@ -71,12 +71,13 @@ def _disentanglement(attributes: Ints, features: Iterable[Ints]) -> float:
     gaps = []
     for feature in features:
         if attributes.shape[1] > 1 and np.ptp(feature):
-            *_, next_best, best = sorted(_information(feature, one) for one in attributes.T)
+            information = [_mutual_information(feature, one) for one in attributes.T]
+            *_, next_best, best = sorted(information)
             gaps.append((best - next_best) / _entropy(feature))
     return float(np.mean(gaps)) if gaps else np.nan
 
 
-def _information(x: Ints, y: Ints) -> float:
+def _mutual_information(x: Ints, y: Ints) -> float:
     return _entropy(x) + _entropy(y) - _entropy(x * (y.max() + 1) + y)
 
 
@@ -88,14 +89,16 @@ def _distance_counts(attributes: Ints, symbols: Ints) -> Ints:
     """How many pairs lie at each `[Hamming distance of meanings, edit distance of messages]`."""
     shape = (attributes.shape[1] + 1, symbols.shape[1] + 1)
     counts = np.zeros(shape[0] * shape[1], dtype=np.int64)
-    small = np.min_scalar_type(max(len(counts), attributes.max(), symbols.max()))
-    columns, positions = (table.T.astype(small, order="C") for table in (attributes, symbols))
+    small = np.min_scalar_type(max(len(counts), attributes.max(), symbols.max()))  # For speed.
+    meanings, messages = attributes.T.astype(small, order="C"), symbols.T.astype(small, order="C")
     step = max(1, PAIRS_AT_ONCE // len(symbols))
     for start in range(0, len(symbols), step):
-        these, later = np.s_[:, start : start + step, None], np.s_[:, None, start:]
-        hamming = (columns[these] != columns[later]).sum(axis=0, dtype=small)
-        cells = hamming * shape[1] + _edit_distance(positions[these], positions[later])
-        counts += np.bincount(cells[~np.tri(*cells.shape, dtype=np.bool_)], minlength=len(counts))
+        # Pair a block of rows with every row from its first on, and count each pair once.
+        block, onwards = np.s_[:, start : start + step, None], np.s_[:, None, start:]
+        hamming = (meanings[block] != meanings[onwards]).sum(axis=0, dtype=small)
+        cells = hamming * shape[1] + _edit_distance(messages[block], messages[onwards])
+        above_diagonal = ~np.tri(*cells.shape, dtype=np.bool_)
+        counts += np.bincount(cells[above_diagonal], minlength=len(counts))
     return counts.reshape(shape)
 
 

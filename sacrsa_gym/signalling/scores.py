@@ -187,6 +187,6 @@ def _by_run(
     }
 
 
-def _shaped(by_run: Floats, run_axis: tuple[int, ...]) -> float | Floats:
+def _shaped(by_run: Floats, run_axis: tuple[int, ...]) -> Any:
     """An array in the shape of the runs, or a plain number for a lone run."""
     return by_run.reshape(run_axis) if run_axis else by_run.item()

@@ -153,7 +153,7 @@ class Baseline(Agent):
 
     def _in_sb3s_terms(self) -> dict[str, Any]:
         """The settings, as arguments for an SB3 algorithm."""
-        arguments = dict(self.settings, policy="MlpPolicy", device="cpu")
+        arguments: dict[str, Any] = {**self.settings, "policy": "MlpPolicy", "device": "cpu"}
         arguments.pop("reward_scale", None)
         rate, halving = arguments.pop("learning_rate"), arguments.pop("halving_steps")
         arguments["learning_rate"] = lambda _: rate / (1 + self.num_timesteps / halving)

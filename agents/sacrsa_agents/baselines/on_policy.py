@@ -5,7 +5,7 @@ of reward + temperature · entropy. Normalised advantages would change the tempe
 batch. On longer episodes the bonus is not backed up, so the entropy of later steps earns nothing.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -25,7 +25,7 @@ LONGEST_ROLLOUT = 10_000_000  # Samples, over all copies.
 class PolicyGradient(Baseline):
     """What the three share. A subclass names its SB3 class in `algorithm`."""
 
-    algorithm: ClassVar[Callable[..., Any]]
+    algorithm: ClassVar[Any]
     model: Any
 
     def _defaults(self) -> dict[str, Any]:
@@ -89,7 +89,7 @@ class PPO(PolicyGradient):
     True
     """
 
-    algorithm = sb3.PPO
+    algorithm: ClassVar[Any] = sb3.PPO
 
     def _defaults(self) -> dict[str, Any]:
         n_steps = self._rollout(256)

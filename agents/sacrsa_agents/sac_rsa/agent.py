@@ -66,6 +66,8 @@ class SACRSA(DiscreteSAC):
                 "SACRSA takes no reference. Use DiscreteSAC, or put a prior over utterances in the "
                 "game's costs: cost = −temperature · log prior."
             )
+        if isinstance(temperature, str) or settings.get("target_entropy") is not None:
+            raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
         if cls._plays_both_sides(env):
             return Pair(env, temperature, seed, **settings)
         return super().__new__(cls)
@@ -99,9 +101,8 @@ class SACRSA(DiscreteSAC):
         if game_of(env) is not None:
             return Traits("SAC-RSA", runs=16, takes_reference=False)
         tables = super().traits(env, {})
-        if not (
-            tables and env.metadata.get("one_word") and env.single_observation_space.shape == ()
-        ):
+        is_referential = env.metadata.get("one_word") and env.single_observation_space.shape == ()
+        if not (tables and is_referential):
             return None
         steps = 1000 if env.metadata["open_seat"] else None
         return replace(tables, title="SAC-RSA", steps=steps, takes_reference=False)
@@ -116,8 +117,6 @@ class SACRSA(DiscreteSAC):
                 "SACRSA needs a signalling game, or RSAReferential-v0 with index observations. For "
                 "other environments, use DiscreteSAC or SAC."
             )
-        if task.temperature.tuned:
-            raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
         check_cells(len(task.seeds) * task.spaces.n_features * task.spaces.n_actions)
         if not task.metadata["open_seat"]:
             return build(SampledLearner, task, settings)

@@ -18,8 +18,6 @@ from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Bools, Floats, log, soft_maximum
 from sacrsa_gym.rsa import solve
 
-NO_TRANSITIONS = Transitions(*[np.zeros(0)] * 5, masks=None, next_masks=None, runs=np.zeros(0, int))
-
 
 class MirrorLearner:
     """Starts from the literal speaker and listener. Each update is one step of both."""
@@ -150,7 +148,8 @@ class OpenSeat(Experience):
 
     def collect(self, act: Act, steps: int) -> Transitions:
         self.steps += steps
-        return NO_TRANSITIONS
+        empty = np.zeros(0)
+        return Transitions(empty, empty, empty, empty, empty > 0, None, None, empty.astype(int))
 
     def restore(self, state: Mapping[str, Array]) -> None:
         super().restore(state)

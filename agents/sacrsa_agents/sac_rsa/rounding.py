@@ -24,7 +24,11 @@ SETTLED = 1e-12
 
 
 class RoundingGuard:
-    """Watches `actor` and `critic`. Where each step `is_rsa`'s next level, `solve` mends them."""
+    """Watches `actor` and `critic` for the step at which they part from their shadows.
+
+    If each step is one level of RSA (`is_rsa`), they then go on from `solve`'s exact tables. Other
+    steps have no exact answer to go on from, and raise `PrecisionError`.
+    """
 
     def __init__(
         self, actor: Actor, critic: Critic, game: Game, temperature: Tensor, is_rsa: bool
@@ -63,12 +67,17 @@ class RoundingGuard:
         """
         below = 2 ** (depth.bit_length() - 1)
         with suppress(PrecisionError):  # The depth itself may still be within reach.
-            for landmark in {(temperature, below), (temperature, 2 * below)} - set(self._landmarks):
-                self._landmarks[landmark] = self._solve(*landmark)
-            before, after = (self._landmarks[temperature, one] for one in (below, 2 * below))
+            before = self._landmark(temperature, below)
+            after = self._landmark(temperature, 2 * below)
             if np.abs(after - before).max() < SETTLED:
                 return before
         return self._solve(temperature, depth)
+
+    def _landmark(self, temperature: float, depth: int) -> Floats:
+        """The tables at a power of 2, which are solved only once."""
+        if (temperature, depth) not in self._landmarks:
+            self._landmarks[temperature, depth] = self._solve(temperature, depth)
+        return self._landmarks[temperature, depth]
 
     def _solve(self, temperature: float, depth: int) -> Floats:
         rsa = solve(self._game, 1 / temperature, depth)

@@ -57,15 +57,12 @@ class Pair(Trainable):
         **settings: Any,
     ) -> None:
         game = required_game(env)
-        checks.known_settings("signalling game", PairSettings, settings)
         if gamma not in (None, 1):
             raise ValueError("An exchange is paid at once, so it has no discount. Leave gamma out.")
-        if isinstance(temperature, str):
-            raise ValueError("SACRSA's temperature is fixed: it is 1 / rationality. Give a number.")
         temperature = game.metadata["temperature"] if temperature is None else temperature
         self.seeds, run_axis = runs_of(seed, temperature)
         temperatures = np.full(len(self.seeds), checks.numbers("temperature", temperature, 0, 1e6))
-        self.game, self.settings = game, PairSettings(**settings).checked(game)
+        self.game, self.settings = game, PairSettings.given(settings, game)
         self.temperature = temperatures.copy() if run_axis else temperatures.item()
         self.learner = PairLearner(game, self.seeds, temperatures, self.settings, as_device(device))
         super().__init__(run_axis, tensorboard_log)

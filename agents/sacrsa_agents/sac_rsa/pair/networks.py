@@ -165,13 +165,14 @@ class Kind(NamedTuple):
     speaker: Callable[..., SpeakerNetwork]
     listener: Callable[..., ListenerNetwork]
     learning_rate: float
+    layers: range = range(1)  # How many hidden layers it may have.
 
 
 KINDS = {
     "linear": Kind(LinearSpeaker, LinearListener, learning_rate=0.6),
     "table": Kind(TableSpeaker, TableListener, learning_rate=0.3),
-    "mlp": Kind(MLPSpeaker, MLPListener, learning_rate=0.015),
-    "gru": Kind(GRUSpeaker, GRUListener, learning_rate=0.025),
+    "mlp": Kind(MLPSpeaker, MLPListener, learning_rate=0.015, layers=range(1, 101)),
+    "gru": Kind(GRUSpeaker, GRUListener, learning_rate=0.025, layers=range(1, 2)),
 }
 OWN = Kind(OwnSpeaker, OwnListener, learning_rate=0.01)
 

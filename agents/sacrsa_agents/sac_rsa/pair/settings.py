@@ -1,7 +1,8 @@
 """The settings of SAC-RSA on the signalling game."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 from torch import nn
 
@@ -9,8 +10,14 @@ from sacrsa_agents.sac_rsa.pair.networks import KINDS, MakeModule
 from sacrsa_gym import checks
 from sacrsa_gym.signalling import SignallingGame
 
-SPARSITY = 0.02
-MOST_MEMBERS = 1_000
+COUNTS: dict[str, tuple[int, ...]] = {
+    "batch_size": (1,),
+    "samples": (2,),
+    "speakers": (1, 1000),
+    "listeners": (1, 1000),
+    "reset_every": (0,),
+}
+"""The least that each count may be, and the most."""
 
 
 @dataclass(frozen=True)
@@ -39,29 +46,48 @@ class PairSettings:
         speakers: How many speakers there are; by default 1. One, at random, plays in each update.
         listeners: The same for listeners; by default 1.
         reset_every: The steps after which the oldest listener is replaced by a new one, again and
-            again. By default none ever is.
+            again. With the default, None, or with 0, none ever is.
 
-    >>> PairSettings(net_arch=[32, 32]).checked(SignallingGame()).network
+    >>> PairSettings.given({"net_arch": [32, 32]}, SignallingGame()).network
     'mlp'
     """
 
-    network: str | None = None
-    net_arch: Sequence[int] | None = None
+    network: str = "linear"
+    net_arch: Sequence[int] = ()
     speaker_network: MakeModule | None = None
     listener_network: MakeModule | None = None
     learning_rate: float | None = None
-    sparsity: float | None = None
+    sparsity: float = 0.02
     batch_size: int = 100
     samples: int = 4
     speakers: int = 1
     listeners: int = 1
     reset_every: int | None = None
 
-    def checked(self, game: SignallingGame) -> "PairSettings":
-        """These settings, after a check, with the defaults that depend on the network filled in."""
+    @classmethod
+    def given(cls, settings: Mapping[str, Any], game: SignallingGame) -> Self:
+        """The settings that a user's keyword arguments ask for. None asks for the default."""
+        checks.known_settings("signalling game", cls, settings)
+        chosen = {name: value for name, value in settings.items() if value is not None}
+        for name in chosen.keys() & COUNTS:
+            chosen[name] = checks.count(name, chosen[name], *COUNTS[name])
         usual = "linear" if game.lexicon is None else "table"
-        usual = "mlp" if self.net_arch else usual
-        network = checks.one_of("network", self.network or usual, KINDS)
+        chosen.setdefault("network", "mlp" if chosen.get("net_arch") else usual)
+        if chosen["network"] in ("mlp", "gru"):
+            chosen.setdefault("net_arch", [64])
+        if chosen["network"] != "linear" or game.messages.length < len(game.attributes):
+            chosen.setdefault("sparsity", 0.0)
+        return cls(**chosen)
+
+    def __post_init__(self) -> None:
+        kind = KINDS[checks.one_of("network", self.network, KINDS)]
+        if not isinstance(self.net_arch, list | tuple) or len(self.net_arch) not in kind.layers:
+            raise ValueError(
+                "net_arch must list the hidden layers: one or more for network='mlp', one for "
+                f"'gru', and none for the others. Got {self.net_arch!r} for {self.network!r}."
+            )
+        for size in self.net_arch:
+            checks.integer("Each of net_arch", size, 1, 4096)
         for name in ("speaker_network", "listener_network"):
             make = getattr(self, name)
             if make is not None and (isinstance(make, nn.Module) or not callable(make)):
@@ -71,29 +97,7 @@ class PairSettings:
                 )
         if self.learning_rate is not None:
             checks.number("learning_rate", self.learning_rate, 1e-12, 1e3)
-        if self.sparsity and network != "linear":
-            raise ValueError(f"sparsity acts on linear networks only, and this one is {network!r}.")
-        has_room = game.messages.length >= len(game.attributes)
-        usual_sparsity = SPARSITY if network == "linear" and has_room else 0
-        sparsity = usual_sparsity if self.sparsity is None else self.sparsity
-        return replace(
-            self,
-            network=network,
-            net_arch=self._hidden_sizes(network),
-            sparsity=checks.number("sparsity", sparsity, 0, 1e3),
-            batch_size=checks.count("batch_size", self.batch_size, 1),
-            samples=checks.count("samples", self.samples, 2),
-            speakers=checks.count("speakers", self.speakers, 1, MOST_MEMBERS),
-            listeners=checks.count("listeners", self.listeners, 1, MOST_MEMBERS),
-            reset_every=self.reset_every and checks.count("reset_every", self.reset_every, 1),
-        )
-
-    def _hidden_sizes(self, network: str) -> list[int]:
-        fewest, most = {"mlp": (1, 100), "gru": (1, 1)}.get(network, (0, 0))
-        sizes = [64] * fewest if self.net_arch is None else self.net_arch
-        if not (isinstance(sizes, list | tuple) and fewest <= len(sizes) <= most):
+        if checks.number("sparsity", self.sparsity, 0, 1e3) and self.network != "linear":
             raise ValueError(
-                "net_arch must list the hidden layers: one or more for network='mlp', one for "
-                f"'gru', and none for the others. Got {sizes!r} for {network!r}."
+                f"sparsity acts on linear networks only, and this one is {self.network!r}."
             )
-        return [checks.integer("Each of net_arch", size, 1, 4096) for size in sizes]
