@@ -1,15 +1,13 @@
 """A game as JSON or a dict: the arguments of `Game`, or `{utterance: {meaning: value}}`."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
 
 from sacrsa_gym import checks
 from sacrsa_gym.games.headings import names_weights, suspected_weights
 from sacrsa_gym.games.limits import check_size
-from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables.json_records import unique_keys
 from sacrsa_gym.tables.numbers import NumberReader
 
 FORMAT, VERSION = "sacrsa-game", 1
@@ -21,114 +19,88 @@ _NEST_THE_LEXICON = (
 _ARGUMENTS = ("truth", "prior", "costs", "utterances", "meanings")
 
 
-class _Packed(NamedTuple):
-    """A large JSON object of numbers, in a third of the memory that a dict would take."""
-
-    labels: tuple[str, ...]
-    numbers: Floats
-
-
 def read_document(document: object) -> dict[str, Any]:
     """The arguments of `Game` in either form."""
     if not isinstance(document, Mapping) or not document:
         raise ValueError('A game must be {"truth": [[...]], ...} or {utterance: {meaning: value}}.')
-    if "truth" not in document and not document.keys() <= set(_ARGUMENTS):
-        _refuse_named_weights(map(str, document))  # Before their numbers are refused.
     if _is_lexicon(document) and not _is_lexicon(document.get("truth")):
-        return _without_weights(_read_lexicon(document))
-    game = dict(document)
-    if "truth" in game or "version" in game:
-        checks.one_of("format", game.pop("format", FORMAT), [FORMAT])
-        if (version := checks.integer("version", game.pop("version", VERSION), low=1)) > VERSION:
-            raise ValueError(
-                f"The game has format version {version}, and this sacrsa reads up to version "
-                f"{VERSION}. Upgrade sacrsa."
-            )
-    elif not game.keys() <= set(_ARGUMENTS):
-        key = next(key for key, value in game.items() if not _is_object(value))
+        return _read_bare_lexicon(document)
+    if "truth" in document or "version" in document or document.keys() <= set(_ARGUMENTS):
+        return _read_arguments(dict(document))
+    _refuse_named_weights(document)
+    key = next(key for key, value in document.items() if not isinstance(value, Mapping))
+    raise ValueError(f'{key!r} must hold {{meaning: value}}, or the game needs a "truth" table.')
+
+
+def _read_arguments(game: dict[str, Any]) -> dict[str, Any]:
+    """Here `truth` may be a lexicon, and `prior` and `costs` may be `{label: number}`."""
+    checks.one_of("format", game.pop("format", FORMAT), [FORMAT])
+    if (version := checks.integer("version", game.pop("version", VERSION), low=1)) > VERSION:
         raise ValueError(
-            f'{key!r} must hold {{meaning: value}}, or the game needs a "truth" table.'
+            f"The game has format version {version}, and this sacrsa reads up to version "
+            f"{VERSION}. Upgrade sacrsa."
         )
     for name in game:
         checks.one_of("game setting", name, _ARGUMENTS)
     if "truth" not in game:
         raise ValueError('The game needs a "truth" table.')
     if _is_lexicon(game["truth"]):
-        if game.keys() & {"utterances", "meanings"}:
+        if "utterances" in game or "meanings" in game:
             raise ValueError("truth has its own labels. Leave out utterances and meanings.")
         game |= _read_lexicon(game["truth"])
-    for name, side, missing in (("prior", "meanings", None), ("costs", "utterances", 0.0)):
-        if _is_object(game.get(name)) and isinstance(game.get(side), list):
+    for name, side, missing in ("prior", "meanings", None), ("costs", "utterances", 0.0):
+        if isinstance(game.get(name), Mapping) and isinstance(game.get(side), list):
             game[name] = _by_label(name, game[name], game[side], missing)
     return game
 
 
-def read_object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | _Packed:
-    """A JSON object, packed if it is a long row of numbers."""
-    entries = unique_keys(pairs)
-    if len(entries) > 100 and set(map(type, entries.values())) <= {int, float, bool}:
-        return _Packed(tuple(entries), np.fromiter(entries.values(), np.float64))
-    return entries
-
-
-def _is_object(value: object) -> bool:
-    return isinstance(value, Mapping | _Packed)
-
-
-def _is_lexicon(value: object) -> bool:
-    return isinstance(value, Mapping) and bool(value) and all(map(_is_object, value.values()))
-
-
-def _labels(entries: Mapping[Any, Any] | _Packed) -> Sequence[str]:
-    return entries.labels if isinstance(entries, _Packed) else list(map(str, entries))
-
-
-def _numbers(name: str, entries: Mapping[Any, Any] | _Packed, high: float) -> Floats:
-    return NumberReader().read(
-        entries.numbers.tolist() if isinstance(entries, _Packed) else list(entries.values()),
-        lambda index, problem: ValueError(f"{name}, {_labels(entries)[index]!r}: {problem}"),
-        low=0,
-        high=high,
-        blank=0,
-    )
+def _read_bare_lexicon(lexicon: Mapping[Any, Any]) -> dict[str, Any]:
+    """Refuse one in which a prior or costs would pass for an utterance or a meaning."""
+    _refuse_named_weights(lexicon)  # First, since their numbers may be refused as truth values.
+    game = _read_lexicon(lexicon)
+    _refuse_named_weights(game["meanings"])
+    for side, truth in ("utterances", game["truth"]), ("meanings", game["truth"].T):
+        if suspect := suspected_weights(game[side], truth, may_be_prior=side == "utterances"):
+            raise ValueError(f"{suspect!r} {_NEST_THE_LEXICON}")
+    return game
 
 
 def _read_lexicon(lexicon: Mapping[Any, Any]) -> dict[str, Any]:
     """Missing pairs are false. Meanings keep the order in which they first appear."""
-    meanings: dict[str, int] = {}
-    columns, previous = [], None
-    for entries in lexicon.values():
-        if (labels := _labels(entries)) != previous:  # Full rows share their labels.
-            indices = np.array([meanings.setdefault(label, len(meanings)) for label in labels], int)
-            check_size(len(lexicon), len(meanings))
-        columns.append(indices)
-        previous = labels
+    meanings = list(dict.fromkeys(str(label) for row in lexicon.values() for label in row))
+    check_size(len(lexicon), len(meanings))
+    column_of = {meaning: column for column, meaning in enumerate(meanings)}
     truth = np.zeros((len(lexicon), len(meanings)))
-    for row, indices, (utterance, entries) in zip(truth, columns, lexicon.items(), strict=True):
-        row[indices] = _numbers(repr(utterance), entries, high=1)
-    return {"truth": truth, "utterances": list(lexicon), "meanings": list(meanings)}
+    for row, (utterance, entries) in enumerate(lexicon.items()):
+        values = NumberReader().truth_values(
+            list(entries.values()), _error_in(repr(utterance), entries)
+        )
+        truth[row, [column_of[str(meaning)] for meaning in entries]] = values
+    return {"truth": truth, "utterances": list(map(str, lexicon)), "meanings": meanings}
 
 
-def _without_weights(game: dict[str, Any]) -> dict[str, Any]:
-    """Refuse a bare lexicon in which a prior or costs would pass for an utterance or a meaning."""
-    for side, truth in (("utterances", game["truth"]), ("meanings", game["truth"].T)):
-        labels = list(map(str, game[side]))
-        _refuse_named_weights(labels)
-        suspect = suspected_weights(labels, truth, may_be_prior=side == "utterances")
-        if suspect is not None:
-            raise ValueError(f"{labels[suspect]!r} {_NEST_THE_LEXICON}")
-    return game
-
-
-def _refuse_named_weights(labels: Iterable[str]) -> None:
-    if label := next(filter(names_weights, labels), None):
-        raise ValueError(f"{label!r} {_NEST_THE_LEXICON}")
-
-
-def _by_label(name: str, entries: Any, labels: list[Any], missing: float | None) -> list[Any]:
+def _by_label(
+    name: str, entries: Mapping[Any, Any], labels: list[Any], missing: float | None
+) -> list[Any]:
+    """The weights in the order of `labels`. One that is left out is `missing`, or else refused."""
     weights = dict.fromkeys(map(str, labels), missing)
-    for label, weight in zip(_labels(entries), _numbers(name, entries, np.inf), strict=True):
-        weights[checks.one_of(f"label in {name}", label, weights)] = weight
+    numbers = NumberReader().read(list(entries.values()), _error_in(name, entries), blank=0)
+    for label, weight in zip(entries, numbers, strict=True):
+        weights[checks.one_of(f"label in {name}", str(label), weights)] = weight
     if absent := [label for label, weight in weights.items() if weight is None]:
         raise ValueError(f"{name} has no weight for {absent[0]!r}. Give it one.")
     return list(weights.values())
+
+
+def _is_lexicon(value: object) -> bool:
+    rows = value.values() if isinstance(value, Mapping) else ()
+    return bool(rows) and all(isinstance(row, Mapping) for row in rows)
+
+
+def _refuse_named_weights(labels: Iterable[object]) -> None:
+    if label := next(filter(names_weights, map(str, labels)), None):
+        raise ValueError(f"{label!r} {_NEST_THE_LEXICON}")
+
+
+def _error_in(name: str, entries: Mapping[Any, Any]) -> Callable[[int, str], ValueError]:
+    return lambda index, problem: ValueError(f"{name}, {str([*entries][index])!r}: {problem}")

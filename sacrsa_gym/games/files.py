@@ -1,49 +1,54 @@
-"""Which reader a game's file needs."""
+"""The arguments of `Game` in a file or a frame: which reader its form needs."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sacrsa_gym.games.documents import read_document, read_object
+from sacrsa_gym.games.documents import read_document
 from sacrsa_gym.games.long import long_header, read_long
-from sacrsa_gym.games.wide import WideReader
-from sacrsa_gym.tables import TableLike, read_table
-from sacrsa_gym.tables.decoding import read_bytes
-from sacrsa_gym.tables.json_records import parse_json
-from sacrsa_gym.tables.table import records_table
+from sacrsa_gym.games.saving import was_saved
+from sacrsa_gym.games.wide import read_wide
+from sacrsa_gym.tables.files import decode, read_bytes
+from sacrsa_gym.tables.json_records import is_records, parse_json
+from sacrsa_gym.tables.table import Table, file_table, frame_table, records_table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
-def read_game(
-    source: TableLike,
+def read_file(
+    path: str | os.PathLike[str],
     columns: Mapping[str, Any] | None,
-    sheet: str | None = None,
-    encoding: str | None = None,
+    sheet: str | None,
+    encoding: str | None,
 ) -> dict[str, Any]:
-    """The arguments of `Game` in a file or a frame."""
-    if not isinstance(source, str | os.PathLike):
-        table = read_table(_with_corner(source))
-    elif Path(source).suffix.lower() != ".json":
-        table = read_table(source, sheet, encoding)
-    else:
-        document = parse_json(read_bytes(source), str(source), encoding, read_object)
-        is_records = isinstance(document, list) and all(isinstance(x, dict) for x in document)
-        if not (is_records or columns):
-            try:
-                return read_document(document)
-            except (ValueError, RecursionError, OverflowError) as error:
-                raise ValueError(f"{source}: {error}") from None
-        table = records_table(document, str(source))
-    header = long_header(table, columns or {})
-    return read_long(table, header) if header else WideReader(table).read()
+    """The arguments of `Game` in a file. The parameters are those of `Game.load`."""
+    data, source = read_bytes(path), os.fspath(path)
+    if Path(path).suffix.lower() != ".json":
+        return _read_table(file_table(data, source, sheet, encoding), columns, was_saved(data))
+    document = parse_json(decode(data, source, encoding), source)
+    if columns or is_records(document):
+        return _read_table(records_table(document, source), columns)
+    try:
+        return read_document(document)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
 
 
-def _with_corner(frame: Any) -> Any:
-    """The frame, with the names of both its axes where a file has its corner cell."""
+def read_frame(frame: "DataFrame", columns: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The arguments of `Game` in a frame. The names of its two axes count as a corner cell."""
     import pandas as pd
 
-    if not isinstance(frame, pd.DataFrame) or frame.columns.name is None:
-        return frame
-    if isinstance(frame.index, pd.RangeIndex | pd.MultiIndex):  # The labels are elsewhere.
-        return frame
-    return frame.rename_axis(index=f"{frame.index.name or ''} / {frame.columns.name}")
+    if isinstance(frame, pd.DataFrame) and frame.columns.name is not None:
+        index_has_labels = not isinstance(frame.index, pd.RangeIndex | pd.MultiIndex)
+        if index_has_labels:
+            frame = frame.rename_axis(index=f"{frame.index.name or ''} / {frame.columns.name}")
+    return _read_table(frame_table(frame), columns)
+
+
+def _read_table(
+    table: Table, columns: Mapping[str, Any] | None, is_saved: bool = False
+) -> dict[str, Any]:
+    header = long_header(table, columns or {})
+    return read_long(table, header) if header else read_wide(table, is_saved)

@@ -12,7 +12,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.games.catalogue import CATALOGUE
 from sacrsa_gym.games.display import html_table
 from sacrsa_gym.games.documents import read_document
-from sacrsa_gym.games.files import read_game
+from sacrsa_gym.games.files import read_file, read_frame
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.games.saving import Arguments, wide_frame, write_game
 from sacrsa_gym.probability import Floats, normalise
@@ -155,7 +155,7 @@ class Game:
         array([[0.9, 0. ],
                [0. , 0.8]])
         """
-        arguments = read_game(path, columns, sheet, encoding)
+        arguments = read_file(path, columns, sheet, encoding)
         try:
             return cls(**arguments)
         except ValueError as error:
@@ -178,7 +178,7 @@ class Game:
         >>> Game.from_frame(pd.DataFrame({"word": ["some", "all"], "few": [1, 0], "many": [1, 1]}))
         <Game of 2 utterances × 2 meanings>
         """
-        return cls(**read_game(frame, columns))
+        return cls(**read_frame(frame, columns))
 
     def to_frame(self) -> "DataFrame":
         """The labelled truth table, with a prior row and a cost column unless they are default.

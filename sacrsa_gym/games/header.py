@@ -1,60 +1,84 @@
-"""Where a game's table starts in a file that may have titles, margins, notes and row numbers."""
+"""Where a wide table starts in a file that may have titles, margins, notes and row numbers."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from sacrsa_gym.games.headings import is_reserved, names_weights, side_of, sides_of
-from sacrsa_gym.tables import Table
+from sacrsa_gym.games.headings import is_reserved, is_unclear, names_weights, side_of, sides_of
 from sacrsa_gym.tables.numbers import are_row_numbers, number_in
+from sacrsa_gym.tables.table import Table
 
 _NOTES = {"note", "notes", "comment", "comments", "remark", "remarks", "gloss", "description"}
 
 
-class Header(NamedTuple):
-    """The header's row number and cells, the column of row labels, and columns to pass over."""
+@dataclass(frozen=True)
+class Header:
+    """The header of a wide table.
 
+    Attributes:
+        table: The table.
+        line: The header's row number.
+        cells: Its cells.
+        label_column: The column of the rows' labels.
+        columns: The other columns, but for notes and row numbers.
+    """
+
+    table: Table
     line: int
     cells: list[str]
     label_column: int
-    ignored: set[int]
+    columns: list[int]
 
     @property
-    def sides(self) -> tuple[str | None, str | None]:
-        """What the corner calls the rows and the columns."""
-        return sides_of(self.cells[self.label_column])
+    def corner(self) -> str:
+        """The cell above the rows' labels."""
+        return self.cells[self.label_column]
+
+    def error(self, line: int, column: int, problem: str) -> ValueError:
+        """An error that names a cell and its heading."""
+        heading = self.cells[column] if column < len(self.cells) else ""
+        return self.table.error(line, column, problem, heading)
 
 
 def find_header(table: Table) -> Header:
     """The header of a table that has labels down one side."""
-    filled = [[i for i, cell in enumerate(cells) if cell] for _, cells in table.head]
-    margin = min((columns[0] for columns in filled if len(columns) > 1), default=0)
-    line, cells = _header_row(table, margin)
-    below = [row for number, row in table.head if number > line]
+    filled = [[column for column, cell in enumerate(cells) if cell] for _, cells in table.head]
+    first = min((columns[0] for columns in filled if len(columns) > 1), default=0)
+    line, cells = _header_row(table, first)
+    check_above(table, line)
 
     def holds_text(column: int) -> bool:
-        return any(row[column] and number_in(row[column]) is None for row in below if row[column:])
+        return any(cell and number_in(cell) is None for cell in table.head_column(line, column))
 
-    def is_corner(column: int) -> bool:
-        # Beside a column of numbers, "object" or "word" over more numbers is one more label.
+    def holds_labels(column: int) -> bool:
+        # Over numbers, "object" or "word" is itself a label, and only a reserved word is a corner.
         return bool(side_of(names[column])) and (holds_text(column) or is_reserved(names[column]))
 
-    numbered = all(row[margin:] and row[margin].isdigit() for row in below)
-    one_longer = all(len(row) == len(cells) + 1 for row in below) and any(row[-1] for row in below)
-    if one_longer and cells[-1] and (numbered or not any(sides_of(cells[margin]))):
-        cells = ["", *cells]  # R's write.table has no corner cell.
+    # R's write.table leaves out the corner, so every row is one cell longer than the header.
+    below, first_cells = table.head_below(line), table.head_column(line, first)
+    are_longer = all(len(row) == len(cells) + 1 for row in below) and any(row[-1] for row in below)
+    has_corner = any(sides_of(cells[first])) and not all(map(str.isdigit, first_cells))
+    if are_longer and cells[-1] and not has_corner:
+        cells = ["", *cells]
     names = [cell.casefold() for cell in cells]
-    ignored = {i for i, name in enumerate(names) if name in _NOTES and holds_text(i)}
-    label_column = margin
-    counts_rows = numbered and are_row_numbers(names[margin], [row[margin] for row in below])
-    if (counts_rows or not any(sides_of(names[margin]))) and not holds_text(margin):
-        # The labels stand further right: the columns were reordered, or R or pandas numbered rows.
-        named = [i for i, name in enumerate(names) if i != margin and is_corner(i)]
-        if counts_rows and not names[margin] and not named and holds_text(margin + 1):
-            named = [margin + 1]
-        label_column = named[0] if named else margin
-        if counts_rows:
-            ignored.add(margin)
-    check_above(table, line)
-    return Header(line, cells, label_column, ignored | {label_column})
+
+    # The labels stand first, unless the rows are numbered or the columns were reordered.
+    is_numbered = are_row_numbers(names[first], first_cells)
+    label_column = first
+    if is_numbered or not (any(sides_of(names[first])) or holds_text(first)):
+        if is_numbered and not names[first] and holds_text(first + 1):
+            label_column = first + 1
+        others = (column for column in range(len(names)) if column != first)
+        label_column = next(filter(holds_labels, others), label_column)
+
+    ignored = {label_column, first} if is_numbered else {label_column}
+    ignored |= {
+        column for column, name in enumerate(names) if name in _NOTES and holds_text(column)
+    }
+    columns = [column for column in range(len(cells)) if column not in ignored]
+    header = Header(table, line, cells, label_column, columns)
+    if is_unclear(header.corner):
+        problem = "the rows could be either. Write 'utterance' or 'meaning' in the corner."
+        raise header.error(line, label_column, problem)
+    return header
 
 
 def check_above(table: Table, header_line: int) -> None:
@@ -73,11 +97,11 @@ def is_truth_value(text: str) -> bool:
     return value is not None and 0 <= value <= 1
 
 
-def _header_row(table: Table, margin: int) -> tuple[int, list[str]]:
+def _header_row(table: Table, first: int) -> tuple[int, list[str]]:
     """The first of the widest rows of labels, down to the first row of numbers."""
     best, best_width = None, 0.0
     for line, cells in table.head:
-        corner, *rest = cells[margin:] or [""]
+        corner, *rest = cells[first:] or [""]
         headings = [cell for cell in rest if cell]
         if not headings:
             continue

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables.labels import is_error_value, keyword
+from sacrsa_gym.tables.labels import is_error_value
 
 PRIOR, COST, TOTAL = {"prior", "priors"}, {"cost", "costs"}, {"total", "totals", "sum"}
 
@@ -34,9 +34,15 @@ _WEIGHTS = {
     *("proportion", "penalty", "effort", "price", "length", "len", "complexity", "syllable"),
 }
 _FILLERS = {"id", "name", "label", "of", "the", "per", "log", "base", "relative", "n", "u", "m"}
+_QUALIFIER = re.compile(r" ?:\Z| \([^()]*\)\Z")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _RUN_TOGETHER = re.compile(r"(?<=[a-z]{3})(?=(cost|prior)s?\b)|(?<=prior)(?=prob|weight|dist)")
 _NOTATION = re.compile(r"(p|pr|c)[(\[](m|u|w|s|o|meaning|utterance|object|state|world)[)\]]")
+
+
+def keyword(heading: str) -> str:
+    """A heading without its case, colon or unit: "Cost (syllables)" is "cost"."""
+    return _QUALIFIER.sub("", heading.casefold())
 
 
 def side_of(heading: str) -> str | None:
@@ -82,10 +88,11 @@ def is_reserved(label: str) -> bool:
     return is_keyword(label) or names_weights(label) or is_error_value(label)
 
 
-def suspected_weights(labels: Sequence[str], truth: Floats, may_be_prior: bool) -> int | None:
-    """The row of `truth` that may well be a prior or costs under another name, if there is one.
+def suspected_weights(labels: Sequence[str], truth: Floats, may_be_prior: bool) -> str | None:
+    """The label of a row of `truth` that may well be a prior or costs, if there is one.
 
-    Its label has a word for weights, or its numbers alone are a distribution.
+    Either the label has a word for weights, or the row is the last, the only graded one, and a
+    distribution.
     """
     if len(labels) < 2:
         return None
@@ -93,13 +100,13 @@ def suspected_weights(labels: Sequence[str], truth: Floats, may_be_prior: bool) 
     is_alone = is_graded & (is_graded.sum() == 1)
     for row in sorted({0, 1, len(labels) - 2, len(labels) - 1}):  # Weights stand at an edge.
         if _hints_at_weights(labels[row], labels, is_graded[row], is_alone[row]):
-            return row
+            return labels[row]
     if not (may_be_prior and is_alone[-1]):
         return None
     is_distribution = np.isclose(truth.sum(axis=1), 1, atol=0.011)  # Admits 0.33, 0.33, 0.33.
     is_uneven = truth[-1].min() > 0 and np.ptp(truth[-1]) > 0
     is_prior = is_distribution[-1] and is_uneven and not is_distribution.all()
-    return len(labels) - 1 if is_prior else None
+    return labels[-1] if is_prior else None
 
 
 def _hints_at_weights(label: str, labels: Sequence[str], is_graded: bool, is_alone: bool) -> bool:

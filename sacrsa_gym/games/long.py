@@ -12,10 +12,10 @@ from sacrsa_gym.games.header import check_above
 from sacrsa_gym.games.headings import COST, PRIOR, is_reserved, names_weights, side_of
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.probability import Floats, Ints
-from sacrsa_gym.tables import Columns, Table, restore
-from sacrsa_gym.tables.columns import with_row_names
+from sacrsa_gym.tables.columns import Columns
+from sacrsa_gym.tables.labels import restore
 from sacrsa_gym.tables.numbers import holds_numbers
-from sacrsa_gym.tables.table import Row
+from sacrsa_gym.tables.table import Row, Table
 
 NAME_THE_COLUMNS = (
     "For long form, call the columns utterance, meaning and value, or name them, as in "
@@ -50,7 +50,7 @@ def long_header(table: Table, columns: Mapping[str, Any]) -> Row | None:
         has_pair = {"utterance", "meaning"} <= set(names)
         if has_pair and (is_certain or _lists_pairs(table, line, names)):
             check_above(table, line)
-            return line, with_row_names(table, line, names)
+            return line, names
     if roles:
         raise ValueError(
             f"{table.source} has no header with the columns {list(roles)} and with both an "
@@ -80,30 +80,16 @@ def _usual_role(heading: str, roles: Mapping[str, str]) -> str:
 
 def _lists_pairs(table: Table, line: int, names: list[str]) -> bool:
     """Whether both columns hold labels. In a wide table, "object" may head some truth values."""
-    places = names.index("utterance"), names.index("meaning")
-    below = [row for number, row in table.head if number > line]
-    columns = [["".join(row[place : place + 1]) for row in below] for place in places]
+    columns = [table.head_column(line, names.index(side)) for side in ("utterance", "meaning")]
     texts = [cells for cells in columns if any(cells) and not holds_numbers(cells)]
     return len(texts) == 2 or any(len(set(cells)) < len(cells) for cells in texts)
 
 
-def _check_unread(batch: Columns) -> None:
-    """Refuse a column that has no role, if it holds numbers or may say which pairs are true."""
-    read = {*_USUAL_HEADINGS, _IGNORED}
-    unread = batch.numeric_names(besides=read)
-    role = "cost" if "value" in batch else "value"
-    if role == "value":
-        unread += [name for name in batch.names if name not in read]
-    for name in unread:
-        problem = (
-            "this column has no role. Call it 'value', 'prior' or 'cost', or give its role, as in "
-            f'columns={{"{role}": "{name[:60]}"}}, or columns={{"ignore": ["{name[:60]}"]}}.'
-        )
-        raise batch.error(0, name, problem)
-
-
 def read_long(table: Table, header: Row) -> dict[str, Any]:
-    """The arguments of `Game`. Pairs that are left out are false."""
+    """The arguments of `Game`. Pairs that are left out are false.
+
+    The rows are taken in batches, since those of a large game would not fit in memory as text.
+    """
     utterances: dict[str, int] = {}
     meanings: dict[str, int] = {}
     weights: dict[str, dict[int, float]] = {"prior": {}, "cost": {}}
@@ -115,13 +101,12 @@ def read_long(table: Table, header: Row) -> dict[str, Any]:
         m = _indices(batch, "meaning", meanings)
         check_size(len(utterances), len(meanings), table.source)
         truth = _with_room(truth, (len(utterances), len(meanings)))
-        is_new = np.zeros(len(batch), bool)
-        is_new[np.unique(u * len(meanings) + m, return_index=True)[1]] = True
-        is_new &= np.isnan(truth[u, m])
+        _, first_rows = np.unique(u * len(meanings) + m, return_index=True)
+        is_new = np.isin(np.arange(len(batch)), first_rows) & np.isnan(truth[u, m])
         if not is_new.all():
             problem = "this pair of utterance and meaning is repeated. Keep one of its rows."
             raise batch.error(int(is_new.argmin()), "meaning", problem)
-        truth[u, m] = batch.numbers("value", 0, 1, blank=0) if "value" in batch else 1
+        truth[u, m] = batch.truth_values("value") if "value" in batch else 1
         for name, owners in (("prior", m), ("cost", u)):
             if name in batch:
                 _note_weights(batch, name, owners, weights[name])
@@ -138,6 +123,21 @@ def read_long(table: Table, header: Row) -> dict[str, Any]:
         "utterances": utterances,
         "meanings": meanings,
     }
+
+
+def _check_unread(batch: Columns) -> None:
+    """Refuse a column that has no role, if it holds numbers or may say which pairs are true."""
+    read = {*_USUAL_HEADINGS, _IGNORED}
+    unread = batch.numeric_names(besides=read)
+    role = "cost" if "value" in batch else "value"
+    if role == "value":
+        unread += [name for name in batch.names if name not in read]
+    for name in unread:
+        problem = (
+            "this column has no role. Call it 'value', 'prior' or 'cost', or give its role, as in "
+            f'columns={{"{role}": "{name[:60]}"}}, or columns={{"ignore": ["{name[:60]}"]}}.'
+        )
+        raise batch.error(0, name, problem)
 
 
 def _indices(batch: Columns, side: str, known: dict[str, int]) -> Ints:
@@ -165,6 +165,7 @@ def _with_room(truth: Floats, shape: tuple[int, int]) -> Floats:
 
 
 def _note_weights(batch: Columns, name: str, owners: Ints, known: dict[int, float]) -> None:
+    """Add the column `name` to the `known` weights of the utterances or meanings, its `owners`."""
     values = batch.numbers(name, low=0, blank=np.nan)
     for index in np.flatnonzero(~np.isnan(values)).tolist():
         if (first := known.setdefault(owners[index], values[index])) != values[index]:

@@ -1,7 +1,10 @@
 """A game's arguments as a file or a frame that reads back the same."""
 
+import io
 import json
 import os
+import re
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,12 +15,28 @@ from sacrsa_gym import checks
 from sacrsa_gym.games.documents import FORMAT, VERSION
 from sacrsa_gym.games.headings import is_keyword, is_reserved
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables import atomic_write, protect, restore
-from sacrsa_gym.tables.workbooks import write_workbook
-from sacrsa_gym.tables.writing import write_cells
+from sacrsa_gym.tables.delimited import write_delimited
+from sacrsa_gym.tables.files import atomic_write
+from sacrsa_gym.tables.labels import protect, restore
+from sacrsa_gym.tables.workbooks import is_workbook, write_workbook
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+# R on Windows comes close to this, but puts 1 beside 0.5 where a saved row has 1.0.
+_SAVED_TEXT = re.compile(
+    rb"""
+    (?:\xef\xbb\xbf)? "utterance" (?: (?P<cost>[,\t]"cost"(?=\r\n)) | [,\t] (?:"[^"]*+")++ )++ \r\n
+    (?: (?:"[^"]*+")++                                                # A label, and then
+        (?: (?:[,\t][01](?![.e]))++ (?(cost) [,\t]\d++[.e][^,\t\r]++)  # Booleans and the cost,
+          | (?:[,\t]\d++[.e][^,\t\r]++)++ (?:[,\t]"")?                # or decimals.
+        ) \r\n
+    )*+
+    """,
+    re.VERBOSE,
+)
+_SAVED_SHEET = "xl/worksheets/sheet1.xml"
+_SAVED_SHEET_MARKS = (b'<pane xSplit="1" ySplit="1"', b't="inlineStr"><is><t>utterance</t>')
 
 
 class Arguments(NamedTuple):
@@ -42,7 +61,22 @@ def write_game(path: str | os.PathLike[str], game: Arguments) -> None:
         # Excel reads UTF-8 only behind a byte-order mark, which other readers would rather not see.
         is_ascii = all(map(str.isascii, game.utterances + game.meanings))
         rows = _wide_rows(game, is_keyword, formulas=True)
-        write_cells(path, rows, "utf-8" if is_ascii else "utf-8-sig")
+        write_delimited(path, rows, "utf-8" if is_ascii else "utf-8-sig")
+
+
+def was_saved(data: bytes) -> bool:
+    """Whether a table that can be read is written just as `write_game` writes one.
+
+    Then all its labels are labels, even one such as "prior_prob", which has no apostrophe there.
+    """
+    if not is_workbook(data):
+        return bool(_SAVED_TEXT.fullmatch(data))
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if [name for name in archive.namelist() if "worksheets/" in name] != [_SAVED_SHEET]:
+        return False
+    with archive.open(_SAVED_SHEET) as sheet:
+        start = sheet.read(4096)
+    return all(mark in start for mark in _SAVED_SHEET_MARKS)
 
 
 def wide_frame(game: Arguments) -> "DataFrame":
@@ -62,7 +96,7 @@ def wide_frame(game: Arguments) -> "DataFrame":
 def _wide_rows(
     game: Arguments, is_marked: Callable[[str], bool], formulas: bool
 ) -> Iterator[list[Any]]:
-    """The table that `WideReader` reads back as `game`. `formulas`: could a cell become one?"""
+    """The table that `read_wide` reads back as `game`. `formulas`: could a cell become one?"""
 
     def cell(label: str) -> str:
         reads_back = restore(label, is_marked) == label and not is_marked(label)

@@ -1,195 +1,199 @@
-"""A game as a table: utterances in rows, meanings in columns, a prior row and a cost column."""
+"""A game as a table: utterances in rows, meanings in columns, a prior row and a cost column.
 
-import math
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+Its transpose is read by the same code. `_Edge` holds the labels along either edge.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sacrsa_gym.games import headings
-from sacrsa_gym.games.header import find_header, is_truth_value
-from sacrsa_gym.games.headings import COST, PRIOR, TOTAL, is_keyword, is_reserved
+from sacrsa_gym.games.header import Header, find_header, is_truth_value
 from sacrsa_gym.games.limits import MAX_CELLS, check_size
 from sacrsa_gym.games.long import NAME_THE_COLUMNS
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables import Table, restore
-from sacrsa_gym.tables.labels import ERROR_VALUE, is_error_value, keyword
+from sacrsa_gym.tables.labels import ERROR_VALUE, is_error_value, restore
 from sacrsa_gym.tables.numbers import number_in, text_of
-from sacrsa_gym.tables.table import Row
+from sacrsa_gym.tables.table import Row, Table, padded
 
-_BLANK_WEIGHT = {"prior": None, "costs": 0.0}
 _NAME_THE_WEIGHTS = (
     "looks like a prior or costs. Write 'prior' among the utterances and 'cost' among the "
     "meanings, with 'meaning' in the corner only if the rows are meanings."
 )
 
 
-class WideReader:
-    """Reads rows and columns alike, and names them only at the end, as the corner says."""
+class _Cell(NamedTuple):
+    line: int
+    column: int
+    value: Any
 
-    def __init__(self, table: Table) -> None:
-        self._table, self._header = table, find_header(table)
-        self._is_marked = is_keyword if table.is_saved else is_reserved
-        rows, columns = self._header.sides
-        self._transposed = rows == "meaning" or (rows is None and columns == "utterance")
-        corner = self._header.cells[self._header.label_column]
-        if headings.is_unclear(corner):
-            problem = "the rows could be either. Write 'utterance' or 'meaning' in the corner."
-            raise self._error(self._header.line, self._header.label_column, problem)
-        self._row_words, column_words = (COST, PRIOR) if self._transposed else (PRIOR, COST)
-        self._columns: dict[str, int] = {}
-        self._weight_column: int | None = None
-        self._unnamed: list[int] = []
-        for column, cell in enumerate(self._header.cells):
-            label, is_weight = restore(cell, self._is_marked), cell.casefold() in column_words
-            if column in self._header.ignored:
-                continue
-            if not is_weight:
-                self._check_label(self._header.line, column, cell)
-            if not cell:
-                self._unnamed.append(column)
-            elif is_weight and self._weight_column is None:
-                self._weight_column = column
-            elif is_weight or self._columns.setdefault(label, column) != column:
-                raise self._error(self._header.line, column, "the label is repeated. Rename one.")
-        if not self._columns:
-            raise ValueError(f"{table.source} has no column of truth values.")
-        self._places = places = list(self._columns.values())
-        if table.size > 1.1 * MAX_CELLS:  # Plainly too large; nearer the limit, rows are counted.
-            check_size(table.size // len(self._header.cells), len(places), table.source)
-        self._is_contiguous = places[-1] - places[0] + 1 == len(places)
 
-    def read(self) -> dict[str, Any]:
-        """The arguments of `Game`."""
-        label_column, weight_column = self._header.label_column, self._weight_column
-        across, down = ("costs", "prior") if self._transposed else ("prior", "costs")
-        game: dict[str, Any] = {}
-        lines: dict[str, int] = {}
-        truth: list[Floats] = []
-        weight_cells, weight_row = [], None
-        for line, cells in self._rows():
-            text = text_of(cells[label_column])
-            label, is_weight = restore(text, self._is_marked), text.casefold() in self._row_words
-            if not label:
-                raise self._error(line, label_column, "the row has no label. Write one.")
-            if not is_weight:
-                self._check_label(line, label_column, text)
-            if is_weight and weight_row is None:
-                weight_row = line, cells
-                continue
-            if is_weight or lines.setdefault(label, line) != line:
-                self._check_row_labels(lines)
-                problem = f"{text[:60]!r} is repeated. Rename one. {NAME_THE_COLUMNS}"
-                raise self._error(line, label_column, problem)
-            check_size(len(lines), len(self._places), self._table.source)
-            row = self._numbers(line, cells, high=1, blank=0)
-            if keyword(text) in TOTAL and _holds_totals(row, truth):
-                raise self._error(line, label_column, "the row holds totals. Delete it.")
-            truth.append(row)
-            if weight_column is not None:
-                weight_cells.append(cells[weight_column])
-        self._check_row_labels(lines)
-        table = np.array(truth)
-        self._check_truth(table, lines)
-        if weight_row:
-            game[across] = self._numbers(*weight_row, high=math.inf, blank=_BLANK_WEIGHT[across])
-        if weight_column is not None:
-            game[down] = self._table.numbers.read(
-                weight_cells,
-                lambda index, problem: self._error(
-                    [*lines.values()][index], weight_column, problem
-                ),
-                low=0,
-                blank=_BLANK_WEIGHT[down],
-            )
-        if self._transposed:
-            return game | {"truth": table.T, "utterances": self._columns, "meanings": lines}
-        return game | {"truth": table, "utterances": lines, "meanings": self._columns}
+class _Edge:
+    """The labels of the rows or of the columns. Among them may be one of the `weight_words`.
 
-    def _rows(self) -> Iterator[Row]:
-        """The rows below the header, each as long as the header."""
-        width, previous = len(self._header.cells), self._header.line
-        for line, given in self._table.rows_below(previous):
-            cells = given if len(given) >= width else [*given, *[""] * (width - len(given))]
-            for column in (*self._unnamed, *range(width, len(cells))):
-                if text := text_of(cells[column]):
-                    problem = f"{text[:60]!r} has no heading in row {self._header.line}. Add one"
-                    raise self._error(line, column, f"{problem}, or quote cells that hold commas.")
-            is_set_apart = len(given) == 1 or line > previous + 1
-            if is_set_apart and not any(map(text_of, self._values(cells))):
-                if text_of(cells[0]).startswith("#"):
-                    continue
-                problem = "the row has no values. Delete it if it is a note, or else write a 0."
-                raise self._error(line, self._places[0], problem)
-            # A row that spells out its zeros has lost cells; one that does not may just end early.
-            if len(given) <= self._places[-1] and "0" in map(text_of, self._values(cells)):
-                raise self._error(line, len(given), "the row ends early. Write the missing values.")
-            yield line, cells
-            previous = line
+    Attributes:
+        labels: The cell of each utterance or meaning.
+        weights_heading: The cell that says "prior" or "cost", if there is one.
+        weights: The cells of that row or column.
+    """
 
-    def _values(self, cells: Sequence[Any]) -> Sequence[Any]:
-        if self._is_contiguous:
-            return cells[self._places[0] : self._places[-1] + 1]
-        return [cells[column] for column in self._places]
+    def __init__(self, header: Header, weight_words: set[str], is_saved: bool) -> None:
+        self._header, self._weight_words, self._is_saved = header, weight_words, is_saved
+        self.labels: dict[str, _Cell] = {}
+        self.weights_heading: _Cell | None = None
+        self.weights: list[_Cell] = []
 
-    def _numbers(self, line: int, cells: Sequence[Any], high: float, blank: float | None) -> Floats:
-        values = self._values(cells)
-
-        def error(index: int, problem: str) -> ValueError:
-            if all(text and number_in(text) is None for text in map(text_of, values)):
-                problem += f" If this row is the header, delete row {self._header.line}."
-            elif index < 2 and "not a number" in problem:
-                problem += f" {NAME_THE_COLUMNS}"
-            return self._error(line, self._places[index], problem)
-
-        return self._table.numbers.read(values, error, 0, high, blank)
-
-    def _check_label(self, line: int, column: int, text: str) -> None:
-        if self._table.is_saved and not is_keyword(text):
+    def add(self, cell: _Cell) -> None:
+        """Take the next label. Refuse one that is repeated, or that is likely no label at all."""
+        text = cell.value
+        is_weights = text.casefold() in self._weight_words
+        if is_weights and self.weights_heading is None:
+            self.weights_heading = cell
             return
-        if is_error_value(text):
-            raise self._error(line, column, ERROR_VALUE)
-        if headings.names_weights(text):
-            fix = "If it is a label, put an apostrophe before it."
-            raise self._error(line, column, f"{text[:60]!r} {_NAME_THE_WEIGHTS} {fix}")
+        label = restore(text, headings.is_keyword if self._is_saved else headings.is_reserved)
+        if is_weights or label in self.labels:
+            hint = f" {NAME_THE_COLUMNS}" if cell.line > self._header.line else ""
+            raise self._error(cell, f"{text[:60]!r} is repeated. Rename one.{hint}")
+        if not self._is_saved or headings.is_keyword(text):
+            if is_error_value(text):
+                raise self._error(cell, ERROR_VALUE)
+            if headings.names_weights(text):
+                fix = "If it is a label, put an apostrophe before it."
+                raise self._error(cell, f"{text[:60]!r} {_NAME_THE_WEIGHTS} {fix}")
+        self.labels[label] = cell
 
-    def _check_truth(self, truth: Floats, lines: dict[str, int]) -> None:
-        """Refuse totals, and weights under another name, which would pass for truth values."""
-        header = self._header
-        for index, column in enumerate(self._places):
-            is_total = keyword(header.cells[column]) in TOTAL
-            if is_total and _holds_totals(truth[:, index], truth.T[:index]):
-                raise self._error(header.line, column, "the column holds totals. Delete it.")
-        if self._table.is_saved or all(header.sides):
-            return
-        corner = "meaning / utterance" if self._transposed else "utterance / meaning"
-        problem = (
-            f"this {_NAME_THE_WEIGHTS} If it holds truth values, write {corner!r} in the corner."
+    def refuse_totals(self, truth: Floats) -> None:
+        """Refuse totals, which would pass for truth values. `truth` has a row for each label."""
+        for index, cell in enumerate(self.labels.values()):
+            if headings.keyword(cell.value) in headings.TOTAL:
+                values = truth[index]
+                if not values.any() or np.allclose(values, truth[:index].sum(axis=0)):
+                    kind = "row" if cell.line > self._header.line else "column"
+                    raise self._error(cell, f"the {kind} holds totals. Delete it.")
+
+    def refuse_hidden_weights(self, truth: Floats, corner: str) -> None:
+        """Likewise for weights under another name. `corner` would say that there are none."""
+        may_be_prior = self._weight_words == headings.PRIOR
+        suspect = headings.suspected_weights(list(self.labels), truth, may_be_prior)
+        if suspect is not None:
+            fix = f"If it holds truth values, write {corner!r} in the corner."
+            raise self._error(self.labels[suspect], f"this {_NAME_THE_WEIGHTS} {fix}")
+
+    def read_weights(self, blank: float | None) -> Floats | None:
+        """The prior or the costs, if the table has them."""
+        if not self.weights:
+            return None
+        return self._header.table.numbers.read(
+            [cell.value for cell in self.weights],
+            lambda index, problem: self._error(self.weights[index], problem),
+            blank=blank,
         )
-        row = headings.suspected_weights(list(lines), truth, may_be_prior=not self._transposed)
-        if row is not None:
-            raise self._error([*lines.values()][row], header.label_column, problem)
-        place = headings.suspected_weights(list(self._columns), truth.T, self._transposed)
-        if place is not None:
-            raise self._error(header.line, self._places[place], problem)
 
-    def _check_row_labels(self, labels: Collection[str]) -> None:
-        if not labels:
-            raise ValueError(f"{self._table.source} has no rows of truth values below its header.")
-        corner = self._header.cells[self._header.label_column]
-        if corner and not any(self._header.sides) and all(map(is_truth_value, labels)):
-            raise self._error(
-                self._header.line,
-                self._header.label_column,
-                "this column holds truth values, where labels belong. Add a first column of "
-                "labels, or write 'utterance' in the corner if these are the labels.",
-            )
-
-    def _error(self, line: int, column: int, problem: str) -> ValueError:
-        heading = "".join(self._header.cells[column : column + 1])
-        return self._table.error(line, column, problem, heading)
+    def _error(self, cell: _Cell, problem: str) -> ValueError:
+        return self._header.error(cell.line, cell.column, problem)
 
 
-def _holds_totals(values: Floats, earlier: ArrayLike) -> bool:
-    return not values.any() or np.allclose(values, np.sum(earlier, 0))
+def read_wide(table: Table, is_saved: bool) -> dict[str, Any]:
+    """The arguments of `Game`. If the table `is_saved`, by `Game.save`, its labels are trusted."""
+    header = find_header(table)
+    row_side, column_side = headings.sides_of(header.corner)
+    is_transposed = row_side == "meaning" or (row_side is None and column_side == "utterance")
+    utterances = _Edge(header, headings.PRIOR, is_saved)
+    meanings = _Edge(header, headings.COST, is_saved)
+    if is_transposed:
+        truth = _read_cells(header, rows=meanings, columns=utterances).T
+    else:
+        truth = _read_cells(header, rows=utterances, columns=meanings)
+    for edge, by_label in (utterances, truth), (meanings, truth.T):
+        edge.refuse_totals(by_label)
+        if not (is_saved or (row_side and column_side)):
+            corner = "meaning / utterance" if is_transposed else "utterance / meaning"
+            edge.refuse_hidden_weights(by_label, corner)
+    return {
+        "truth": truth,
+        "prior": utterances.read_weights(blank=None),
+        "costs": meanings.read_weights(blank=0),
+        "utterances": list(utterances.labels),
+        "meanings": list(meanings.labels),
+    }
+
+
+def _read_cells(header: Header, rows: _Edge, columns: _Edge) -> Floats:
+    """The truth values `[row, column]`. The labels and the weights go to the two edges."""
+    table = header.table
+    for column in header.columns:
+        if header.cells[column]:
+            columns.add(_Cell(header.line, column, header.cells[column]))
+    places = [cell.column for cell in columns.labels.values()]
+    if not places:
+        raise ValueError(f"{table.source} has no column of truth values.")
+    if table.size > 1.1 * MAX_CELLS:  # Plainly too large; nearer the limit, rows are counted.
+        check_size(table.size // len(header.cells), len(places), table.source)
+    _check_label_column(header)
+
+    truth = []
+    for line, cells in _full_rows(header, places):
+        label = _Cell(line, header.label_column, text_of(cells[header.label_column]))
+        if not label.value:
+            raise header.error(line, label.column, "the row has no label. Write one.")
+        rows.add(label)
+        if label is rows.weights_heading:
+            rows.weights = [_Cell(line, column, cells[column]) for column in places]
+            continue
+        check_size(len(rows.labels), len(places), table.source)
+        truth.append(_truth_values(header, line, cells, places))
+        if heading := columns.weights_heading:
+            columns.weights.append(_Cell(line, heading.column, cells[heading.column]))
+    if not truth:
+        raise ValueError(f"{table.source} has no rows of truth values below its header.")
+    return np.array(truth)
+
+
+def _check_label_column(header: Header) -> None:
+    """Refuse a table that has no labels, whose first truth values would be taken for them."""
+    labels = header.table.head_column(header.line, header.label_column)
+    is_any_heading = header.corner and not any(headings.sides_of(header.corner))
+    if is_any_heading and labels and all(map(is_truth_value, labels)):
+        problem = (
+            "this column holds truth values, where labels belong. Add a first column of "
+            "labels, or write 'utterance' in the corner if these are the labels."
+        )
+        raise header.error(header.line, header.label_column, problem)
+
+
+def _full_rows(header: Header, places: list[int]) -> Iterator[Row]:
+    """The rows below the header, padded to its length. Truth values stand at `places`."""
+    width, previous = len(header.cells), header.line
+    unnamed = [column for column in header.columns if not header.cells[column]]
+    for line, given in header.table.rows_below(header.line):
+        cells = padded(given, width)
+        for column in (*unnamed, *range(width, len(cells))):
+            if text := text_of(cells[column]):
+                problem = f"{text[:60]!r} has no heading in row {header.line}. Add one"
+                raise header.error(line, column, f"{problem}, or quote cells that hold commas.")
+        is_set_apart = len(given) == 1 or line > previous + 1
+        if is_set_apart and not any(text_of(cells[column]) for column in places):
+            if text_of(cells[0]).startswith("#"):
+                continue
+            problem = "the row has no values. Delete it if it is a note, or else write a 0."
+            raise header.error(line, places[0], problem)
+        # A row that spells out its zeros has lost cells; one that does not may just end early.
+        if len(given) <= places[-1] and any(text_of(cells[column]) == "0" for column in places):
+            raise header.error(line, len(given), "the row ends early. Write the missing values.")
+        yield line, cells
+        previous = line
+
+
+def _truth_values(header: Header, line: int, cells: Sequence[Any], places: list[int]) -> Floats:
+    """One row's. Text among them suggests that the table was taken for the wrong form."""
+    values = [cells[column] for column in places]
+
+    def error(index: int, problem: str) -> ValueError:
+        if all(text and number_in(text) is None for text in map(text_of, values)):
+            problem += f" If this row is the header, delete row {header.line}."
+        elif index < 2 and "not a number" in problem:
+            problem += f" {NAME_THE_COLUMNS}"
+        return header.error(line, places[index], problem)
+
+    return header.table.numbers.truth_values(values, error)

@@ -1,19 +1,14 @@
-"""Tables in files: reading them as people save them, and writing them safely."""
+"""Tables in files: reading them as people save them, and writing them safely.
+
+`table.py` turns any file into rows, through the module for its format: `delimited.py`,
+`workbooks.py` or `json_records.py`. `numbers.py` and `labels.py` read single cells, and
+`columns.py` reads a table by its headings.
+"""
 
 from sacrsa_gym.tables.columns import Columns, read_columns
-from sacrsa_gym.tables.labels import printable, protect, restore
-from sacrsa_gym.tables.table import Table, TableLike, read_table
-from sacrsa_gym.tables.writing import atomic_write, write_csv
+from sacrsa_gym.tables.delimited import write_csv
+from sacrsa_gym.tables.files import atomic_write
+from sacrsa_gym.tables.labels import printable
+from sacrsa_gym.tables.table import TableLike
 
-__all__ = [
-    "Columns",
-    "Table",
-    "TableLike",
-    "atomic_write",
-    "printable",
-    "protect",
-    "read_columns",
-    "read_table",
-    "restore",
-    "write_csv",
-]
+__all__ = ["Columns", "TableLike", "atomic_write", "printable", "read_columns", "write_csv"]

@@ -1,38 +1,45 @@
 """Tables with one record a row, read by the names of their columns."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
-from typing import Any, TypeAlias
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.tables.files import read_bytes
 from sacrsa_gym.tables.labels import ERROR_VALUE, is_error_value, restore
 from sacrsa_gym.tables.numbers import are_row_numbers, holds_numbers, text_of
-from sacrsa_gym.tables.table import Row, Table, TableLike, read_table
-
-Name: TypeAlias = str | tuple[str, ...]
+from sacrsa_gym.tables.table import Row, Table, TableLike, file_table, frame_table, padded
 
 
 class Columns:
-    """The rows below a header. Column names are in lower case."""
+    """The `rows` of a table, under a `header` whose headings are in lower case.
+
+    Attributes:
+        source: What errors call the table.
+        names: The headings that are not blank.
+        lines: Each row's number in the file.
+    """
 
     def __init__(self, table: Table, header: Row, rows: Iterable[Row]) -> None:
-        self._table, (self._header_line, self._headings) = table, header
-        self.source = table.source
-        self.names = [name for name in self._headings if name]
+        self._table, self.source = table, table.source
+        self._header_line, headings = header
+        # R's write.table numbers the rows, and leaves out the heading of that column.
+        first_rows = enumerate(table.head_below(self._header_line), start=1)
+        is_from_r = all(len(row) == len(headings) + 1 and row[0] == str(i) for i, row in first_rows)
+        self._headings = ["", *headings] if is_from_r else headings
+        self.names = [name for name in headings if name]
         self.lines: list[int] = []
         self._rows: list[Sequence[Any]] = []
         width = len(self._headings)
         for line, cells in rows:
-            if len(cells) < width:
-                cells = [*cells, *[""] * (width - len(cells))]
-            elif len(cells) > width and any(map(text_of, cells[width:])):
-                raise table.error(
-                    line, width, "the row is longer than the header. Quote cells that hold commas."
-                )
+            if len(cells) > width and any(map(text_of, cells[width:])):
+                problem = "the row is longer than the header. Quote cells that hold commas."
+                raise table.error(line, width, problem)
             self.lines.append(line)
-            self._rows.append(cells)
+            self._rows.append(padded(cells, width))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -50,24 +57,25 @@ class Columns:
 
     def labels(self, name: str, blank: str | None = None) -> list[str]:
         """A column as text. A blank cell is an error, unless `blank` stands for it."""
-        cells = self.cells(name)
-        if set(map(type, cells)) != {str}:
-            cells = list(map(_label_of, cells))
-        restored = {cell: restore(cell) for cell in set(cells)}
-        for cell in filter(is_error_value, restored):
-            raise self.error(cells.index(cell), name, ERROR_VALUE)
-        labels = list(map(restored.__getitem__, cells))
-        if blank is None and "" in labels:
-            raise self.error(labels.index(""), name, "the cell is blank. Write a label.")
-        return [label or blank for label in labels] if blank else labels
+        texts = list(map(_label_of, self.cells(name)))
+        labels = {}
+        for text in dict.fromkeys(texts):
+            if is_error_value(text):
+                raise self.error(texts.index(text), name, ERROR_VALUE)
+            if (label := restore(text) or blank) is None:
+                raise self.error(texts.index(text), name, "the cell is blank. Write a label.")
+            labels[text] = label
+        return [labels[text] for text in texts]
 
     def numbers(
         self, name: str, low: float = -math.inf, high: float = math.inf, blank: float | None = None
     ) -> Floats:
         """A column as numbers. A blank cell is an error, unless `blank` stands for it."""
-        return self._table.numbers.read(
-            self.cells(name), lambda i, problem: self.error(i, name, problem), low, high, blank
-        )
+        return self._table.numbers.read(self.cells(name), self._error_in(name), low, high, blank)
+
+    def truth_values(self, name: str) -> Floats:
+        """A column as numbers from 0 to 1. A blank cell is 0."""
+        return self._table.numbers.truth_values(self.cells(name), self._error_in(name))
 
     def numeric_names(self, besides: Collection[str] = ()) -> list[str]:
         """The headings, `besides` those given, of columns that hold numbers but not row numbers."""
@@ -86,48 +94,43 @@ class Columns:
         """An error that names entry `index` of a column by its place in the file."""
         return self._table.error(self.lines[index], self._headings.index(name), problem, name)
 
+    def _error_in(self, name: str) -> Callable[[int, str], ValueError]:
+        return lambda index, problem: self.error(index, name, problem)
+
 
 def _label_of(cell: object) -> str:
     """A cell as text. A list, in JSON or in a frame, becomes a|b."""
-    if isinstance(cell, list | tuple | np.ndarray):
+    if isinstance(cell, (list, tuple, np.ndarray)):
         return "|".join(map(text_of, cell))
     return text_of(cell)
 
 
-def _find_header(table: Table, required: Sequence[Name]) -> Row | None:
-    """The first row with every required name. Synonyms, given as a tuple, become the first."""
-    choices = [(name,) if isinstance(name, str) else name for name in required]
-    for line, cells in table.head:
-        headings = list(map(str.casefold, cells))
-        if all(any(name in headings for name in synonyms) for synonyms in choices):
-            for synonyms in choices:
-                used = next(name for name in synonyms if name in headings)
-                headings[headings.index(used)] = synonyms[0]
-            return line, with_row_names(table, line, headings)
-    return None
-
-
-def with_row_names(table: Table, line: int, headings: list[str]) -> list[str]:
-    """The headings of row `line`, after a blank one if R's write.table has left that out."""
-    below = enumerate((row for number, row in table.head if number > line), 1)
-    is_from_r = all(len(row) == len(headings) + 1 and row[0] == str(i) for i, row in below)
-    return ["", *headings] if is_from_r else headings
-
-
 def read_columns(
-    source: TableLike, *required: Name, sheet: str | None = None, encoding: str | None = None
+    source: TableLike,
+    *required: str | tuple[str, ...],
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Columns:
-    """The columns of a file or a frame, below the first row that has the `required` names."""
-    table = read_table(source, sheet, encoding)
-    header = _find_header(table, required)
-    if header is None:
-        wanted = ", ".join(
-            name if isinstance(name, str) else " or ".join(name) for name in required
-        )
-        line, cells = max(table.head, key=lambda row: sum(map(bool, row[1])))
-        raise ValueError(
-            f"{table.source} needs a header with the columns: {wanted}. "
-            f"Row {line} has {[cell[:30] for cell in cells if cell][:12]}. "
-            "Rename a column, or map it, as in utterance=word."
-        )
-    return Columns(table, header, table.rows_below(header[0]))
+    """The columns of a file or a frame, below the first row that has the `required` names.
+
+    A tuple lists a name and then its synonyms. The column gets the name, whichever it had.
+    """
+    if isinstance(source, str | os.PathLike):
+        table = file_table(read_bytes(source), os.fspath(source), sheet, encoding)
+    else:
+        table = frame_table(source)
+    choices = [(names,) if isinstance(names, str) else names for names in required]
+    for line, cells in table.head:
+        headings = [cell.casefold() for cell in cells]
+        if all(any(name in headings for name in names) for names in choices):
+            for names in choices:
+                used = next(name for name in names if name in headings)
+                headings[headings.index(used)] = names[0]
+            return Columns(table, (line, headings), table.rows_below(line))
+    wanted = ", ".join(" or ".join(names) for names in choices)
+    line, cells = max(table.head, key=lambda row: sum(map(bool, row[1])))
+    raise ValueError(
+        f"{table.source} needs a header with the columns: {wanted}. "
+        f"Row {line} has {[cell[:30] for cell in cells if cell][:12]}. "
+        "Rename a column, or map it, as in utterance=word."
+    )

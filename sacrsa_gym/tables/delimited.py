@@ -1,75 +1,70 @@
-"""Rows from CSV and TSV text, whatever the file's name says about its delimiter."""
+"""Rows from and to CSV and TSV text. The text says what its delimiter is, not the file's name."""
 
 import csv
-import io
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from sacrsa_gym.tables.decoding import encoding_of, undecodable
-from sacrsa_gym.tables.numbers import number_in
+from sacrsa_gym.tables.files import atomic_write, not_text
+from sacrsa_gym.tables.labels import protect
 
-_DELIMITERS = "\t;,|"
-_QUOTED = re.compile(r'(?<![^\s;,|])"(?:[^"]|"")*+(?:"|\Z)')
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")  # str.splitlines also ends lines within labels.
+_QUOTED_CELL = re.compile(r'(?<![^\s;,|])("(?:[^"]++|"")*+(?:"|\Z)) *')
 
 
-def read_delimited(
-    data: bytes, source: str, encoding: str | None
-) -> tuple[str, Iterator[Sequence[str]]]:
-    """The delimiter, and the rows one at a time."""
-    text = io.TextIOWrapper(io.BytesIO(data), encoding_of(data, source, encoding), newline="")
-    try:
-        sample = _QUOTED.sub("quoted", text.read(1 << 16))
-    except UnicodeError:
-        raise undecodable(source) from None
+def find_delimiter(text: str, source: str) -> str:
+    """The delimiter that splits the most lines into equally many cells; a space if none does.
+
+    `csv.Sniffer` will not do: it fails on a title line, and takes the spaces in sentences.
+    """
+    sample = _QUOTED_CELL.sub("quoted", text[:65_536])
     if "\0" in sample:
-        raise undecodable(source)
-    text.seek(0)
-    delimiter = _delimiter(sample.splitlines()[:60])
-    return delimiter, _rows(text, delimiter, source)
+        raise not_text(source)
+    lines = [line for line in sample.splitlines()[:60] if line.strip(" \t;|,")]
 
-
-def _delimiter(lines: list[str]) -> str:
-    """The delimiter that yields the most whole cells; csv.Sniffer is misled by titles and 0,5."""
-
-    def whole_cells(delimiter: str) -> int:
-        rows = (line.split(delimiter, 12)[:12] for line in lines if delimiter in line.strip())
-        return sum(
-            count * (2 if number_in(cell) is not None else set(cell).isdisjoint(_DELIMITERS))
-            for cell, count in Counter(map(str.strip, chain.from_iterable(rows))).items()
-        )
-
-    def even_rows(delimiter: str) -> int:
-        widths = Counter(line.count(delimiter) for line in lines if delimiter in line)
+    def even_lines(delimiter: str) -> int:
+        widths = Counter(line.count(delimiter) for line in lines if delimiter in line.strip())
         return max(widths.values(), default=0)
 
-    # A bar may also join a list within a cell. It then misses the header, which another splits.
-    bar_is_inside = even_rows("|") < max(map(even_rows, "\t;,"))
-    best = max("\t;," if bar_is_inside else _DELIMITERS, key=whole_cells)
-    return best if whole_cells(best) else " "
+    best = max("\t;|,", key=even_lines)  # A comma loses a tie, since it may be a decimal mark.
+    return best if even_lines(best) else " "
 
 
-def _rows(text: Iterable[str], delimiter: str, source: str) -> Iterator[Sequence[str]]:
-    lines, done = _unpadded(text, delimiter), 0
+def read_delimited(text: str, delimiter: str, source: str) -> Iterator[list[str]]:
+    """The rows, one at a time."""
+    # Strict parsing reports an unclosed quote, but would also refuse spaces after a closed one.
+    if delimiter != " " and '" ' in text:
+        text = _QUOTED_CELL.sub(r"\1", text)
+    lines, row = map(re.Match.group, _LINE.finditer(text)), 1
     try:
         for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
             yield cells
-            done += 1
-    except UnicodeError:
-        raise undecodable(source) from None
+            row += 1
     except csv.Error as error:
         raise ValueError(
-            f"{source}, row {done + 1}: {error}. Check that each quotation mark is closed."
+            f"{source}, row {row}: {error}. Check that each quotation mark is closed."
         ) from None
 
 
-def _unpadded(lines: Iterable[str], delimiter: str) -> Iterator[str]:
-    """Strict parsing reports an unclosed quote, but would also refuse spaces after a closed one."""
-    quoted = re.compile(rf'("[^"]*")(?: +(?=[{delimiter}\r\n]|\Z))?')
-    inside_quotes = False
-    for line in lines:
-        end = line.rfind('"') + 1  # Most of a wide line comes after its last quote.
-        is_padded = end and not inside_quotes and '" ' in line[: end + 1]
-        yield quoted.sub(r"\1", line) if is_padded else line
-        inside_quotes ^= line.count('"', 0, end) % 2 == 1
+def write_csv(path: str | os.PathLike[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write `rows`, header first. Text is protected; None and NaN become blank cells."""
+    write_delimited(path, (map(_cell, row) for row in rows))
+
+
+def write_delimited(
+    path: str | os.PathLike[str], rows: Iterable[Iterable[object]], encoding: str = "utf-8"
+) -> None:
+    """Write cells that are already protected, with tabs if the path ends in .tsv."""
+    delimiter = "\t" if Path(path).suffix.lower() == ".tsv" else ","
+    with (
+        atomic_write(path) as temporary,
+        temporary.open("w", encoding=encoding, newline="") as file,
+    ):
+        # Quoted text stays one cell in a spreadsheet that splits at semicolons.
+        csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+
+
+def _cell(value: object) -> object:
+    return protect(value) if isinstance(value, str) else value if value == value else None

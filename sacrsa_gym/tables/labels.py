@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 _FORMULA = re.compile(r"[=+@]|-(?!\d+(\.\d+)?\Z)")
 _ERROR_VALUE = re.compile(r"#(N/A|[A-ZÀ-Ý¡¿][A-ZÀ-Ý/0_]{2,}[!?])|Err:5\d\d")
-_QUALIFIER = re.compile(r" ?:\Z| \([^()]*\)\Z")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 ERROR_VALUE = "a spreadsheet's error stands where a label belongs. Mend its formula."
@@ -14,11 +13,6 @@ ERROR_VALUE = "a spreadsheet's error stands where a label belongs. Mend its form
 def printable(text: str) -> str:
     """`text` with control characters spelled out. Terminals obey them, and SVG forbids them."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def keyword(heading: str) -> str:
-    """A heading without its case, colon or unit: "Cost (syllables)" is "cost"."""
-    return _QUALIFIER.sub("", heading.casefold())
 
 
 def is_error_value(cell: str) -> bool:

@@ -21,7 +21,7 @@ _NUMBER = re.compile(
     r"\s*(?:(?P<percent>%)|/\s*(?P<denominator>[1-9]\d*))?"
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def text_of(cell: object) -> str:
@@ -56,89 +56,84 @@ def are_row_numbers(heading: str, cells: Sequence[object]) -> bool:
 
 
 class NumberReader:
-    """Reads the numbers of one file, and remembers which decimal marks it has seen there."""
+    """Reads the numbers of one file.
 
-    def __init__(self, delimiter: str = ",") -> None:
-        self._usual_mark = "," if delimiter == ";" else "."
+    1.234 may be a decimal or a thousand. It is a decimal if the file's other numbers have that
+    decimal mark, so the reader remembers the marks that it has seen. If it has seen none, it goes
+    by `usual_mark`. Any other such number is refused.
+    """
+
+    def __init__(self, usual_mark: str = ".") -> None:
+        self._usual_mark = usual_mark
         self._marks: set[str] = set()
 
     def read(
         self,
         cells: Sequence[Any],
         error: Callable[[int, str], ValueError],
-        low: float = -math.inf,
+        low: float = 0,
         high: float = math.inf,
         blank: float | None = None,
     ) -> Floats:
-        """`cells` as finite numbers in [low, high]. `error(index, problem)` names a bad cell."""
-        if high < 1000 or (self._usual_mark == "." and "," not in self._marks):
-            values = _plain(cells)
-            if (
-                values is not None
-                and (np.isfinite(values) & (values >= low) & (values <= high)).all()
-            ):
-                if not self._marks and high < 1000 and (values % 1).any():
+        """`cells` as finite numbers from `low` to `high`.
+
+        A blank cell is refused, unless `blank` stands for it. `error(index, problem)` makes the
+        error that names a bad cell.
+        """
+        texts = list(map(text_of, cells))
+        distinct = dict.fromkeys(texts)
+        doubtful = set(filter(_MAYBE_THOUSANDS.fullmatch, distinct) if high >= 1000 else ())
+        for text in filter(_NUMBER.fullmatch, distinct.keys() - doubtful):
+            self._marks.update(_marks_in(text))
+        numbers = {}
+        for text in distinct:
+            try:
+                if text in doubtful:
+                    self._check_mark(text)
+                numbers[text] = _number(text, low, high, blank)
+            except ValueError as problem:
+                raise error(texts.index(text), str(problem)) from None
+        return np.array([numbers[text] for text in texts], np.float64)
+
+    def truth_values(self, cells: Sequence[Any], error: Callable[[int, str], ValueError]) -> Floats:
+        """`cells` as numbers from 0 to 1, where a blank is 0.
+
+        A game has millions of them, and NumPy reads those that a program wrote ten times faster.
+        """
+        with suppress(TypeError, ValueError, OverflowError):
+            values = np.fromiter(cells, np.float64)
+            has_underscore = "_" in "".join(cell for cell in cells if isinstance(cell, str))
+            if ((values >= 0) & (values <= 1)).all() and not has_underscore:  # It reads 0_1 as 1.
+                if (values % 1).any():
                     self._marks.add(".")
                 return values
-        try:
-            distinct = list(dict.fromkeys(cells))
-        except TypeError:  # A list or an object, from JSON or a frame.
-            return self.read([text_of(cell) for cell in cells], error, low, high, blank)
-        texts = [text_of(cell) for cell in distinct]
-        self._note_marks(texts, high)
-        known = {}
-        for cell, text in zip(distinct, texts, strict=True):
-            try:
-                known[cell] = self._number(text, low, high, blank)
-            except ValueError as problem:
-                raise error(cells.index(cell), str(problem)) from None
-        return np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
+        return self.read(cells, error, high=1, blank=0)
 
-    def _note_marks(self, texts: list[str], high: float) -> None:
-        for mark in {".", ","} - self._marks:
-            numbers = (text for text in texts if mark in text and _NUMBER.fullmatch(text))
-            if not all(_mark_in_doubt(text, high) for text in numbers):
-                self._marks.add(mark)
-
-    def _number(self, text: str, low: float, high: float, blank: float | None) -> float:
-        if not text:
-            if blank is None:
-                raise ValueError("the cell is blank. Write a number.")
-            return blank
-        value = number_in(text)
-        if value is None or not math.isfinite(value):
-            raise ValueError(f"{text[:60]!r} is not a number. Write one such as 1, 0 or 0.5.")
-        mark = _mark_in_doubt(text, high)
-        if mark and (self._marks or {self._usual_mark}) != {mark}:
+    def _check_mark(self, text: str) -> None:
+        [mark] = _marks_in(text)
+        if (self._marks or {self._usual_mark}) != {mark}:
             raise ValueError(
                 f"{text!r} could be a decimal or thousands. "
                 f"Write {text}0 for the decimal, or {text.replace(mark, '')}."
             )
-        if value < low:
-            raise ValueError(
-                f"{text} is {'negative' if low == 0 else 'too small'}. Write at least {low:g}."
-            )
-        if value > high:
-            raise ValueError(f"{text} is too large. Write a number from {low:g} to {high:g}.")
-        return value
 
 
-def _mark_in_doubt(text: str, high: float) -> str | None:
-    """The mark in text such as 1.234, if it could also separate thousands."""
-    match = _MAYBE_THOUSANDS.fullmatch(text)
-    return match[1] if match and high >= 1000 else None
+def _marks_in(text: str) -> set[str]:
+    return {".", ","}.intersection(text)
 
 
-def _plain(cells: Sequence[Any]) -> Floats | None:
-    """All the cells at once, if they are numbers as a program writes them."""
-    with suppress(TypeError):  # Only text can be joined.
-        joined = "".join(cells)
-        if len(joined) == len(cells) and joined.isascii() and all(cells):
-            digits = np.frombuffer(joined.encode(), np.uint8) - np.uint8(ord("0"))
-            return digits.astype(np.float64) if (digits < 10).all() else None
-        if "_" in joined:  # Python reads 1_0 as 10.
-            return None
-    try:
-        return np.fromiter(map(float, cells), np.float64, len(cells))
-    except (TypeError, ValueError, OverflowError):
-        return None
+def _number(text: str, low: float, high: float, blank: float | None) -> float:
+    if not text:
+        if blank is None:
+            raise ValueError("the cell is blank. Write a number.")
+        return blank
+    value = number_in(text)
+    if value is None or not math.isfinite(value):
+        raise ValueError(f"{text[:60]!r} is not a number. Write one such as 1, 0 or 0.5.")
+    if value < low:
+        raise ValueError(
+            f"{text} is {'negative' if low == 0 else 'too small'}. Write at least {low:g}."
+        )
+    if value > high:
+        raise ValueError(f"{text} is too large. Write a number from {low:g} to {high:g}.")
+    return value

@@ -4,14 +4,14 @@ import io
 import os
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from sacrsa_gym import checks
 from sacrsa_gym.tables import sheets
-from sacrsa_gym.tables.decoding import MAX_BYTES
+from sacrsa_gym.tables.files import MAX_BYTES, atomic_write
 from sacrsa_gym.tables.numbers import number_in, text_of
-from sacrsa_gym.tables.writing import atomic_write
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
@@ -20,13 +20,15 @@ MAX_COLUMNS, MAX_TEXT = 16_384, 32_767  # Excel's own limits.
 
 _DAMAGED_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _DAMAGED_XML = (SyntaxError, KeyError, StopIteration)
-_SAVED_MARKS = (b'<pane xSplit="1" ySplit="1"', b't="inlineStr"><is><t>utterance</t>')
 
 
-def read_workbook(data: bytes, source: str, name: str | None) -> tuple[Iterator[list[Any]], bool]:
-    """The rows of the named sheet, or of the only visible sheet that holds a table, and whether
-    `write_workbook` wrote it.
-    """
+def is_workbook(data: bytes) -> bool:
+    """Whether `data` is a zip archive, as an xlsx file is, whatever the file is called."""
+    return data.startswith(b"PK\3\4")
+
+
+def read_workbook(data: bytes, source: str, name: str | None) -> Iterator[list[Any]]:
+    """The rows of the sheet called `name`, or else of the only visible one that holds a table."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -39,14 +41,13 @@ def read_workbook(data: bytes, source: str, name: str | None) -> tuple[Iterator[
         names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         if name is not None:
             names = [checks.one_of("sheet", name, book.sheet_names)]
-        tables, is_saved = [], False
+        tables = []
         for each in names:
             xml = sheets.sheet_xml(archive, each)
             sheets.check_extent(xml)
             if _holds_table(sheet := book.get_sheet_by_name(each, load_merged_cells=True)):
                 sheets.check_formulas(xml, sheets.awaits_calculation(archive))
                 tables.append(sheet)
-                is_saved = all(mark in xml for mark in _SAVED_MARKS)
     except (CalamineError, ValueError, *_DAMAGED_ZIP, *_DAMAGED_XML) as error:
         raise ValueError(f"Cannot read the workbook {source}: {error}") from None
     if len(tables) > 1:
@@ -54,7 +55,7 @@ def read_workbook(data: bytes, source: str, name: str | None) -> tuple[Iterator[
             f"{source} has tables on the sheets {[table.name for table in tables]}. "
             "Hide all but one, or pass sheet=."
         )
-    return (row for table in tables for row in _rows(table)), is_saved
+    return (row for table in tables for row in _rows(table))
 
 
 def _holds_table(sheet: "CalamineSheet") -> bool:
@@ -67,20 +68,21 @@ def _holds_table(sheet: "CalamineSheet") -> bool:
 def _rows(sheet: "CalamineSheet") -> Iterator[list[Any]]:
     """A merged number fills its range. Merged text fills only downwards, as it may be a title."""
     margin = [""] * (sheet.start or (0, 0))[1]  # Keeps the columns' numbers.
-    waiting = sorted(sheet.merged_cell_ranges, reverse=True)
-    merged: list[tuple[int, range, Any]] = []
+    merged_ranges = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+        for row in range(top, min(bottom, sheet.total_height) + 1):
+            merged_ranges[row].append((top, left, right))
+    above: list[Any] = []
     rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
     for row, cells in enumerate(rows):
         line = margin + cells
-        while waiting and waiting[-1][0][0] <= row:
-            (_, left), (bottom, right) = waiting.pop()
-            for value in line[left : left + 1]:
-                last = left if number_in(text_of(value)) is None else min(right, len(line) - 1)
-                merged.append((bottom, range(left, last + 1), value))
-        merged = [entry for entry in merged if entry[0] >= row]
-        for _, columns, value in merged:
-            line[columns.start : columns.stop] = [value] * len(columns)
+        for top, left, right in merged_ranges[row]:
+            if left < len(line):
+                line[left] = line[left] if row == top else above[left]
+                if number_in(text_of(line[left])) is not None:
+                    line[left : right + 1] = [line[left] for _ in line[left : right + 1]]
         yield line
+        above = line
 
 
 class _AllDigits(float):

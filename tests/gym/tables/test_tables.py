@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sacrsa_gym.tables import atomic_write, decoding, protect, read_columns, restore, write_csv
+from sacrsa_gym.tables import atomic_write, files, read_columns, write_csv
+from sacrsa_gym.tables.labels import protect, restore
 
 
 @pytest.fixture
@@ -59,7 +60,7 @@ def test_frames_are_read_like_files():
 
 
 def test_files_past_the_size_limit(trials, monkeypatch):
-    monkeypatch.setattr(decoding, "MAX_BYTES", 5)
+    monkeypatch.setattr(files, "MAX_BYTES", 5)
     with pytest.raises(ValueError, match="too large"):
         trials("word,count\n")
 
@@ -77,7 +78,7 @@ def test_protected_labels_come_back_and_are_never_formulas(label):
 @given(st.text(st.characters(codec="utf-8"), min_size=1))
 def test_utf8_is_never_taken_for_something_else(text):
     data = f"word\n{text}".encode()
-    assert data.decode(decoding.encoding_of(data, "file", None)) == data.decode()
+    assert files.decode(data, "file", None) == data.decode()
 
 
 def test_write_csv(tmp_path):
@@ -146,6 +147,24 @@ def test_other_json_is_refused(tmp_path, text, message):
 def test_bars_within_cells_are_not_the_delimiter(trials, delimiter, title, last):
     text = f"word,count\n1|2|3|4|5,1\n5|4|3|2|1,2\n{last},3\n".replace(",", delimiter)
     assert trials(title + text).labels("utterance") == ["1|2|3|4|5", "5|4|3|2|1", last]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+@pytest.mark.parametrize("title", ["", "Counts for the pilot study, draft\n"])
+def test_spaces_and_decimal_commas_are_not_the_delimiter(trials, delimiter, title):
+    half = "0.5" if delimiter == "," else "0,5"
+    rows = [("word", "count"), ("a small blue ball", half), ("it's a big red one", half)]
+    columns = trials(title + "".join(delimiter.join(row) + "\n" for row in rows))
+    assert columns.labels("utterance") == ["a small blue ball", "it's a big red one"]
+    assert columns.numbers("count").tolist() == [0.5, 0.5]
+
+
+def test_json_lines_end_in_any_way_and_errors_name_the_line(tmp_path):
+    (path := tmp_path / "a.jsonl").write_bytes(b'{"word": "a"} \r{"word": "b"}\n')
+    assert read_columns(path, "word").labels("word") == ["a", "b"]
+    path.write_bytes(b'{"word": "a"}\n\n{"word": b}\n')
+    with pytest.raises(ValueError, match="line 3, column 10"):
+        read_columns(path, "word")
 
 
 def test_bars_may_be_the_delimiter(trials):
