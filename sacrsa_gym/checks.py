@@ -52,15 +52,6 @@ def callable_with(name: str, function: Callable[..., object], *arguments: str) -
         )
 
 
-def paired_runs(policies: tuple[int, ...], temperatures: tuple[int, ...]) -> tuple[int, ...]:
-    """The leading axes that policies and their temperatures share. Either may have none."""
-    if policies and temperatures and policies != temperatures:
-        raise ValueError(
-            f"Give one temperature, or one for each policy: shape {policies}, not {temperatures}."
-        )
-    return policies or temperatures
-
-
 def cells(what: str, count: float, fix: str, limit: int = MOST_CELLS) -> None:
     """Refuse tables that would not fit in memory, before they are built."""
     if count > limit:

@@ -8,9 +8,10 @@ in [0, 1), and each rule takes one exchange or arrays of them.
     >>> said = np.array([1, 0])[meaning]  # The speaker's part.
     >>> heard = Channel(noisy_channel(2, 0.1)).hear(said, uniform=0.3)
     >>> belief = np.array([[0.2, 0.8], [0.9, 0.1]])[heard, meaning]  # The listener's part.
-    >>> reward, understood = Payoff("log", floor=-20).settle(belief, uniform=0.5, cost=1.0)
-    >>> reward.round(2), understood
-    (array([-1.22]), array([ True]))
+    >>> understood = 0.5 < belief  # Its guess is right as often as it believes.
+    >>> payoff = Payoff("log", floor=-20)
+    >>> payoff.settle(payoff.score(belief), understood, cost=1.0).round(2)
+    array([-1.22])
 """
 
 import math
@@ -64,7 +65,7 @@ class Payoff:
         checks.number("reward_floor", self.floor, high=0)
 
     def score(self, belief: Any) -> Any:
-        """The mean reward before costs."""
+        """What a belief earns on average, before costs."""
         if self.reward != "log":
             return belief
         if isinstance(belief, float):  # NumPy takes ten times as long over one number.
@@ -75,19 +76,9 @@ class Payoff:
         return np.maximum(log(belief), self.floor)
 
     def pay(self, score: Any, cost: Any, allowed: Any = True) -> Any:
-        """The score less the message's cost, or the floor for an action that is not allowed."""
+        """The mean reward: the score less the cost, or the floor for an action not allowed."""
         return score - cost if allowed is True else np.where(allowed, score - cost, self.floor)
 
-    def settle(
-        self, belief: Any, uniform: Any, cost: Any, allowed: Any = True, score: Any = None
-    ) -> tuple[Any, Any]:
-        """Let the listener guess by its belief. Returns the reward, and whether it guessed right.
-
-        `score` is needed only where it is not that of `belief`, as for the mean of a crowd.
-        """
-        understood = uniform < belief
-        if self.reward == "success":
-            score = 1.0 * understood
-        elif score is None:
-            score = self.score(belief)
-        return self.pay(score, cost, allowed), understood
+    def settle(self, score: Any, understood: Any, cost: Any, allowed: Any = True) -> Any:
+        """The reward once the listener has guessed. Only "success" depends on that guess."""
+        return self.pay(understood if self.reward == "success" else score, cost, allowed)

@@ -49,20 +49,17 @@ class WordTree:
     def __init__(self, sentences: Sequence[str]) -> None:
         self.sentences = _split(sentences)
         self.words = (*dict.fromkeys(word for one in self.sentences for word in one), END)
-        self._index = {word: place for place, word in enumerate(self.words)}
         self.prefixes, branches = self._grow()
         self.size = len(self.prefixes) + len(self.sentences)
 
-        self.last_word = np.zeros(self.size, dtype=np.int64)
         alike = defaultdict(list)
         for prefix, branch in enumerate(branches):
             alike[len(self.prefixes[prefix]), len(branch)].append(prefix)
-        self.forks = []
+        self.forks, self.last_word = [], np.zeros(self.size, dtype=np.int64)
         for prefixes in alike.values():
             children = np.array([list(branches[prefix].values()) for prefix in prefixes])
-            children[children < 0] = len(self.prefixes) + ~children[children < 0]
-            self.last_word[children] = [list(branches[prefix]) for prefix in prefixes]
             self.forks.append(Forks(np.array(prefixes), children))
+            self.last_word[children] = [list(branches[prefix]) for prefix in prefixes]
         self._list_moves(branches)
 
     def mask(self, prefix: Ints | int) -> np.ndarray:
@@ -110,24 +107,18 @@ class WordTree:
         return chances
 
     def _grow(self) -> tuple[list[tuple[str, ...]], list[dict[int, int]]]:
-        """The prefixes, and for each {word: child}, where sentence number n is the child ~n."""
-        prefixes: list[tuple[str, ...]] = [()]
-        branches, below = [], [list(range(len(self.sentences)))]
-        for prefix, sentences in zip(prefixes, below, strict=True):  # Both grow as we go.
-            length, by_word = len(prefix), defaultdict(list)
-            for sentence in sentences:
-                words = self.sentences[sentence]
-                by_word[self._index[words[length] if length < len(words) else END]].append(sentence)
-            branch = {}
-            for word, group in sorted(by_word.items()):
-                if len(group) == 1 and len(self.sentences[group[0]]) <= length + 1:
-                    branch[word] = ~group[0]
-                else:
-                    branch[word] = len(prefixes)
-                    prefixes.append((*prefix, self.words[word]))
-                    below.append(group)
-            branches.append(branch)
-        return prefixes, branches
+        """The unfinished prefixes, and for each its branches {word: node}, in the words' order."""
+        index = {word: place for place, word in enumerate(self.words)}
+        paths = [tuple(index[word] for word in sentence) for sentence in self.sentences]
+        unfinished = {(), *(path[:length] for path in paths for length in range(len(path)))}
+        prefixes = sorted(unfinished, key=lambda path: (len(path), path))
+        finished = [(*path, index[END]) if path in unfinished else path for path in paths]
+        nodes = {path: node for node, path in enumerate(prefixes + finished)}
+
+        branches: list[dict[int, int]] = [{} for _ in prefixes]
+        for path in sorted(nodes)[1:]:  # All but the empty prefix.
+            branches[nodes[path[:-1]]][path[-1]] = nodes[path]
+        return [tuple(self.words[word] for word in path) for path in prefixes], branches
 
     def _list_moves(self, branches: list[dict[int, int]]) -> None:
         """Many prefixes offer the same menu of words, so only the menus need a row of all words."""

@@ -1,5 +1,6 @@
 """RSAContext-v0: pick out a target in a new scene."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -58,39 +59,36 @@ class Context(FiniteDynamics):
         split: str = "train",
         scene_seed: int = 0,
     ) -> None:
-        super().__init__(
-            generated_objects() if game is None else game, listener, reward, reward_floor, split
-        )
+        game = generated_objects() if game is None else game
+        super().__init__(game, listener, reward, reward_floor, split)
         self.audience.require_fixed("RSAContext-v0")
         distractors = checks.integer("distractors", distractors, 1, 100)
-        train, held_out = draw_scenes(
-            self.prior, distractors, checks.integer("scene_seed", scene_seed)
-        )
+        scene_seed = checks.integer("scene_seed", scene_seed)
+        train, held_out = draw_scenes(self.prior, distractors, scene_seed)
         self.held_out_states = len(held_out) > 0
-        self.has_held_out |= self.held_out_states
         self.scenes = held_out if self.held_out and self.held_out_states else train
         """`[state, object]`: meanings, the target first."""
-        self._counts = np.bincount(self.scenes[:, 0], minlength=len(self.prior))
+        self._counts = np.bincount(self.scenes[:, 0], minlength=self.n_meanings)
         self._first_scene = self._counts.cumsum() - self._counts
         self._targets = normalise(self.prior * (self._counts > 0))
-        self.meanings = Sampler(self._targets)
+        self.meaning_sampler = Sampler(self._targets)
+
         self._partners = self.audience.partners
         self._reasons = any(partner.in_scenes for partner in self._partners)
         self._features = self.game.truth.T.astype(np.float32)
         self._masks = word_masks(self.game.truth, truthful)
         # Presence in the scene has used up the prior, so only the word's evidence is left.
         self._evidence = self.audience.tables / np.where(self.prior > 0, self.prior, 1)
-        self.observation_space = unit_box((1 + distractors) * len(self.game.utterances))
-        self.action_space = spaces.Discrete(len(self.game.utterances))
+        self.observation_space = unit_box((1 + distractors) * self.n_utterances)
+        self.action_space = spaces.Discrete(self.n_utterances)
 
     def start(self, uniform: Floats) -> Any:
-        target = self.meanings.draw(uniform[0])
+        target = self.meaning_sampler.draw(uniform[0])
         return self._first_scene[target] + (uniform[1] * self._counts[target]).astype(np.int64)
 
     def observe(self, state: Any) -> Any:
-        return self._features.take(self.scenes.take(state, axis=0), axis=0).reshape(
-            *np.shape(state), -1
-        )
+        scene = self.scenes.take(state, axis=0)
+        return self._features.take(scene, axis=0).reshape(*np.shape(state), -1)
 
     def mask(self, state: Any) -> Any:
         return self._masks.take(self.scenes[state, 0], axis=0)
@@ -99,14 +97,16 @@ class Context(FiniteDynamics):
         partner, heard = self.meet(uniform[1:], action)
         scene = self.scenes.take(state, axis=0)
         belief = self._belief_in_target(partner, heard, scene)
+        understood = uniform[0] < belief
         cost, allowed = self.game.costs[action], self._masks[scene[..., 0], action]
-        reward, understood = self.payoff.settle(belief, uniform[0], cost, allowed)
+        reward = self.payoff.settle(self.payoff.score(belief), understood, cost, allowed)
         return state, reward, True, understood
 
     def _belief_in_target(self, partner: Any, heard: Any, scene: Ints) -> Any:
+        """What each exchange's partner believes of the target, having heard that word."""
         if not self._reasons:  # Then only the row that was heard matters.
-            row = partner * len(self.game.utterances) + heard
-            evidence = self._evidence.take(row * len(self.prior) + scene.T.copy())
+            row = partner * self.n_utterances + heard
+            evidence = self._evidence.take(row * self.n_meanings + scene.T.copy())
             total = evidence.sum(axis=0)
             return evidence[0] / (total + (total == 0))
         partner, belief = np.broadcast_to(partner, np.shape(heard)), np.empty(np.shape(heard))
@@ -124,19 +124,19 @@ class Context(FiniteDynamics):
 
     def _target_beliefs(self, partner: int, scenes: Ints) -> Floats:
         """`[scene, heard]`, worked out a few scenes at a time."""
-        chunks = np.array_split(scenes, -(-scenes.size * len(self.game.utterances) // CHUNK_CELLS))
+        chunks = np.array_split(scenes, -(-scenes.size * self.n_utterances // CHUNK_CELLS))
         return np.concatenate([self._beliefs(partner, one)[..., 0].copy() for one in chunks])
 
-    def _mean(self, measure: Any) -> Floats:
+    def _mean(self, measure: Callable[[Floats], Floats]) -> Floats:
         """`[scene, utterance]`: the mean of `measure(belief in the target)`."""
-        cells = len(self.scenes) * len(self.game.utterances)
+        cells = len(self.scenes) * self.n_utterances
         checks.cells("Scoring every scene", cells, "Score split='held_out'.")
-        self.check_work(cells * self.scenes.shape[1])
-        total: Any = 0.0
-        for index, partner in enumerate(self._partners):
-            by_heard = measure(self._target_beliefs(index, self.scenes).T)
-            total += self.audience.weights[index] * partner.through_channel(by_heard)
-        return total.T
+
+        def over_noise(partner: int) -> Floats:
+            by_heard = measure(self._target_beliefs(partner, self.scenes).T)
+            return self._partners[partner].through_channel(by_heard).T
+
+        return self.mean_over_partners(over_noise, cells * self.scenes.shape[1])
 
     def build_model(self) -> Model:
         targets = self.scenes[:, 0]
@@ -151,9 +151,8 @@ class Context(FiniteDynamics):
         # The worst scene for a word sets the target among the objects that the word fits best.
         objects = self.scenes.shape[1]
         rivals = (objects - 1) * self._evidence.max(axis=-1, keepdims=True)
-        least = least_value_with(
-            self._evidence / np.maximum(self._evidence + rivals, 1e-300), self.game
-        )
+        worst_beliefs = self._evidence / np.maximum(self._evidence + rivals, 1e-300)
+        least = least_value_with(worst_beliefs, self.game)
         return min(least, least_value_with_bayes(1 / objects, self.game) if self._reasons else 0)
 
     def view(self, state: Any, action: Any | None) -> View:
@@ -161,8 +160,9 @@ class Context(FiniteDynamics):
         labels = [self.game.meanings[one] for one in scene]
         if action is None:
             return View(labels, 0, normalise(np.ones(len(scene))))
-        beliefs = [
-            partner.through_channel(self._beliefs(index, scene[None])[0])[action]
-            for index, partner in enumerate(self._partners)
-        ]
-        return View(labels, 0, self.audience.weights @ beliefs, self.game.utterances[action])
+
+        def belief_of(partner: int) -> Floats:
+            by_heard = self._beliefs(partner, scene[None])[0]
+            return self._partners[partner].through_channel(by_heard)[action]
+
+        return View(labels, 0, self.mean_over_partners(belief_of), self.game.utterances[action])

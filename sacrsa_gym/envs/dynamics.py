@@ -1,6 +1,7 @@
 """The rules of an environment, written once for its single and its vector form."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,25 +9,16 @@ from gymnasium import spaces
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.floor import floor_below, least_value_with, least_value_with_bayes
-from sacrsa_gym.envs.objective import Optimum
+from sacrsa_gym.envs.objective import Objective, Optimum
 from sacrsa_gym.envs.rendering import RENDER_MODES, View
 from sacrsa_gym.exchange import Payoff
 from sacrsa_gym.games import GameLike, as_game
 from sacrsa_gym.listeners import Audience, ListenerLike
-from sacrsa_gym.policies import Policy
-from sacrsa_gym.probability import Floats, normalise, pick
+from sacrsa_gym.policies import Policy, checked_answer
+from sacrsa_gym.probability import Floats, normalise
 from sacrsa_gym.sampling import Sampler
 
 MOST_WORK = 2_000_000_000  # Cells, summed over the partners: a minute or two.
-TRAITS = (
-    "observes_features",
-    "one_word",
-    "several_steps",
-    "held_out_states",
-    "exact_speakers",
-    "default_steps",
-    "notes",
-)
 
 
 class Dynamics(ABC):
@@ -80,29 +72,36 @@ class Dynamics(ABC):
         reward_floor: float | None,
         split: str,
     ) -> None:
-        self.reward, self._given_floor = reward, reward_floor
+        self._reward, self._given_floor = reward, reward_floor
         self._payoff: Payoff | None = None
         self.settings: dict[str, Any] = {}
         """The arguments, apart from the game and the listener."""
         self.held_out = checks.one_of("split", split, ("train", "held_out")) == "held_out"
         self.game = as_game(game)
+        self.n_utterances, self.n_meanings = self.game.truth.shape
         self.prior = self.game.described_prior
         """How often each meaning is asked for: never, if nothing describes it."""
-        self.meanings = Sampler(self.prior)
+        self.meaning_sampler = Sampler(self.prior)
         self.audience = Audience(listener, self.game, self.held_out)
-        self.has_held_out = self.audience.has_held_out
+
+    @property
+    def has_held_out(self) -> bool:
+        """Whether the held-out split differs from training, in its partners or in its states."""
+        return self.audience.has_held_out or self.held_out_states
 
     @property
     def payoff(self) -> Payoff:
         """The rule of pay. It is made on first use, when a subclass knows what its floor needs."""
         if self._payoff is None:  # cached_property would slow down every attribute in a step.
             floor = self.harmless_floor(1.0) if self._given_floor is None else self._given_floor
-            self._payoff = Payoff(self.reward, floor)
+            self._payoff = Payoff(self._reward, floor)
         return self._payoff
+
+    # The rules.
 
     def start(self, uniform: Floats) -> Any:
         """First states. These are drawn ahead, so there is always a batch axis."""
-        return self.meanings.draw(uniform[0])
+        return self.meaning_sampler.draw(uniform[0])
 
     @abstractmethod
     def observe(self, state: Any) -> Any:
@@ -110,7 +109,7 @@ class Dynamics(ABC):
 
     def mask(self, state: Any) -> Any:
         """A fresh int8 array of the allowed actions."""
-        return np.ones((*np.shape(state), len(self.game.utterances)), dtype=np.int8)
+        return np.ones((*np.shape(state), self.n_utterances), dtype=np.int8)
 
     @abstractmethod
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
@@ -119,22 +118,6 @@ class Dynamics(ABC):
     @abstractmethod
     def view(self, state: Any, action: Any | None) -> View:
         """What to render for one state, and the action taken in it if there was one."""
-
-    @abstractmethod
-    def optimum(
-        self, temperature: Floats, gamma: float, reference: Policy | None = None
-    ) -> Optimum:
-        """As `sacrsa_gym.optimum`, after its checks. A policy is an array or a function."""
-
-    @abstractmethod
-    def regret(
-        self, policy: Policy, temperature: Floats, gamma: float, reference: Policy | None = None
-    ) -> Any:
-        """As `sacrsa_gym.regret`."""
-
-    @abstractmethod
-    def success(self, policy: Policy) -> Any:
-        """As `sacrsa_gym.success`."""
 
     def exchange(
         self, meaning: Any, utterance: Any, uniform: Any, allowed: Any = True
@@ -151,12 +134,42 @@ class Dynamics(ABC):
             belief, score = audience.weights @ belief, audience.weights @ score
         if audience.memory:
             audience.remember(partner, heard, meaning)
-        return payoff.settle(belief, uniform[0], pick(self.game.costs, utterance), allowed, score)
+        understood = uniform[0] < belief
+        return payoff.settle(score, understood, self.game.costs[utterance], allowed), understood
 
     def meet(self, uniform: Any, utterance: Any) -> tuple[Any, Any]:
-        """A partner and what they hear, from the first two numbers of `uniform`."""
+        """One partner and what they hear, from the first two numbers of `uniform`."""
         partner = self.audience.draw_partner(uniform[0])
         return partner, self.audience.heard(partner, utterance, uniform[1])
+
+    # The scores. A policy arrives as a function, or as what `checked_table` returned.
+
+    @abstractmethod
+    def optimum(self, objective: Objective) -> Optimum:
+        """As `sacrsa_gym.optimum`, after its checks."""
+
+    @abstractmethod
+    def regret(self, policy: Policy, objective: Objective) -> Any:
+        """As `sacrsa_gym.regret`."""
+
+    @abstractmethod
+    def success(self, policy: Policy) -> Any:
+        """As `sacrsa_gym.success`."""
+
+    @abstractmethod
+    def checked_table(self, table: Any, name: str) -> Policy:
+        """A user's table as the scores take it, or an error that calls it `name`."""
+
+    def call_policy(self, function: Policy, states: Any, name: str = "policy") -> Floats:
+        """`[..., state, action]`: what a policy function does in these states."""
+        return checked_answer(function, self.observe(states), self.mask(states), name)
+
+    def mean_over_partners(self, value_with: Callable[[int], Floats], cells: float = 0) -> Any:
+        """The weighted mean of `value_with(partner)`, which works through that many cells."""
+        weights = self.audience.weights
+        fix = "Use a smaller population."
+        checks.cells("Scoring every partner", cells * len(weights), fix, MOST_WORK)
+        return sum(weight * value_with(partner) for partner, weight in enumerate(weights))
 
     def speaker_if_unasked(self) -> Floats:
         """A row `[utterance]` for each meaning that is never asked for: literal, as in `solve`."""
@@ -164,13 +177,15 @@ class Dynamics(ABC):
         truth[~truth.any(axis=1)] = self.game.truth.any(axis=1)
         return normalise(truth)
 
+    # The default reward floor.
+
     def harmless_floor(self, temperature: float) -> float:
         """A floor so far below what each meaning can earn that the optimum all but ignores it."""
         return floor_below(self.least_value(), self.count_messages(), temperature)
 
     def count_messages(self) -> float:
         """In how many ways an episode can earn the floor, at most."""
-        return len(self.game.utterances)
+        return self.n_utterances
 
     def least_value(self) -> float:
         """At most the soft value, at temperature 1, of any meaning that a partner can guess."""
@@ -178,19 +193,6 @@ class Dynamics(ABC):
         if self.audience.changes:
             least = min(least, least_value_with_bayes(self.prior[self.prior > 0].min(), self.game))
         return least
-
-    def check_work(self, cells: float) -> None:
-        """Refuse to score a population if that many cells for each partner would take too long."""
-        total = cells * len(self.audience.weights)
-        checks.cells("Scoring every partner", total, "Use a smaller population.", MOST_WORK)
-
-    def is_same_problem(self, other: "Dynamics") -> bool:
-        """Whether `other` has the same rules, game and listener."""
-        return (
-            (type(self), self.settings, self.game) == (type(other), other.settings, other.game)
-            and np.array_equal(self.audience.weights, other.audience.weights)
-            and np.array_equal(self.audience.guesses(), other.audience.guesses())
-        )
 
     def metadata(self) -> dict[str, Any]:
         """What any speaker may know of the rules."""
@@ -208,5 +210,11 @@ class Dynamics(ABC):
             "drifts": self.audience.drifts,
             "together": self.audience.together,
             "has_held_out": self.has_held_out,
-            **{trait: getattr(self, trait) for trait in TRAITS},
+            "observes_features": self.observes_features,
+            "one_word": self.one_word,
+            "several_steps": self.several_steps,
+            "held_out_states": self.held_out_states,
+            "exact_speakers": self.exact_speakers,
+            "default_steps": self.default_steps,
+            "notes": self.notes,
         }

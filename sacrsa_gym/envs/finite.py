@@ -1,5 +1,6 @@
 """Exact scores for environments whose states can be listed."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,14 +11,15 @@ import numpy as np
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.objective import (
+    Objective,
     Optimum,
     expectation,
+    feasible,
     mask_penalty,
-    require_feasible,
     soft_value,
 )
 from sacrsa_gym.envs.policy_iteration import Model, evaluate, iterate
-from sacrsa_gym.policies import Policy, checked_answer
+from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Floats
 
 CHUNK = 4096  # States shown to a policy at a time, so that one-hot observations stay small.
@@ -45,56 +47,53 @@ class FiniteDynamics(Dynamics):
     def successes(self) -> Floats:
         return self._kept(self.build_successes)
 
-    def optimum(
-        self, temperature: Floats, gamma: float, reference: Policy | None = None
-    ) -> Optimum:
-        model = self._model_with(reference)
-        self._check_size(temperature.shape)
-        policy, q, best = iterate(model, temperature[..., None, None], gamma)
-        value = expectation(model.starts, best)
-        require_feasible(value)
+    def optimum(self, objective: Objective) -> Optimum:
+        self._check_size(objective.temperature.shape)
+        model, temperature = self._model_for(objective), objective.temperature[..., None, None]
+        policy, q, best = iterate(model, temperature, objective.gamma)
+        value = feasible(expectation(model.starts, best))
         return Optimum(policy, np.broadcast_to(q, policy.shape).copy(), value)
 
-    def regret(
-        self, policy: Policy, temperature: Floats, gamma: float, reference: Policy | None = None
-    ) -> Any:
-        model, table = self._model_with(reference), self._table(policy)
-        self._check_size(checks.paired_runs(table.shape[:-2], temperature.shape))
-        temperature = temperature[..., None, None]
-        _, best_q, best = iterate(model, temperature, gamma)
-        best_value = expectation(model.starts, best)
-        require_feasible(best_value)
+    def regret(self, policy: Policy, objective: Objective) -> Any:
+        table = self._in_every_state(policy, "policy")
+        self._check_size(objective.runs_with(table.shape[:-2]))
+        model, temperature = self._model_for(objective), objective.temperature[..., None, None]
+        _, best_q, best = iterate(model, temperature, objective.gamma)
+        best_value = feasible(expectation(model.starts, best))
 
         if not model.allowed.all():
-            penalty = mask_penalty(best_q, model.allowed, best, temperature, reference is not None)
-            model = replace(model, rewards=model.rewards - penalty)
-        q = evaluate(model, table, temperature, gamma)
+            has_reference = model.reference is not None
+            penalty = mask_penalty(best_q, best, temperature, has_reference)
+            model = replace(model, rewards=model.rewards - np.where(model.allowed, 0.0, penalty))
+        q = evaluate(model, table, temperature, objective.gamma)
         value = expectation(model.starts, soft_value(q, table, temperature, model.reference))
         return np.maximum(best_value - value, 0.0)  # Only rounding is ever below 0.
 
     def success(self, policy: Policy) -> Any:
-        table, no_entropy = self._table(policy), np.zeros((1, 1))
-        q = evaluate(replace(self.model, rewards=self.successes), table, no_entropy, 1.0)
+        table, no_entropy = self._in_every_state(policy, "policy"), np.zeros((1, 1))
+        q = evaluate(replace(self.model, rewards=self.successes), table, no_entropy, gamma=1.0)
         return expectation(table, q) @ self.model.starts
 
-    def _model_with(self, reference: Policy | None) -> Model:
-        if reference is None:
-            return self.model
-        table = self._table(reference, "reference")
-        if table.ndim > 2:
-            raise ValueError("reference must be one table, [state, action], with no more axes.")
-        return replace(self.model, reference=table)
+    def checked_table(self, table: Any, name: str) -> Floats:
+        return checks.distributions(name, table, self.model.rewards.shape, "[state, action]")
 
-    def _table(self, policy: Policy, name: str = "policy") -> Floats:
-        shape = self.model.rewards.shape
+    def _in_every_state(self, policy: Policy, name: str) -> Floats:
+        """`[..., state, action]`."""
         if not callable(policy):
-            return checks.distributions(name, policy, shape, "[state, action]")
-        chunks = np.split(np.arange(shape[0]), range(CHUNK, shape[0], CHUNK))
-        rows = [checked_answer(policy, self.observe(one), self.mask(one), name) for one in chunks]
-        return np.concatenate(rows, axis=-2)
+            return policy
+        count = len(self.model.starts)
+        chunks = np.split(np.arange(count), range(CHUNK, count, CHUNK))
+        return np.concatenate(
+            [self.call_policy(policy, states, name) for states in chunks], axis=-2
+        )
+
+    def _model_for(self, objective: Objective) -> Model:
+        if objective.reference is None:
+            return self.model
+        return replace(self.model, reference=self._in_every_state(objective.reference, "reference"))
 
     def _check_size(self, runs: tuple[int, ...]) -> None:
-        cells = np.prod(runs, dtype=float) * self.model.rewards.size
+        cells = math.prod(runs) * self.model.rewards.size
         fix = "Pass fewer temperatures or policies at a time."
         checks.cells("A table for each run", cells, fix, MOST_SCORED_CELLS)
 

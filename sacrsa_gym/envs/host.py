@@ -1,4 +1,8 @@
-"""What the single and the vector environment share."""
+"""What the single and the vector environment share.
+
+A `Host` holds a `Dynamics`, feeds it random numbers, and checks the actions given to it.
+`help(env.unwrapped)` shows the docstring of the dynamics, and then that of `Host`.
+"""
 
 import inspect
 from collections.abc import Sequence
@@ -12,37 +16,56 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
-from sacrsa_gym.envs.help import environment_help
-from sacrsa_gym.envs.rendering import checked_mode
+from sacrsa_gym.envs.rendering import RENDER_MODES
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.sampling import Draws
 
 
 class Host:
-    """Holds a `Dynamics`, feeds it random numbers, and checks the actions given to it."""
+    """All of sacrsa's environments also take these arguments.
+
+    Args:
+        reward: "log" (the default) pays the log of the listener's belief in the meaning,
+            "probability" pays that belief, and "success" pays 1 for a right guess. Costs come off.
+        reward_floor: The least that a log belief counts for, and the pay for a masked action.
+            By default -20, or lower if the game needs it: see `harmless_floor`.
+        split: "train" (the default), or "held_out" for the listeners, scenes or meanings that
+            training never meets.
+        render_mode: None (the default), "ansi" or "rgb_array".
+
+    Infos hold `is_success` and, with discrete actions, `action_mask`. `gym.make_vec` also takes
+    `num_envs`, and `autoreset_mode`: "same_step" (the default), "next_step" or "disabled".
+    `optimum`, `regret` and `success`, from sacrsa_gym, give exact scores.
+    """
 
     render_mode: str | None
 
     def __init__(
         self, dynamics: str | Dynamics, render_mode: str | None, settings: dict[str, Any]
     ) -> None:
-        self.render_mode = checked_mode(render_mode)
-        self.dynamics = (
-            _build_dynamics(dynamics, settings) if isinstance(dynamics, str) else dynamics
+        if render_mode is not None:
+            checks.one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        if isinstance(dynamics, str):
+            dynamics = _build_dynamics(dynamics, settings)
+        self.dynamics, self.metadata = dynamics, dynamics.metadata()
+        observations, actions = dynamics.observation_space, dynamics.action_space
+        self.__doc__ = (
+            f"{inspect.getdoc(dynamics)}\n\nSpaces here: observations {observations}, "
+            f"actions {actions}.\n\n{inspect.getdoc(Host)}"
         )
-        self.metadata = self.dynamics.metadata()
-        self.__doc__ = environment_help(self.dynamics)
         self.interactions = 0
         """Resets and steps so far: an agent can tell whether someone else used its environment."""
-        space = self.dynamics.action_space
-        self._n_actions = int(space.n) if isinstance(space, spaces.Discrete) else 0
+        self._n_actions = int(actions.n) if isinstance(actions, spaces.Discrete) else 0
+        """0 if actions are continuous."""
         self._state: Any = None
         self._last_move: tuple[Any, Any] | None = None
         self._drawing_from: np.random.Generator | None = None
 
     @property
     def game(self) -> Game:
+        """The game that is played."""
         return self.dynamics.game
 
     def seat(self, table: ArrayLike) -> None:
@@ -69,14 +92,10 @@ class Host:
             raise ResetNeeded(f"Call reset() before {method}().")
 
     def _draw_from(self, generators: Sequence[np.random.Generator], copies: int | None) -> None:
+        """Begin new streams of first states, and of the uniform numbers that steps take."""
         dynamics, self._drawing_from = self.dynamics, generators[0]
         self._starts = Draws(generators, dynamics.start_draws, copies, dynamics.start)
-        self._luck = Draws(generators, dynamics.step_draws, copies)
-
-    def _info(self, state: Any, understood: Any) -> dict[str, Any]:
-        if self._n_actions:
-            return {"action_mask": self.dynamics.mask(state), "is_success": understood}
-        return {"is_success": understood}
+        self._uniforms = Draws(generators, dynamics.step_draws, copies)
 
     def _checked_actions(self, actions: Any, batch: tuple[int, ...]) -> Any:
         array = np.asarray(actions)
@@ -87,14 +106,11 @@ class Host:
             if array.dtype.kind not in "fiu" or np.isnan(array).any():
                 raise ValueError(f"Actions must be numbers; got {actions!r}.")
             return np.clip(array.astype(np.float64), -1, 1)
-        if array.dtype.kind in "iu":
-            array = array.astype(np.int64)
-            # Read as unsigned, a negative action is huge: one pass checks both ends.
-            if array.view(np.uint64).max() < self._n_actions:
-                return array
-        raise ValueError(
-            f"Actions must be whole numbers from 0 to {self._n_actions - 1}; got {actions!r}."
-        )
+        if array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= self._n_actions:
+            raise ValueError(
+                f"Actions must be whole numbers from 0 to {self._n_actions - 1}; got {actions!r}."
+            )
+        return array.astype(np.int64)
 
 
 def _build_dynamics(path: str, settings: dict[str, Any]) -> Dynamics:

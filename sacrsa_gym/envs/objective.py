@@ -10,9 +10,38 @@ from typing import Any
 
 import numpy as np
 
+from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Bools, Floats, entropy, log, normalise, soft_maximum
 
 NEGLIGIBLE_NATS = 14.0  # exp(-14) is below 1e-6.
+
+
+@dataclass(frozen=True)
+class Objective:
+    """The terms of the objective. `temperature` may hold a value for each run."""
+
+    temperature: Floats
+    gamma: float = 1.0
+    reference: Policy | None = None
+
+    def one_temperature(self) -> float:
+        """The temperature, where an array of them is not supported."""
+        if self.temperature.ndim:
+            raise ValueError("This environment scores one temperature at a time; pass a number.")
+        return float(self.temperature)
+
+    def runs_with(self, policies: tuple[int, ...]) -> tuple[int, ...]:
+        """The leading axes that policies and the temperature share. Either may have none."""
+        temperatures = self.temperature.shape
+        if policies and temperatures and policies != temperatures:
+            raise ValueError(
+                f"Give one temperature, or one for each policy: shape {policies}, "
+                f"not {temperatures}."
+            )
+        return policies or temperatures
+
+
+REWARD_ALONE = Objective(temperature=np.zeros(()))
 
 
 @dataclass(frozen=True)
@@ -63,10 +92,8 @@ def soft_optimum(
     return policy, np.where(stuck[..., 0], -np.inf, value)
 
 
-def mask_penalty(
-    q: Floats, allowed: Bools, best_value: Floats, temperature: Any, has_reference: bool
-) -> Floats:
-    """What to take from each masked action's Q, so that its entropy is never worth its price.
+def mask_penalty(q: Floats, best_value: Floats, temperature: Any, has_reference: bool) -> Floats:
+    """What to take from an action's Q if it is masked, so that its entropy is never worth it.
 
     Without it, a policy could beat the optimum at a high temperature by ignoring the mask. It is
     0 wherever the environment's reward floor is low enough for the temperature.
@@ -74,7 +101,7 @@ def mask_penalty(
     choices = 1 if has_reference else q.shape[-1]  # A reference's weights sum to 1.
     ceiling = best_value[..., None] - margin(choices, temperature)
     with np.errstate(invalid="ignore"):  # Both may be -inf.
-        return np.where(~allowed & (q > ceiling) & (ceiling > -np.inf), q - ceiling, 0.0)
+        return np.where((q > ceiling) & (ceiling > -np.inf), q - ceiling, 0.0)
 
 
 def margin(choices: float, temperature: Any) -> Any:
@@ -89,20 +116,14 @@ def expectation(chances: Floats, values: Floats) -> Floats:
     return np.einsum("...a,...a->...", chances, values)
 
 
-def require_feasible(best_value: Any) -> None:
-    """Refuse a problem in which every policy has to leave the reference's support."""
+def feasible(best_value: Any) -> Any:
+    """The optimum's value, unless every policy has to leave the reference's support."""
     if np.min(best_value) == -np.inf:
         raise ValueError(
             "reference gives probability 0 to every allowed way through some episodes, so no "
             "policy has a finite value. Give some weight to an action that the mask allows."
         )
-
-
-def one_temperature(temperature: Floats) -> float:
-    """The temperature, where an array of them is not supported."""
-    if temperature.ndim:
-        raise ValueError("This environment scores one temperature at a time; pass a number.")
-    return float(temperature)
+    return best_value
 
 
 def _bonus(reference: Floats, temperature: Any) -> Floats:

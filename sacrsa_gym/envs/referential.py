@@ -5,13 +5,12 @@ from typing import Any
 from gymnasium import spaces
 
 from sacrsa_gym.envs.finite import FiniteDynamics
-from sacrsa_gym.envs.objective import Optimum
+from sacrsa_gym.envs.objective import Objective, Optimum
 from sacrsa_gym.envs.observations import one_hot, unit_box, wants_one_hot, word_masks
 from sacrsa_gym.envs.policy_iteration import Model
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
-from sacrsa_gym.policies import Policy
 from sacrsa_gym.probability import Floats
 
 
@@ -51,34 +50,32 @@ class Referential(FiniteDynamics):
         split: str = "train",
     ) -> None:
         super().__init__(game, listener, reward, reward_floor, split)
-        utterances, self._width = self.game.truth.shape
         self._one_hot = wants_one_hot(observation)
         space = unit_box if self._one_hot else spaces.Discrete
-        self.observation_space, self.action_space = space(self._width), spaces.Discrete(utterances)
+        self.observation_space = space(self.n_meanings)
+        self.action_space = spaces.Discrete(self.n_utterances)
         self._masks = word_masks(self.game.truth, truthful)
         self._mask_rows = list(self._masks)  # A list is quicker to index with one state.
-        self.truthful = self.masks_vary = truthful
+        self.masks_vary = truthful
         self.step_draws = 1 + self.audience.draws
 
     def observe(self, state: Any) -> Any:
-        return one_hot(state, self._width) if self._one_hot else state
+        return one_hot(state, self.n_meanings) if self._one_hot else state
 
     def mask(self, state: Any) -> Any:
         if type(state) is int:
             return self._mask_rows[state].copy()
-        return self._masks.take(state, axis=0) if self.truthful else super().mask(state)
+        return self._masks.take(state, axis=0)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         meaning, utterance = state, action
-        allowed = self._masks[meaning, utterance] if self.truthful else True
+        allowed = self._masks[meaning, utterance] if self.masks_vary else True
         reward, understood = self.exchange(meaning, utterance, uniform, allowed)
         return meaning, reward, True, understood
 
-    def optimum(
-        self, temperature: Floats, gamma: float, reference: Policy | None = None
-    ) -> Optimum:
-        best = super().optimum(temperature, gamma, reference)
-        if reference is None:
+    def optimum(self, objective: Objective) -> Optimum:
+        best = super().optimum(objective)
+        if objective.reference is None:
             best.policy[..., self.prior == 0, :] = self.speaker_if_unasked()
         return best
 
@@ -92,6 +89,5 @@ class Referential(FiniteDynamics):
     def view(self, state: Any, action: Any | None) -> View:
         if action is None:
             return View(self.game.meanings, state, self.prior)
-        return View(
-            self.game.meanings, state, self.successes[:, action], self.game.utterances[action]
-        )
+        belief = self.successes[:, action]
+        return View(self.game.meanings, state, belief, self.game.utterances[action])

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import printable
 
@@ -48,11 +47,8 @@ class View:
         ]
 
 
-def checked_mode(mode: str | None) -> str | None:
-    return None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
-
-
 def render(view: View, mode: str) -> Any:
+    """Text if `mode` is "ansi", and otherwise pixels `[row, column, colour]`."""
     return _text(view) if mode == "ansi" else _picture(view)
 
 

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
-from sacrsa_gym.envs.objective import Optimum
-from sacrsa_gym.envs.unwrapping import AnyEnv, bare_policy, dynamics_of
-from sacrsa_gym.policies import Policy, agent_of, is_table, own_objective
+from sacrsa_gym.envs.objective import REWARD_ALONE, Objective, Optimum
+from sacrsa_gym.envs.observations import one_hot
+from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
+from sacrsa_gym.policies import Policy, agent_of, read_policy, spaces_of, temperature_of
 from sacrsa_gym.probability import Floats
 
 MOST_RUNS_IN_TURN = 4_096
@@ -43,7 +45,7 @@ def optimum(
     array([0.  , 0.73, 0.27])
     """
     dynamics = dynamics_of(env)
-    return dynamics.optimum(*_checked_objective(env, dynamics, temperature, gamma, reference))
+    return dynamics.optimum(_checked_objective(env, dynamics, temperature, gamma, reference))
 
 
 def regret(
@@ -74,16 +76,16 @@ def regret(
     >>> print(regret(env, np.eye(3)[[0, 1, 1, 2]]).round(3))  # One word for each meaning.
     0.072
     """
-    dynamics = dynamics_of(env)
-    temperature, gamma, reference = _checked_objective(
-        env,
-        dynamics,
-        own_objective(policy, "temperature", 1.0) if temperature is None else temperature,
-        own_objective(policy, "gamma", 1.0) if gamma is None else gamma,
-        own_objective(policy, "reference", None) if reference is None else reference,
-    )
-    runs, shape = _runs(env, dynamics, policy, temperature)
-    return _stacked([rules.regret(one, own, gamma, reference) for rules, one, own in runs], shape)
+    dynamics, agent = dynamics_of(env), agent_of(policy)
+    if temperature is None:
+        temperature = temperature_of(policy)
+    if gamma is None:
+        gamma = 1.0 if getattr(agent, "gamma", None) is None else agent.gamma
+    if reference is None:
+        reference = getattr(agent, "reference", None)
+    objective = _checked_objective(env, dynamics, temperature, gamma, reference)
+    speaker = _checked_policy(env, dynamics, policy, "policy")
+    return _score_runs(type(dynamics).regret, dynamics, speaker, objective, agent)
 
 
 def success(env: AnyEnv, policy: Any) -> Any:
@@ -101,8 +103,9 @@ def success(env: AnyEnv, policy: Any) -> Any:
     >>> print(success(env, np.eye(3)[[0, 1, 1, 2]]).round(3))
     0.667
     """
-    runs, shape = _runs(env, dynamics_of(env), policy, np.zeros(()))
-    return _stacked([rules.success(one) for rules, one, _ in runs], shape)
+    dynamics = dynamics_of(env)
+    speaker = _checked_policy(env, dynamics, policy, "policy")
+    return _score_runs(_success, dynamics, speaker, REWARD_ALONE, agent_of(policy))
 
 
 def harmless_floor(env: AnyEnv, temperature: float = 1.0) -> float:
@@ -125,11 +128,11 @@ def harmless_floor(env: AnyEnv, temperature: float = 1.0) -> float:
 
 def _checked_objective(
     env: AnyEnv, dynamics: Dynamics, temperature: Any, gamma: Any, reference: Any
-) -> tuple[Floats, float, Policy | None]:
+) -> Objective:
     if reference is None or reference is False:
         reference = None
     elif isinstance(dynamics.action_space, Discrete):
-        reference = bare_policy(env, dynamics, reference, "reference")
+        reference = _checked_policy(env, dynamics, reference, "reference")
         if runs := _run_axes(dynamics, reference, "reference"):
             raise ValueError(f"reference must be one policy, and not {math.prod(runs)} of them.")
     else:
@@ -137,45 +140,64 @@ def _checked_objective(
     temperature = checks.numbers("temperature", temperature, low=0)
     if not temperature.size:
         raise ValueError("temperature is empty. Give at least one value.")
-    return temperature, checks.number("gamma", gamma, 0, 1), reference
+    return Objective(temperature, checks.number("gamma", gamma, 0, 1), reference)
 
 
-def _runs(
-    env: AnyEnv, dynamics: Dynamics, policy: Any, temperature: Floats
-) -> tuple[Iterable[tuple[Dynamics, Policy, Floats]], tuple[int, ...]]:
-    """The parts to score in turn, and their shape: one part, unless runs must be told apart."""
-    speaker, agent = bare_policy(env, dynamics, policy, "policy"), agent_of(policy)
+def _checked_policy(env: AnyEnv, dynamics: Dynamics, given: Any, name: str) -> Policy:
+    """A policy for `env` in any form, as a table or a function for the bare `dynamics`."""
+    policy = read_policy(given, env, name)
+    if not callable(policy) or hasattr(policy, "__array__"):  # A `WordTable` can be called too.
+        return dynamics.checked_table(policy, name)
+    states, shown = dynamics.observation_space, spaces_of(env)[0]
+    if isinstance(states, Discrete) and not isinstance(shown, Discrete):
+        fix = "Leave FlattenObservation out, and use observation='one_hot'."
+        checks.cells("The flattened observations", float(states.n) ** 2, fix)
+        return lambda indices, masks: policy(one_hot(indices, int(states.n)), masks)
+    return policy
+
+
+def _score_runs(
+    score: Callable[[Dynamics, Policy, Objective], Any],
+    dynamics: Dynamics,
+    speaker: Policy,
+    objective: Objective,
+    agent: Any,
+) -> Any:
+    """A score for each run of a speaker: in one call if the dynamics can, and else in turn."""
     takes_seat = dynamics.audience.open_seat and hasattr(agent, "listener_table")
     if dynamics.scores_runs_together and not takes_seat:
-        return [(dynamics, speaker, temperature)], ()
+        return score(dynamics, speaker, objective)
 
     listeners = np.asarray(agent.listener_table()) if takes_seat else None
-    axes = _run_axes(dynamics, speaker) if listeners is None else listeners.shape[:-2]
-    shape = checks.paired_runs(axes, temperature.shape)
-    if math.prod(shape) > MOST_RUNS_IN_TURN:
+    own_axes = _run_axes(dynamics, speaker, "policy") if listeners is None else listeners.shape[:-2]
+    scores = np.empty(objective.runs_with(own_axes))
+    if scores.size > MOST_RUNS_IN_TURN:
         raise ValueError(
             f"This environment scores runs in turn, and at most {MOST_RUNS_IN_TURN:,} in a call. "
             "Pass fewer temperatures or policies at a time."
         )
-
-    def part(run: tuple[int, ...]) -> tuple[Dynamics, Policy, Floats]:
-        own = run if axes else ()
+    temperatures = np.broadcast_to(objective.temperature, scores.shape)
+    for run in np.ndindex(scores.shape):
+        own = run if own_axes else ()  # One speaker may be scored at several temperatures.
         rules = dynamics if listeners is None else _seated(dynamics, listeners[own])
-        return rules, _one_run(speaker, own), np.asarray(np.broadcast_to(temperature, shape)[run])
+        own_objective = replace(objective, temperature=np.asarray(temperatures[run]))
+        scores[run] = score(rules, _one_run(speaker, own), own_objective)
+    return scores[()]
 
-    return map(part, np.ndindex(shape)), shape
+
+def _success(dynamics: Dynamics, speaker: Policy, _: Objective) -> Any:
+    return dynamics.success(speaker)
 
 
-def _run_axes(dynamics: Dynamics, policy: Any, name: str = "policy") -> tuple[int, ...]:
-    """The leading axes of a policy function's answers."""
-    if is_table(policy):
-        return ()
+def _run_axes(dynamics: Dynamics, policy: Policy, name: str) -> tuple[int, ...]:
+    """The leading axes of a policy. A function is asked about two states to find them."""
+    if not callable(policy):
+        return policy.shape[:-2] if dynamics.scores_runs_together else ()
     states = dynamics.start(np.zeros((dynamics.start_draws, 2)))
-    if signal_shape := dynamics.action_space.shape:
-        answer = policy(dynamics.observe(states), np.zeros((2, *signal_shape), np.float32))
-        return np.shape(answer)[:-1]
-    answer = policy(dynamics.observe(states), dynamics.mask(states))
-    return checks.numbers(f"The probabilities from {name}", answer).shape[:-2]
+    if isinstance(dynamics.action_space, Discrete):
+        return dynamics.call_policy(policy, states, name).shape[:-2]
+    signals = np.zeros((2, *(dynamics.action_space.shape or ())), np.float32)
+    return np.shape(policy(dynamics.observe(states), signals))[:-1]
 
 
 def _one_run(policy: Policy, run: tuple[int, ...]) -> Policy:
@@ -183,7 +205,7 @@ def _one_run(policy: Policy, run: tuple[int, ...]) -> Policy:
         return policy
     if callable(policy):
         return lambda *arguments: np.asarray(policy(*arguments))[run]
-    return np.asarray(policy)[run]
+    return policy[run]
 
 
 def _seated(dynamics: Dynamics, listener: Floats) -> Dynamics:
@@ -193,7 +215,3 @@ def _seated(dynamics: Dynamics, listener: Floats) -> Dynamics:
     # A word that is true of nothing must earn the floor, but an agent's table gives the prior.
     seated.audience.seat(listener * (dynamics.game.truth @ dynamics.prior > 0)[:, None])
     return seated
-
-
-def _stacked(scores: list[Any], shape: tuple[int, ...]) -> Any:
-    return np.reshape(scores, shape) if shape else scores[0]

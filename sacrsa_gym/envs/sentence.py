@@ -1,6 +1,5 @@
 """RSASentence-v0: say a sentence, one word at a time."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.envs.dynamics import Dynamics
-from sacrsa_gym.envs.objective import Optimum, expectation, one_temperature, require_feasible
+from sacrsa_gym.envs.objective import REWARD_ALONE, Objective, Optimum, expectation, feasible
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.envs.sentence_states import SentenceStates, WordTable
 from sacrsa_gym.envs.tree_values import TreeProblem
@@ -82,70 +81,79 @@ class Sentence(Dynamics):
 
         unseen = _draw_unseen(self.prior, held_out, held_out_seed)
         self.held_out_states = bool(unseen.any())
-        self.has_held_out |= self.held_out_states
         self.asked = normalise(self.prior * (unseen == (self.held_out and self.held_out_states)))
         """How often this split asks for each meaning. The listener expects the whole prior."""
-        self.meanings = Sampler(self.asked)
+        self.meaning_sampler = Sampler(self.asked)
 
     def observe(self, state: Any) -> Any:
         return self.states.observe(state)
 
     def mask(self, state: Any) -> Any:
-        return self.tree.mask(state // self.states.meanings)
+        return self.tree.mask(state // self.n_meanings)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
-        prefix = state // self.states.meanings
-        meaning = state - prefix * self.states.meanings
+        prefix = state // self.n_meanings
+        meaning = state - prefix * self.n_meanings
         node = self.tree.follow(prefix, action)
         sentence = node - len(self.tree.prefixes)
         finished, strayed = sentence >= 0, node == OFF_THE_TREE
         reward, understood = self.exchange(meaning, sentence * finished, uniform)
         reward = 0.0 + finished * reward + strayed * self.payoff.floor  # No -0.0 on the way.
         ended = finished | strayed
-        state = state + ~ended * (node - prefix) * self.states.meanings
+        state = state + ~ended * (node - prefix) * self.n_meanings
         return state, reward, ended, understood & finished
 
-    def optimum(
-        self, temperature: Floats, gamma: float, reference: Policy | None = None
-    ) -> Optimum:
-        count = self.states.meanings
+    def optimum(self, objective: Objective) -> Optimum:
+        count, floor = self.n_meanings, self.payoff.floor
         checks.cells("The optimum", self.tree.size * count, "Use a smaller game.", MOST_NODE_CELLS)
-        policy, q, values = *np.empty((2, self.tree.size, count)), np.empty(count)
-        for problem in self._problems(np.arange(count), temperature, gamma, reference):
-            own = problem.meanings
-            policy[:, own], q[:, own], (values[own], *_) = problem.solve()
-        if reference is None:
+        policy, q = np.empty((2, self.tree.size, count))
+        values = np.empty(count)
+        for some in self._in_parts(np.arange(count)):
+            problem = TreeProblem(self.states, some, self._rewards[:, some], floor, objective)
+            policy[:, some], q[:, some], best_values = problem.solve()
+            values[some] = best_values[0]
+        if objective.reference is None:
             policy[:, self.prior == 0] = self.tree.word_chances(self.speaker_if_unasked()).T
-        value = expectation(self.asked, values)
-        require_feasible(value)
-        floor = self.payoff.floor
+        value = feasible(expectation(self.asked, values))
         return Optimum(WordTable(self.states, policy), WordTable(self.states, q, floor), value)
 
-    def regret(
-        self, policy: Policy, temperature: Floats, gamma: float, reference: Policy | None = None
-    ) -> Any:
-        policy, total = self._checked(policy, "policy"), 0.0
-        for problem in self._problems(np.flatnonzero(self.asked), temperature, gamma, reference):
-            best = problem.solve()[2]
-            require_feasible(best[0])
-            total += self.asked[problem.meanings] @ (best[0] - problem.evaluate(policy, best))
+    def regret(self, policy: Policy, objective: Objective) -> Any:
+        floor, total = self.payoff.floor, 0.0
+        for some in self._in_parts(np.flatnonzero(self.asked)):
+            problem = TreeProblem(self.states, some, self._rewards[:, some], floor, objective)
+            _, _, best_values = problem.solve()
+            lost = feasible(best_values[0]) - problem.evaluate(policy, best_values)
+            total += self.asked[some] @ lost
         return np.maximum(total, 0.0)  # Only rounding is ever below 0.
 
     def success(self, policy: Policy) -> Any:
-        policy, beliefs, total = self._checked(policy, "policy"), self.audience.mean(), 0.0
-        for meanings in self._in_parts(np.flatnonzero(self.asked)):
-            problem = TreeProblem(self.states, meanings, beliefs[:, meanings], floor=0.0)
-            total += float(self.asked[meanings] @ problem.evaluate(policy))
+        beliefs, total = self.audience.mean(), 0.0
+        for some in self._in_parts(np.flatnonzero(self.asked)):
+            problem = TreeProblem(self.states, some, beliefs[:, some], 0.0, REWARD_ALONE)
+            total += float(self.asked[some] @ problem.evaluate(policy))
         return total
 
+    def checked_table(self, table: Any, name: str) -> Policy:
+        if isinstance(table, WordTable):
+            own, other = self.states, table.states
+            if (own.n_meanings, own.tree.sentences) != (other.n_meanings, other.tree.sentences):
+                raise ValueError(f"{name} was made for a game with other sentences or meanings.")
+            return table
+        shape = self.states.table_shape
+        if np.ndim(table) > 2:
+            raise ValueError("RSASentence-v0 scores one table at a time: [state, word].")
+        if np.shape(table) == self.game.truth.T.shape != shape:
+            raise ValueError(f"{name} is over whole sentences. Pass sentence_policy(env, {name}).")
+        return checks.distributions(name, table, shape, "[state, word]")
+
     def count_messages(self) -> float:
-        return len(self.game.utterances) + len(self.tree.prefixes) * len(self.tree.words)
+        return self.n_utterances + len(self.tree.prefixes) * len(self.tree.words)
 
     def metadata(self) -> dict[str, Any]:
         return super().metadata() | {"words": list(self.tree.words)}
 
     def view(self, state: Any, action: Any | None) -> View:
-        prefix, meaning = divmod(int(state), self.states.meanings)
+        prefix, meaning = divmod(int(state), self.n_meanings)
         if action is None:
             said = " ".join(self.tree.prefixes[prefix]) or None
             return View(self.game.meanings, meaning, self.prior, said)
@@ -154,7 +162,11 @@ class Sentence(Dynamics):
         if sentence < 0:
             note = "This is no whole sentence. The listener believes:"
             return View(self.game.meanings, meaning, self.prior, said, note)
-        belief = self.audience.mean()[sentence]
+        beliefs = [  # Only this sentence's row, since the whole table may be very large.
+            one.table[sentence] if one.channel is None else one.channel[sentence] @ one.table
+            for one in self.audience.partners
+        ]
+        belief = self.audience.weights @ beliefs
         return View(self.game.meanings, meaning, belief, self.game.utterances[sentence])
 
     @cached_property
@@ -162,31 +174,10 @@ class Sentence(Dynamics):
         """`[sentence, meaning]`: the mean reward."""
         return self.payoff.pay(self.audience.mean(self.payoff.score), self.game.costs[:, None])
 
-    def _problems(
-        self, meanings: Ints, temperature: Floats, gamma: float, reference: Policy | None
-    ) -> Iterator[TreeProblem]:
-        reference = None if reference is None else self._checked(reference, "reference")
-        objective = self.payoff.floor, one_temperature(temperature), gamma, reference
-        for some in self._in_parts(meanings):
-            yield TreeProblem(self.states, some, self._rewards[:, some], *objective)
-
     def _in_parts(self, meanings: Ints) -> list[Ints]:
+        """A few meanings at a time, so that memory does not grow with the states."""
         step = max(1, NODE_CELLS_AT_ONCE // self.tree.size)
         return np.split(meanings, range(step, len(meanings), step))
-
-    def _checked(self, policy: Policy, name: str) -> Policy:
-        if isinstance(policy, WordTable):
-            own, other = self.states, policy.states
-            if (own.meanings, own.tree.sentences) != (other.meanings, other.tree.sentences):
-                raise ValueError(f"{name} was made for a game with other sentences or meanings.")
-        if callable(policy):
-            return policy
-        shape = (self.states.count, self.states.words)
-        if np.ndim(policy) > 2:
-            raise ValueError("RSASentence-v0 scores one table at a time: [state, word].")
-        if np.shape(policy) == self.game.truth.T.shape != shape:
-            raise ValueError(f"{name} is over whole sentences. Pass sentence_policy(env, {name}).")
-        return checks.distributions(name, policy, shape, "[state, word]")
 
 
 def sentence_policy(env: AnyEnv, speaker: ArrayLike) -> WordTable:

@@ -21,31 +21,33 @@ class SentenceStates:
 
     def __init__(self, game: Game, observation: str) -> None:
         self.tree = tree = WordTree(game.utterances)
-        self.meanings, self.words = len(game.meanings), len(tree.words)
-        self.count = len(tree.prefixes) * self.meanings
+        self.n_meanings = len(game.meanings)
+        self.n_words = len(tree.words) - 1
+        """Those that a prefix can hold: all but "<end>"."""
+        self.count = len(tree.prefixes) * self.n_meanings
+        self.table_shape = self.count, len(tree.words)
         self.observation = checks.one_of("observation", observation, OBSERVATIONS)
         self.space: spaces.Space[Any] = spaces.Discrete(self.count)
         if observation == "index":
             return
         self._features = _features(game, tree) if observation == "features" else None
         self._said = np.full((len(tree.prefixes), len(tree.prefixes[-1])), -1)
-        for prefixes, children in tree.forks:
-            rows, places = np.nonzero(children < len(tree.prefixes))
-            longer, slot = children[rows, places], len(tree.prefixes[prefixes[0]])
-            self._said[longer] = self._said[prefixes[rows]]
-            self._said[longer, slot : slot + 1] = tree.last_word[longer, None]
-        self._meaning_width = self.meanings if self._features is None else self.words - 1
-        self.space = unit_box(self._meaning_width + self._said.shape[1] * (self.words - 1))
+        """`[prefix, slot]`: its words, and then -1."""
+        index = {word: place for place, word in enumerate(tree.words)}
+        for said, prefix in zip(self._said, tree.prefixes, strict=True):
+            said[: len(prefix)] = [index[word] for word in prefix]
+        self._meaning_width = self.n_meanings if self._features is None else self.n_words
+        self.space = unit_box(self._meaning_width + self._said.shape[1] * self.n_words)
 
     def observe(self, state: Any) -> Any:
         """The index; or the meaning, and then each word so far, one-hot."""
         if self.observation == "index":
             return state
-        prefix, meaning = divmod(state, self.meanings)
+        prefix, meaning = divmod(state, self.n_meanings)
         seen = (
-            one_hot(meaning, self.meanings) if self._features is None else self._features[meaning]
+            one_hot(meaning, self.n_meanings) if self._features is None else self._features[meaning]
         )
-        said = one_hot(self._said[prefix], self.words - 1).reshape(*np.shape(state), -1)
+        said = one_hot(self._said[prefix], self.n_words).reshape(*np.shape(state), -1)
         return np.concatenate([seen, said], axis=-1)
 
     def recognise(self, observations: ArrayLike) -> Ints:
@@ -58,11 +60,11 @@ class SentenceStates:
             features = self._features.astype(np.float64)
             seen = seen @ features.T - (features**2).sum(axis=-1) / 2
         prefix = np.zeros(rows.shape[:-1], dtype=np.int64)
-        for slot in np.moveaxis(said.reshape(*prefix.shape, -1, self.words - 1), -2, 0):
+        for slot in np.moveaxis(said.reshape(*prefix.shape, -1, self.n_words), -2, 0):
             prefix = np.where(slot.any(axis=-1), self.tree.follow(prefix, slot.argmax(-1)), prefix)
             if ((prefix == OFF_THE_TREE) | (prefix >= len(self.tree.prefixes))).any():
                 raise ValueError("An observation holds words that begin no longer sentence.")
-        return prefix * self.meanings + seen.argmax(axis=-1)
+        return prefix * self.n_meanings + seen.argmax(axis=-1)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -93,7 +95,7 @@ class WordTable:
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of states and of words."""
-        return self.states.count, self.states.words
+        return self.states.table_shape
 
     def sentences(self) -> Floats:
         """`[meaning, sentence]`: a policy's chance of each whole sentence."""
@@ -118,7 +120,7 @@ class WordTable:
         if ((states < 0) | (states >= count)).any():
             raise IndexError(f"States run from 0 to {count - 1:,}.")
         checks.cells("These rows", states.size * words, "Take fewer at a time.")
-        prefix, meaning = divmod(states[..., None], self.states.meanings)
+        prefix, meaning = divmod(states[..., None], self.states.n_meanings)
         node = self.states.tree.follow(prefix, np.arange(words))
         return np.where(node == OFF_THE_TREE, self.off_the_tree, self.by_node[node, meaning])
 
@@ -140,9 +142,10 @@ def _features(game: Game, tree: WordTree) -> Any:
             uses[word].append(place)
     features = np.array([game.truth[one].max(axis=0) for one in uses.values()], np.float32).T
     _, first, kind = np.unique(features, axis=0, return_index=True, return_inverse=True)
-    for meaning in np.flatnonzero(first[kind] != np.arange(len(kind)))[:1]:
-        raise ValueError(
-            f"The same words fit {game.meanings[first[kind[meaning]]]!r} and "
-            f"{game.meanings[meaning]!r}, so their features are alike. Use observation='one_hot'."
-        )
+    for meaning, twin in enumerate(first[kind]):
+        if twin != meaning:
+            raise ValueError(
+                f"The same words fit {game.meanings[twin]!r} and {game.meanings[meaning]!r}, "
+                "so their features are alike. Use observation='one_hot'."
+            )
     return np.ascontiguousarray(features)

@@ -1,5 +1,6 @@
 """RSASequence-v0: say several words, or stop."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ from sacrsa_gym.envs.policy_iteration import END, Model
 from sacrsa_gym.envs.rendering import View
 from sacrsa_gym.games import GameLike
 from sacrsa_gym.listeners import ListenerLike
-from sacrsa_gym.probability import Floats, log, soft_maximum
+from sacrsa_gym.probability import Floats, Ints, log, soft_maximum
 
 
 class Sequence(FiniteDynamics):
@@ -59,25 +60,18 @@ class Sequence(FiniteDynamics):
         super().__init__(game, listener, reward, reward_floor, split)
         self.audience.require_fixed("RSASequence-v0")
         self.slots = self.horizon = checks.integer("max_utterances", max_utterances, 1, 16)
-        self.stop, self._width = self.game.truth.shape
-        cells = (self.stop + 1.0) ** self.slots * max(self._width, self.slots)
+        self.stop = self.n_utterances
+        """The last action. In a message, it marks an empty slot."""
+        cells = (self.stop + 1.0) ** self.slots * max(self.n_meanings, self.slots)
         checks.cells("The table of all messages", cells, "Lower max_utterances.")
         self.word_cost = checks.number("word_cost", word_cost, low=0)
         self._costs = np.append(self.game.costs + self.word_cost, 0)
         masks = word_masks(self.game.truth, truthful)
         self._masks = np.pad(masks, ((0, 0), (0, 1)), constant_values=1)
 
-        # _words[message] lists a message's utterances, padded with `stop`.
-        levels = [
-            np.indices((self.stop,) * n).reshape(n, self.stop**n).T for n in range(self.slots + 1)
-        ]
-        self._words = np.concatenate(
-            [
-                np.pad(level, ((0, 0), (0, self.slots - n)), constant_values=self.stop)
-                for n, level in enumerate(levels)
-            ]
-        )
-        self._unfinished = len(self._words) - len(levels[-1])
+        self._words = _list_messages(self.stop, self.slots)
+        self._unfinished = len(self._words) - self.stop**self.slots
+        """How many messages have room for another utterance. They come first."""
         # A word's evidence is the factor by which it moves the prior. Padding moves nothing.
         self._log_prior = log(self.prior)
         evidence = log(self.audience.tables) - np.where(self.prior > 0, self._log_prior, 0)
@@ -86,22 +80,22 @@ class Sequence(FiniteDynamics):
         self._one_hot = wants_one_hot(observation)
         self.observes_features = self._one_hot and self.slots > 1
         self.observation_space = (
-            unit_box(self._width + (self.slots - 1) * self.stop)
+            unit_box(self.n_meanings + (self.slots - 1) * self.stop)
             if self._one_hot
-            else spaces.Discrete(self._unfinished * self._width)
+            else spaces.Discrete(self._unfinished * self.n_meanings)
         )
         self.action_space = spaces.Discrete(self.stop + 1)
-        self.step_draws, self.cells_per_step = 2 + self.slots, (2 + self.slots) * self._width
+        self.step_draws, self.cells_per_step = 2 + self.slots, (2 + self.slots) * self.n_meanings
 
     def observe(self, state: Any) -> Any:
         if not self._one_hot:
             return state
-        message, meaning = divmod(state, self._width)
+        message, meaning = divmod(state, self.n_meanings)
         said = one_hot(self._words[message, :-1], self.stop).reshape(*np.shape(state), -1)
-        return np.concatenate([one_hot(meaning, self._width), said], axis=-1)
+        return np.concatenate([one_hot(meaning, self.n_meanings), said], axis=-1)
 
     def mask(self, state: Any) -> Any:
-        return self._masks.take(state % self._width, axis=0)
+        return self._masks.take(state % self.n_meanings, axis=0)
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         message, meaning, ended = self._say(state, action)
@@ -109,21 +103,18 @@ class Sequence(FiniteDynamics):
         words, partner = self._words[message].T, self.audience.draw_partner(uniform[1])
         heard = self.audience.heard(partner, words % self.stop, np.asarray(uniform[2:]))
         heard = np.where(words == self.stop, words, heard)
-        belief = self._belief(self._evidence[partner, heard].sum(axis=0))
-        probability = np.take_along_axis(belief, np.asarray(meaning)[..., None], axis=-1)[..., 0]
-        reward, understood = self.payoff.settle(
-            probability,
-            np.where(ended, uniform[0], 1.0),  # The listener guesses only at the end.
-            self._costs[action],
-            self._masks[meaning, action],
-            ended * self.payoff.score(probability),
-        )
-        state = np.where(ended, state, message * self._width + meaning)[()]
+        posterior = self._posterior(self._evidence[partner, heard].sum(axis=0))
+        belief = np.take_along_axis(posterior, np.asarray(meaning)[..., None], axis=-1)[..., 0]
+        # The listener guesses only at the end.
+        score, understood = ended * self.payoff.score(belief), ended & (uniform[0] < belief)
+        cost, allowed = self._costs[action], self._masks[meaning, action]
+        reward = self.payoff.settle(score, understood, cost, allowed)
+        state = np.where(ended, state, message * self.n_meanings + meaning)[()]
         return state, reward, ended, understood
 
     def _say(self, state: Any, action: Any) -> tuple[Any, Any, Any]:
         """The message after `action`, the meaning, and whether the message is finished."""
-        message, meaning = divmod(state, self._width)
+        message, meaning = divmod(state, self.n_meanings)
         message = np.where(action == self.stop, message, message * self.stop + action + 1)
         return message, meaning, (action == self.stop) | (message >= self._unfinished)
 
@@ -135,31 +126,33 @@ class Sequence(FiniteDynamics):
         said = self.audience.tables * np.exp(-self._costs[:-1, None])
         return float(log(self.prior + said.sum(axis=1))[:, self.prior > 0].min())
 
-    def _belief(self, evidence: Floats) -> Floats:
-        """The posterior; all zero after a contradiction."""
+    def _posterior(self, evidence: Floats) -> Floats:
+        """The belief `[..., meaning]` after this much log evidence; zero after a contradiction."""
         logits = self._log_prior + evidence
         possible = logits > -np.inf
         return possible * soft_maximum(np.where(possible, logits, -1e300), 1.0)[0]
 
-    def _mean(self, measure: Any) -> Floats:
+    def _mean(self, measure: Callable[[Floats], Floats]) -> Floats:
         """`[message, meaning]`: the mean of `measure(final belief)` over partners and noise."""
-        self.check_work((self.stop + 1.0) ** self.slots * self._width)
-        total = np.zeros((len(self._words), self._width))
-        for weight, partner, evidence in zip(
-            self.audience.weights, self.audience.partners, self._evidence, strict=True
-        ):
-            joint = evidence  # One axis for each slot.
+        partners = self.audience.partners
+
+        def over_noise(partner: int) -> Floats:
+            evidence = self._evidence[partner]  # It grows an axis for what each slot holds.
             for _ in range(self.slots - 1):
-                joint = joint[..., None, :] + evidence
-            values = measure(self._belief(joint))
+                evidence = evidence[..., None, :] + self._evidence[partner]
+            values = measure(self._posterior(evidence))
             for slot in range(self.slots):
                 spoken = np.moveaxis(values, slot, -2)[..., : self.stop, :]
-                spoken[...] = partner.through_channel(spoken)
-            total += weight * values[tuple(self._words.T)]
-        return total
+                spoken[...] = partners[partner].through_channel(spoken)
+            return values[tuple(self._words.T)]
+
+        return self.mean_over_partners(
+            over_noise, (self.stop + 1.0) ** self.slots * self.n_meanings
+        )
 
     def _every_move(self) -> tuple[Any, Any, Any]:
-        states = np.arange(self._unfinished * self._width)[:, None]
+        """`_say` for every `[state, action]`."""
+        states = np.arange(self._unfinished * self.n_meanings)[:, None]
         return self._say(states, np.arange(self.stop + 1))
 
     def build_model(self) -> Model:
@@ -167,10 +160,10 @@ class Sequence(FiniteDynamics):
         scores = ended * self._mean(self.payoff.score)[message, meaning]
         allowed = self._masks[meaning[:, 0]] > 0
         return Model(
-            starts=np.pad(self.prior, (0, len(meaning) - self._width)),
+            starts=np.pad(self.prior, (0, len(meaning) - self.n_meanings)),
             rewards=self.payoff.pay(scores, self._costs, allowed),
             allowed=allowed,
-            successors=np.where(ended, END, message * self._width + meaning),
+            successors=np.where(ended, END, message * self.n_meanings + meaning),
             horizon=self.slots,
         )
 
@@ -184,12 +177,15 @@ class Sequence(FiniteDynamics):
 
     def view(self, state: Any, action: Any | None) -> View:
         message, meaning, _ = self._say(state, self.stop if action is None else action)
-        said = " ".join(
-            self.game.utterances[word] for word in self._words[message] if word != self.stop
-        )
-        return View(
-            self.game.meanings,
-            meaning,
-            self._beliefs[message],
-            None if action is None and not said else said,
-        )
+        words = [self.game.utterances[word] for word in self._words[message] if word != self.stop]
+        said = " ".join(words) if words or action is not None else None
+        return View(self.game.meanings, meaning, self._beliefs[message], said)
+
+
+def _list_messages(utterances: int, slots: int) -> Ints:
+    """`[message, slot]`: every message, shortest first. An empty slot holds `utterances`."""
+    by_length = []
+    for length in range(slots + 1):
+        words = np.indices((utterances,) * length).reshape(length, utterances**length).T
+        by_length.append(np.pad(words, ((0, 0), (0, slots - length)), constant_values=utterances))
+    return np.concatenate(by_length)

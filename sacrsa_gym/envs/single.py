@@ -52,7 +52,7 @@ class SingleEnv(Host, gym.Env[Any, Any]):
         self.steps_taken += 1
         dynamics, state = self.dynamics, self._state
         self._last_move = state, action
-        state, reward, ended, understood = dynamics.step(state, action, self._luck.next())
+        state, reward, ended, understood = dynamics.step(state, action, self._uniforms.next())
         self._state, self._running = state, not ended
         info = self._info(state, bool(understood))
         return dynamics.observe(state), float(reward), not self._running, False, info
@@ -61,4 +61,10 @@ class SingleEnv(Host, gym.Env[Any, Any]):
         if self.render_mode is None:
             return None
         self._require_reset("render")
-        return render(self.dynamics.view(*self._last_move or (self._state, None)), self.render_mode)
+        state, action = self._last_move or (self._state, None)
+        return render(self.dynamics.view(state, action), self.render_mode)
+
+    def _info(self, state: Any, understood: bool) -> dict[str, Any]:
+        if self._n_actions:
+            return {"action_mask": self.dynamics.mask(state), "is_success": understood}
+        return {"is_success": understood}

@@ -46,6 +46,7 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
         self._nobody = np.zeros(num_envs, dtype=bool)
         self._everybody = np.ones(num_envs, dtype=bool)
         self._ended = self._nobody
+        """The copies whose episodes have ended, and which wait to be restarted."""
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
@@ -70,53 +71,62 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
             if chosen.shape != (self.num_envs,) or chosen.dtype != bool:
                 raise ValueError(f"reset_mask must hold {self.num_envs} Booleans.")
             self._state, self._ended = _where(chosen, fresh, self._state), self._ended & ~chosen
-        return self._observe(self._state), self._infos(self._state, self._nobody.copy())
+        infos = self._infos(self._state, self._nobody.copy(), self._everybody)
+        return self._observe(self._state), infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Bools, Bools, dict[str, Any]]:
         self._require_reset("step")
         actions = self._checked_actions(actions, (self.num_envs,))
-        waiting = self._ended is not self._nobody and self._ended.any()
-        if waiting and self.autoreset_mode is AutoresetMode.DISABLED:
+        if self.autoreset_mode is AutoresetMode.DISABLED and self._ended.any():
             raise gym.error.ResetNeeded(
                 "Some episodes have ended: call reset(options={'reset_mask': terminated}) first."
             )
         self.interactions += 1
         self._last_move = self._state, actions
-        # Every copy draws a start at every step, so its stream never depends on the others.
-        fresh = None if self.autoreset_mode is AutoresetMode.DISABLED else self._starts.next()
-        luck = self._luck.next()
-        if waiting:
-            state, rewards, ended, understood = self._step_running(fresh, actions, luck)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            rewards, terminated, infos = self._step_and_restart(actions)
         else:
-            state, rewards, ended, understood = self.dynamics.step(self._state, actions, luck)
-        terminated = self._everybody.copy() if ended is True else ended
-
-        restarts = self.autoreset_mode is AutoresetMode.SAME_STEP
-        if restarts:
-            self._state = fresh if ended is True else _where(terminated, fresh, state)
-        else:
-            self._state, self._ended = state, terminated.copy()
-        infos = self._infos(self._state, understood)
-        if restarts:
-            # Masks are the largest arrays of a step, so equal ones are built once.
-            if ended is True and not self.dynamics.masks_vary:
-                final_info = infos.copy()
-            else:
-                final_info = self._infos(state, understood.copy(), terminated)
-            infos |= {
-                "final_obs": self._observe(state),
-                "_final_obs": terminated.copy(),
-                "final_info": final_info,
-                "_final_info": terminated.copy(),
-            }
+            rewards, terminated, infos = self._step_or_restart(actions)
         return self._observe(self._state), rewards, terminated, self._nobody.copy(), infos
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
         self._require_reset("render")
-        moves = zip(*self._last_move or (self._state, [None] * self.num_envs), strict=True)
-        return tuple(render(self.dynamics.view(*move), self.render_mode) for move in moves)
+        states, actions = self._last_move or (self._state, [None] * self.num_envs)
+        views = map(self.dynamics.view, states, actions)
+        return tuple(render(view, self.render_mode) for view in views)
+
+    def _step_and_restart(self, actions: Any) -> tuple[Any, Bools, dict[str, Any]]:
+        """Step every copy, and restart at once those whose episodes end."""
+        # Every copy draws a start at every step, so its stream never depends on the others.
+        fresh, uniform = self._starts.next(), self._uniforms.next()
+        reached, rewards, ended, understood = self.dynamics.step(self._state, actions, uniform)
+        terminated = self._everybody.copy() if ended is True else ended
+        self._state = fresh if ended is True else _where(terminated, fresh, reached)
+
+        infos = self._infos(self._state, understood, self._everybody)
+        if ended is True and not self.dynamics.masks_vary:
+            final_info = infos.copy()  # Masks are the largest arrays, so equal ones are built once.
+        else:
+            final_info = self._infos(reached, understood.copy(), terminated)
+        infos["final_obs"], infos["_final_obs"] = self._observe(reached), terminated.copy()
+        infos["final_info"], infos["_final_info"] = final_info, terminated.copy()
+        return rewards, terminated, infos
+
+    def _step_or_restart(self, actions: Any) -> tuple[Any, Bools, dict[str, Any]]:
+        """Restart the copies whose episodes ended in the last step, and step the others."""
+        restarts = self.autoreset_mode is AutoresetMode.NEXT_STEP
+        state = (self._starts.next() if restarts else self._state).copy()
+        rewards = np.zeros(self.num_envs)
+        terminated, understood = self._nobody.copy(), self._nobody.copy()
+        running, uniform = np.flatnonzero(~self._ended), self._uniforms.next()
+        if len(running):
+            state[running], rewards[running], terminated[running], understood[running] = (
+                self.dynamics.step(self._state[running], actions[running], uniform[:, running])
+            )
+        self._state, self._ended = state, terminated.copy()
+        return rewards, terminated, self._infos(state, understood, self._everybody)
 
     def _check_memory(self) -> None:
         dynamics = self.dynamics
@@ -129,26 +139,15 @@ class VectorEnv(Host, gym.vector.VectorEnv[Any, Any, Any]):
                 f"GB, and the limit is {MOST_STEP_BYTES / 1e9:g} GB. Use num_envs={most} or fewer."
             )
 
-    def _step_running(self, fresh: Any, actions: Any, luck: Any) -> tuple[Any, Any, Any, Any]:
-        """Step the copies whose episodes go on, and start the others anew."""
-        results = fresh.copy(), np.zeros(self.num_envs), self._nobody.copy(), self._nobody.copy()
-        running = ~self._ended
-        if running.any():
-            stepped = self.dynamics.step(self._state[running], actions[running], luck[:, running])
-            for result, values in zip(results, stepped, strict=True):
-                result[running] = values
-        return results
-
     def _observe(self, state: Any) -> Any:
         observations = self.dynamics.observe(state)
         return state.copy() if observations is state else observations
 
-    def _infos(self, state: Any, understood: Bools, valid: Bools | None = None) -> dict[str, Any]:
-        infos = self._info(state, understood)
-        valid = self._everybody if valid is None else valid
-        infos["_is_success"] = valid.copy()
+    def _infos(self, state: Any, understood: Bools, valid: Bools) -> dict[str, Any]:
+        """As in Gymnasium, "_key" says for which copies "key" is valid."""
+        infos = {"is_success": understood, "_is_success": valid.copy()}
         if self._n_actions:
-            infos["_action_mask"] = valid.copy()
+            infos["action_mask"], infos["_action_mask"] = self.dynamics.mask(state), valid.copy()
         return infos
 
 

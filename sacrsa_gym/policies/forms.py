@@ -15,7 +15,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.policies import stable_baselines
 from sacrsa_gym.probability import Floats
 
-Policy: TypeAlias = ArrayLike | Callable[..., ArrayLike]
+Policy: TypeAlias = Floats | Callable[..., ArrayLike]
 """A table `[..., state, action]`, or a function of a batch of observations."""
 
 METHODS = ("action_probabilities", "policy_table", "log_density")
@@ -39,11 +39,10 @@ def probability_function(policy: Any, env: Any, name: str = "policy") -> Callabl
     >>> probability_function(np.eye(3)[[0, 1, 1, 2]], env)([[0, 0, 0, 1]])
     array([[0., 0., 1.]])
     """
-    states = getattr(env, "single_observation_space", None) or env.observation_space
-    actions = getattr(env, "single_action_space", None) or env.action_space
+    states, actions = spaces_of(env)
     if not isinstance(actions, gym.spaces.Discrete):
         raise ValueError(f"{name} needs an environment with Discrete actions, not {actions}.")
-    width, function = int(actions.n), table_or_function(in_order(policy, env), name=name)
+    width, function = int(actions.n), read_policy(policy, env, name)
     if not callable(function):
         has_features = env.metadata.get("observes_features", False)
         return _lookup(function, states, width, has_features, name)
@@ -65,6 +64,14 @@ def checked_answer(function: Any, observations: Any, masks: Any, name: str = "po
     )
 
 
+def read_policy(policy: Any, env: Any, name: str) -> Policy:
+    """`table_or_function` for the actions of `env`, with a labelled table put in its order."""
+    if labels := env.metadata.get("labels"):
+        actions = env.metadata.get("words", labels["utterances"])
+        policy = checks.by_label(policy, labels["meanings"], actions)
+    return table_or_function(policy, isinstance(spaces_of(env)[1], gym.spaces.Discrete), name)
+
+
 def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") -> Policy:
     """A policy in any form, as an array or as a function of two arguments.
 
@@ -76,51 +83,42 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
         policy = _method_of(policy, discrete)
     if not callable(policy):
         return _table(policy, discrete, name)
-    if getattr(policy, "__name__", "") == "predict" and agent_of(policy) is not None:
+    is_method = agent_of(policy) is not None
+    if is_method and getattr(policy, "__name__", "") == "predict":
         raise ValueError(f"predict gives actions, not probabilities. Pass the agent as {name}.")
-    if discrete and agent_of(policy) is not None and not checks.takes(policy, 2):
+    if is_method and discrete and not checks.takes(policy, 2):
         if checks.takes(policy, 1):
             return lambda observations, _: policy(observations)  # An agent that ignores masks.
-        return _table(policy(), discrete, name)
+        return _table(policy(), discrete, name)  # The method policy_table.
     checks.callable_with(name, policy, "observations", "action_masks" if discrete else "actions")
     return policy
 
 
-def is_table(policy: Policy) -> bool:
-    """Whether a policy is listed by state, even if it can be called on observations as well."""
-    return not callable(policy) or hasattr(policy, "__array__")
+def spaces_of(env: Any) -> tuple[gym.Space[Any], gym.Space[Any]]:
+    """The spaces of one observation and of one action, in a single or a vector environment."""
+    if hasattr(env, "single_observation_space"):
+        return env.single_observation_space, env.single_action_space
+    return env.observation_space, env.action_space
 
 
-def in_order(policy: Any, env: Any) -> Any:
-    """A labelled table in the order of the environment's meanings and actions."""
-    if not (labels := env.metadata.get("labels")):
-        return policy
-    actions = env.metadata.get("words", labels["utterances"])
-    return checks.by_label(policy, labels["meanings"], actions)
-
-
-def own_objective(policy: Any, setting: str, default: Any) -> Any:
-    """The "temperature", "gamma" or "reference" of an agent, or of the agent behind a method.
-
-    A table and a plain function have none of their own, and get `default`.
-    """
+def temperature_of(policy: Any) -> Any:
+    """The temperature of an agent, or of the agent behind a method. Anything else gets 1."""
     if stable_baselines.is_model(policy):
-        return stable_baselines.own_objective(policy, setting)
-    agent = agent_of(policy)
-    value = getattr(agent, setting, None)
-    if value is None and setting == "temperature" and _is_agent(policy):
+        return stable_baselines.temperature_of(policy)
+    temperature = getattr(agent_of(policy), "temperature", None)
+    if temperature is None and _is_agent(policy):
         raise ValueError(
-            f"{type(agent).__name__} has no attribute `temperature`, so its objective is unknown. "
+            f"{type(policy).__name__} has no attribute `temperature`, so its objective is unknown. "
             "Give it one, or pass temperature=; 0 stands for an agent that seeks reward alone."
         )
-    return default if value is None else value
+    return 1.0 if temperature is None else temperature
 
 
 def agent_of(policy: Any) -> Any:
     """`policy` if it is an agent, or the agent whose method it is, or else None."""
     method = policy.func if isinstance(policy, partial) else policy
     agent = getattr(method, "__self__", method)
-    return agent if _is_agent(agent) else None
+    return agent if _is_agent(agent) or stable_baselines.is_model(agent) else None
 
 
 def _is_agent(policy: Any) -> bool:

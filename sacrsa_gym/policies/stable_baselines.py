@@ -36,10 +36,8 @@ def policy_of(model: Any) -> Callable[[Any, Any], Floats]:
     )
 
 
-def own_objective(model: Any, setting: str) -> float | None:
-    """The model's "temperature", "gamma" or "reference"."""
-    if setting != "temperature":
-        return getattr(model, setting, None)
+def temperature_of(model: Any) -> float:
+    """The weight of the entropy in what the model maximises."""
     if getattr(model, "log_ent_coef", None) is not None:  # SAC, with a tuned temperature.
         return float(np.exp(model.log_ent_coef.item()))
     temperature = float(getattr(model, "ent_coef", 0.0))
@@ -49,6 +47,10 @@ def own_objective(model: Any, setting: str) -> float | None:
             "temperature. Train it with normalize_advantage=False, or pass temperature=."
         )
     return temperature
+
+
+def own_objective(model: Any, setting: str) -> float:
+    return temperature_of(model)
 
 
 def _greedy(model: Any, observations: Any, masks: Any) -> Floats:

@@ -9,6 +9,7 @@ import pytest
 
 from sacrsa_gym import (
     Game,
+    as_listener,
     grammar_game,
     harmless_floor,
     normalise,
@@ -19,7 +20,7 @@ from sacrsa_gym import (
     success,
 )
 from sacrsa_gym.envs.finite import FiniteDynamics
-from sacrsa_gym.envs.objective import soft_value
+from sacrsa_gym.envs.objective import Objective, soft_value
 from sacrsa_gym.envs.policy_iteration import END, Model, evaluate, iterate
 
 SENTENCES = ["a", "a b", "b a", "a b c", "c c c"]
@@ -103,11 +104,12 @@ def test_scores_agree_with_soft_policy_iteration(temperature, gamma, with_refere
     listed, rng = Listed(env), np.random.default_rng(1)
     straying, reference = normalise(rng.random((2, *listed.model.rewards.shape)))
     objective = np.array(temperature, float), gamma, reference if with_reference else None
-    ours, theirs = optimum(env, *objective), listed.optimum(*objective)
+    ours, theirs = optimum(env, *objective), listed.optimum(Objective(*objective))
     assert ours.value == pytest.approx(theirs.value)
     np.testing.assert_allclose(ours.q, theirs.q)
     keeping = normalise(straying * listed.model.allowed)
-    assert regret(env, keeping, *objective) == pytest.approx(listed.regret(keeping, *objective))
+    expected = listed.regret(keeping, Objective(*objective))
+    assert regret(env, keeping, *objective) == pytest.approx(expected)
 
     # Under a floor that suits the objective, straying loses just what the environment takes.
     rarest = reference.min() ** 5 if with_reference else 1
@@ -241,3 +243,13 @@ def test_policies_of_the_wrong_kind_are_refused():
         regret(env, solve(env.unwrapped.game).speaker)
     with pytest.raises(ValueError, match="other sentences"):
         regret(env, optimum(other).policy)
+    with pytest.raises(ValueError, match="at least 0"):
+        regret(env, optimum(env).q)
+
+
+def test_a_finished_sentence_is_rendered_with_the_listeners_mean_belief(game):
+    game, listener = game.replace(utterances=SENTENCES), {"kind": "noisy", "base": "population"}
+    rules = gym.make("RSASentence-v0", game=game, listener=listener).dynamics
+    view = rules.view(rules.tree.find("b") * 4 + 2, rules.tree.words.index("a"))
+    assert (view.said, view.target) == ("b a", 2)
+    np.testing.assert_allclose(view.belief, as_listener(listener)(game)[SENTENCES.index("b a")])
