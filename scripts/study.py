@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from sacrsa_agents import sweep
-from sacrsa_agents.intervals import mean_and_interval
+from sacrsa_agents.evaluation.intervals import mean_and_interval
 from sacrsa_agents.reports.plots.drawing import draw_lines, style
 
 HERE = Path(__file__).parent

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from sacrsa_agents import plugin
-from sacrsa_agents.plugin import build_agent, is_sampled, policy_of
+from sacrsa_agents.evaluation import plugin
+from sacrsa_agents.evaluation.plugin import build_agent, is_sampled, policy_of
 from sacrsa_gym import optimum, regret
 from sacrsa_gym.probability import choose
 

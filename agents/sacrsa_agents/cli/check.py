@@ -27,13 +27,13 @@ def check(
     from rich.console import Console
 
     from sacrsa_agents.diagnostics import check_agent
-    from sacrsa_agents.experiments.specification import split_kind
-    from sacrsa_agents.registry import SPEAKERS, imported
+    from sacrsa_agents.evaluation.names import Names
+    from sacrsa_agents.evaluation.speakers import read_speaker
 
-    kind, settings = split_kind("AGENT", options.inline("AGENT", agent))
-    settings.pop("label", None)
-    make = imported(SPEAKERS.get(str(kind), kind))
-    make = partial(make, **settings) if settings and callable(make) else make
+    speaker = read_speaker(options.inline("AGENT", agent), Names())
+    if speaker.is_exact:
+        raise ValueError(f"{speaker.name} is computed, not trained, so there is nothing to check.")
+    make = partial(speaker.maker, **speaker.settings) if speaker.settings else speaker.maker
     with Console(stderr=True).status("Training the agent"):
         diagnosis = check_agent(
             make, steps=steps, seed=seed, actions=actions, observations=observations

@@ -31,10 +31,11 @@ def train(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing --out.")] = False,
 ) -> None:
     """Train one agent, print its exact scores, and save it."""
-    from sacrsa_agents.experiments.jobs import jobs_of, perform
-    from sacrsa_agents.experiments.plan import manifest_of, settings_of, try_agents
-    from sacrsa_agents.experiments.specification import Names, Specification
-    from sacrsa_agents.measures import MEASURES
+    from sacrsa_agents.evaluation.measures import MEASURES
+    from sacrsa_agents.evaluation.names import Names
+    from sacrsa_agents.evaluation.training import evaluate
+    from sacrsa_agents.experiments.manifest import manifest_of
+    from sacrsa_agents.experiments.specification import Specification, try_agents
     from sacrsa_gym.tables import atomic_write
 
     if out.is_dir() or (out.exists() and not overwrite):
@@ -53,24 +54,24 @@ def train(
         target=target,
         device=device,
     )
-    settings = settings_of(specification, Names(), default_agents=OURS)
+    settings = specification.settings(Names(), default_agents=OURS)
     if agent is None:  # SAC-RSA is for listeners who learn with it; otherwise it is second choice.
         chosen = settings[-1 if settings[0].problem.metadata.get("open_seat") else 0].speaker
         settings = [setting for setting in settings if setting.speaker is chosen]
     if len(settings) > 1:
         raise ValueError("train takes one value of everything. For each of several, use compare.")
-    manifest = manifest_of(specification, settings)
-    (row,), (job,) = manifest["settings"], jobs_of(settings, manifest)
+    (setting,), (row,) = settings, manifest_of(specification, settings)["settings"]
     if row["exact"]:
         raise ValueError(f"{row['agent']} is computed, not trained. Use solve or compare.")
     try_agents(settings)
     with atomic_write(out) as temporary:  # Entered first, so that a bad path costs no training.
-        (record,), trained = perform(job, progress_bar=True)
-        if not hasattr(trained, "save"):
+        temperatures, evaluations = [setting.problem.temperature], specification.evaluations
+        trained = evaluate(setting, [seed], temperatures, target, evaluations, progress_bar=True)
+        if not hasattr(trained.agent, "save"):
             raise ValueError(f"{row['agent']} has no method save(path). To score it, use compare.")
-        trained.save(temporary)
+        trained.agent.save(temporary)
 
-    found = {name: value for name, (value,) in record.values.items() if not math.isnan(value)}
+    found = {name: value for name, (value,) in trained.values.items() if not math.isnan(value)}
     steps_taken, needed = f"{found['steps']:,.0f}", found["steps_to_target"]
     rows = [(title, f"{found[name]:.4f}") for name, title in MEASURES.items() if name in found]
     rows += [
@@ -83,4 +84,4 @@ def train(
         say("The pair is babbling: the listener does little better than chance.")
     if found["sampled"]:
         say("These are estimated from samples.")
-    say(f"Wrote {out}. {job.runs[0].setting.speaker.maker.__name__}.load(path, env) opens it.")
+    say(f"Wrote {out}. {setting.speaker.maker.__name__}.load(path, env) opens it.")

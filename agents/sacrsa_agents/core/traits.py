@@ -50,9 +50,3 @@ def table_cells(env: Any) -> int:
     if not has_actions(env, spaces.Discrete) or env.metadata.get("observes_features"):
         return 0
     return spaces.flatdim(env.single_observation_space) * spaces.flatdim(env.single_action_space)
-
-
-def declares_traits(maker: Any) -> bool:
-    """Whether a class has traits. A user's subclass needs its own: its arguments may differ."""
-    is_ours = str(getattr(maker, "__module__", "")).startswith("sacrsa_agents.")
-    return hasattr(maker, "traits") and (is_ours or "traits" in vars(maker))

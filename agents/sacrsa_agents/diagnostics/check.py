@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
-from sacrsa_agents import plugin
 from sacrsa_agents.diagnostics.diagnosis import Diagnosis, Finding
 from sacrsa_agents.diagnostics.ladder import BASICS
 from sacrsa_agents.diagnostics.patience import Trial
 from sacrsa_agents.diagnostics.subject import Subject
+from sacrsa_agents.evaluation import plugin
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 

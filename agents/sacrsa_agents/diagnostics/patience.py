@@ -8,7 +8,7 @@ from sacrsa_agents.diagnostics.diagnosis import Finding
 from sacrsa_agents.diagnostics.forks import ForkEnv
 from sacrsa_agents.diagnostics.ladder import TOLERANCE, Rung
 from sacrsa_agents.diagnostics.subject import Subject
-from sacrsa_agents.plugin import SAMPLES, learn_more
+from sacrsa_agents.evaluation.plugin import SAMPLES, learn_more
 
 FEWEST_DOUBLINGS, MOST_DOUBLINGS = 2, 4
 

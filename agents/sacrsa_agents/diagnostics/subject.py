@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sacrsa_agents import plugin
 from sacrsa_agents.diagnostics import ladder
 from sacrsa_agents.diagnostics.forks import CELLS, ForkEnv
-from sacrsa_agents.plugin import SAMPLES
+from sacrsa_agents.evaluation import plugin
+from sacrsa_agents.evaluation.plugin import SAMPLES
 from sacrsa_gym.policies import probability_function
 from sacrsa_gym.probability import Floats, choose
 

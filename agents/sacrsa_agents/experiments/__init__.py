@@ -2,10 +2,11 @@
 
 A sweep goes through these files in order:
 
-- `specification` reads what was asked for.
-- `plan` spells it out as settings, each one speaker on one problem. A run is a setting and a seed.
-- `running` hands the runs that are missing to one of the `pools`, as `jobs`.
-- `store` keeps the finished runs, and refuses a sweep whose settings or `digests` differ.
+- `specification` reads what was asked for, and spells it out as settings: each one speaker on one
+  problem. A run is a setting and a seed.
+- `manifest` records all that decides their numbers, and tells whether a stored sweep is part of it.
+- `running` hands the runs that are missing to one of the `pools`, where `evaluation` does them.
+- `store` keeps the finished runs.
 - `results` reads them back as data frames.
 
 Names load on first use, from `__init__.pyi`, so that workers never import pandas.

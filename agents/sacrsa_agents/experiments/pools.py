@@ -8,16 +8,20 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import islice
 from multiprocessing import resource_tracker
-from typing import Any
+from typing import Any, TypeVar
 
 import loky
 import psutil
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -35,6 +39,35 @@ class Pool:
     executor: Executor
     capacity: Callable[[], int]
     deaths: tuple[type[BaseException], ...] = ()
+
+    def as_they_end(
+        self, function: Callable[[Item], Result], items: Iterable[Item], if_it_dies: Result
+    ) -> Iterator[list[tuple[Item, Result]]]:
+        """Call `function` on each item, and yield the items that have ended, with their results.
+
+        The executor schedules them. It is handed only a few at a time, since a sweep can have
+        millions. `function` must report its own errors in its result.
+        """
+        items, running = iter(items), dict[Future[Result], Item]()
+        while True:
+            for item in islice(items, max(self.capacity() - len(running), 0)):
+                running[self.executor.submit(function, item)] = item
+            if not running:
+                return
+            # It wakes each second, to give work to workers that have joined a cluster.
+            if done := wait(running, 1, FIRST_COMPLETED).done:
+                yield [(running.pop(future), self._result(future, if_it_dies)) for future in done]
+
+    def _result(self, future: Future[Result], if_it_dies: Result) -> Result:
+        try:
+            return future.result()
+        except self.deaths:
+            return if_it_dies
+        except Exception as error:
+            raise ValueError(
+                f"A job could not reach a worker, or come back ({error!r:.500}). The runs stored "
+                "so far are safe, and the same command resumes."
+            ) from error
 
 
 @contextmanager
@@ -68,7 +101,10 @@ class _Here(Executor):
 
 
 class _Processes(ThreadPoolExecutor):
-    """Each thread drives one process. In a shared pool, one death would break everyone's job."""
+    """Each thread drives one of loky's processes, and replaces it if it dies.
+
+    In one shared pool of loky's, a death breaks the jobs of all workers, and hides whose it was.
+    """
 
     def __init__(self, workers: int) -> None:
         super().__init__(workers)

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sacrsa_agents.evaluation.intervals import interquartile_means, mean_and_interval, pooled
+from sacrsa_agents.evaluation.measures import MEASURES, range_of
 from sacrsa_agents.experiments.store import DATABASE, VERSION, Record, Store
-from sacrsa_agents.intervals import interquartile_means, mean_and_interval, pooled
-from sacrsa_agents.measures import MEASURES, range_of
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import atomic_write, write_csv

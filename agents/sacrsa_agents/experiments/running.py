@@ -1,25 +1,37 @@
-"""Running a sweep: plan it, do the runs that its store lacks, and hand back the results."""
+"""Running a sweep: the runs that its store lacks go to workers as jobs."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
-from typing import Any
+import platform
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from itertools import chain, groupby, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from rich import progress as bars
-from rich.console import Console
 
-from sacrsa_agents.experiments.jobs import Job, JobResult, attempt, describe, jobs_of
-from sacrsa_agents.experiments.plan import Setting, games_of, manifest_of, settings_of, try_agents
+from sacrsa_agents.evaluation.intervals import moments
+from sacrsa_agents.evaluation.training import Setting, evaluate
+from sacrsa_agents.experiments.manifest import Manifest, games_of, manifest_of
 from sacrsa_agents.experiments.pools import Pool, open_pool
-from sacrsa_agents.experiments.results import Results, export, read_results
-from sacrsa_agents.experiments.specification import read_specification
-from sacrsa_agents.experiments.store import Record, Store, claim
+from sacrsa_agents.experiments.specification import read_specification, try_agents
+from sacrsa_agents.experiments.store import Record, Row, Store, claim
 from sacrsa_gym import checks
 
+if TYPE_CHECKING:
+    from sacrsa_agents.experiments.results import Results
+
+PACKAGES = ("sacrsa", "numpy", "scipy", "gymnasium", "torch", "stable-baselines3")
+BATCH_COPIES = 64_000
+KEPT_SETTINGS, KEPT_CELLS = 500, 10_000_000  # Whose tables are stored.
+KEPT_CURVES = 100_000  # Runs. A larger sweep stores only the curves' means and spreads.
 DIED = "The worker died: it crashed, was killed, or ran out of memory."
-WRITE_EVERY = 0.25  # Seconds. A write waits for the disk, which takes longer than a small job.
+
+# A Dask worker may have several threads, and SB3 draws from the process's one generator.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def sweep(
@@ -33,7 +45,7 @@ def sweep(
     check_first: bool = True,
     progress_bar: bool = False,
     **keys: Any,
-) -> Results:
+) -> "Results":
     """Run every combination of problems and agents, once for each seed, and score each run.
 
     The keys from `games` to `problems` each take one value or a list. Inside a table,
@@ -80,12 +92,14 @@ def sweep(
     >>> (results.runs["regret"] > 0.01).tolist()
     [False, True]
     """
+    from sacrsa_agents.experiments.results import export, read_results  # Workers need no pandas.
+
     if workers is not None:
         checks.integer("workers", workers, 0, 1024)
         if scheduler is not None:
             raise ValueError("Give workers or scheduler, not both: a cluster has its own workers.")
     specification, names = read_specification(file, keys, imports)
-    settings = settings_of(specification, names)
+    settings = specification.settings(names)
     manifest = manifest_of(specification, settings)
     if check_first:
         try_agents(settings)
@@ -111,7 +125,7 @@ def compare(
     listener: Any = None,
     temperature: float | None = None,
     **rest: Any,
-) -> Results:
+) -> "Results":
     """Hold agents against each other and against the optimum, on one problem.
 
     Args:
@@ -138,14 +152,108 @@ def compare(
     return sweep(None, **problem, **rest)
 
 
+class Run(NamedTuple):
+    """One seed of the setting with this number. An exact speaker's run stands for all its seeds."""
+
+    number: int
+    setting: Setting
+    seeds: list[int]
+    keeps_tables: bool
+
+
+@dataclass(frozen=True)
+class Job:
+    """Runs that differ only in seed and temperature, and so train together on one worker."""
+
+    runs: list[Run]
+    target: float
+    evaluations: int
+    keeps_seed_curves: bool
+
+    def halves(self) -> list["Job"]:
+        middle = len(self.runs) // 2
+        return [replace(self, runs=self.runs[:middle]), replace(self, runs=self.runs[middle:])]
+
+
+class JobResult(NamedTuple):
+    """A job's records and the versions of the packages that made them, or else an error."""
+
+    rows: list[Row]
+    packages: dict[str, str]
+    error: str = ""
+
+
+def jobs_of(
+    settings: list[Setting], manifest: Manifest, stored: Sequence[Record] = ()
+) -> Iterator[Job]:
+    """Jobs for all the runs that are not `stored`. They do not depend on the number of workers."""
+    seeds, finished = manifest["seeds"], defaultdict(set)
+    for record in stored:
+        finished[record.setting].update(record.seeds.tolist())
+    games = [one.problem.game for one in settings[:KEPT_SETTINGS]]
+    cells = np.cumsum([0 if game is None else game.truth.size for game in games])
+    with_tables = range(np.count_nonzero(cells <= KEPT_CELLS))
+    keeps_curves = len(settings) * len(seeds) <= KEPT_CURVES
+
+    def runs_of(number: int) -> Iterator[Run]:
+        setting, done = settings[number], finished.pop(number, ())
+        left = [seed for seed in seeds if seed not in done]
+        for own in [left] if left and setting.speaker.is_exact else ([seed] for seed in left):
+            yield Run(number, setting, own, number in with_tables and own[0] == seeds[0])
+
+    alike = defaultdict(list)  # Settings that differ only in temperature.
+    for number, one in enumerate(settings):
+        make, gamma, reference = one.problem.make, one.problem.gamma, one.problem.reference
+        alike[make, gamma, id(reference), one.speaker, one.steps].append(number)
+    for numbers in alike.values():
+        first, runs = settings[numbers[0]], chain.from_iterable(map(runs_of, numbers))
+        room = max(1, min(first.traits.runs, BATCH_COPIES // (first.copies or 1)))
+        while batch := list(islice(runs, room)):
+            yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
+
+
+def attempt(job: Job) -> JobResult:
+    """What a worker does with a job, whatever goes wrong."""
+    try:
+        with _ONE_AT_A_TIME:
+            return JobResult([record.to_row() for record in _records(job)], _versions())
+    except (Exception, SystemExit) as error:
+        text = f"{type(error).__name__}: {error}".removesuffix(": ")
+        return JobResult([], {}, text[:500].encode(errors="replace").decode())
+
+
+def _records(job: Job) -> Iterator[Record]:
+    """Train the job's runs, and share out the numbers among its settings."""
+    seeds = [run.seeds[0] for run in job.runs]
+    temperatures = [run.setting.problem.temperature for run in job.runs]
+    found = evaluate(job.runs[0].setting, seeds, temperatures, job.target, job.evaluations)
+    start = 0
+    for number, group in groupby(job.runs, lambda run: run.number):
+        runs = list(group)
+        own = slice(start, start + len(runs))
+        start = own.stop
+        seed_curves = {name: rows[:, own] for name, (_, rows) in found.curves.items()}
+        yield Record(
+            number,
+            np.concatenate([run.seeds for run in runs]),
+            {name: column[own].repeat(len(runs[0].seeds)) for name, column in found.values.items()},
+            {name: moments(steps, seed_curves[name]) for name, (steps, _) in found.curves.items()},
+            seed_curves if job.keeps_seed_curves else {},
+            found.tables(own) if runs[0].keeps_tables else {},
+        )
+
+
 def _do_what_is_missing(
     settings: list[Setting],
-    manifest: Mapping[str, Any],
+    manifest: Manifest,
     store: Store,
     workers: int | None,
     scheduler: str | None,
     progress_bar: bool,
 ) -> None:
+    from rich import progress as bars
+    from rich.console import Console
+
     stored, total = store.records(), len(settings) * len(manifest["seeds"])
     console = Console(stderr=True, quiet=not progress_bar)
     if done := sum(len(record.seeds) for record in stored):
@@ -158,45 +266,30 @@ def _do_what_is_missing(
         bars.Progress(*columns, console=console, disable=not progress_bar) as bar,
     ):
         task = bar.add_task("", completed=done, total=total)
-        try:
-            for runs in _do(jobs_of(settings, manifest, stored), pool, store):
-                bar.advance(task, runs)
-        finally:
-            store.write()
+        for runs in _do(jobs_of(settings, manifest, stored), pool, store):
+            bar.advance(task, runs)
 
 
-def _do(jobs: Iterator[Job], pool: Pool, store: Store) -> Iterator[int]:
+def _do(jobs: Iterable[Job], pool: Pool, store: Store) -> Iterator[int]:
     """Do the jobs, yielding how many runs each had. One that fails is halved, to find the run."""
     halves: list[Job] = []
-    running: dict[Future[JobResult], Job] = {}
-    while True:
-        for _ in range(pool.capacity() - len(running)):
-            if job := halves.pop(0) if halves else next(jobs, None):
-                running[pool.executor.submit(attempt, job)] = job
-        if not running:
-            return
-        # It wakes now and then to write, and to give work to workers that have joined a cluster.
-        for future in wait(running, WRITE_EVERY, FIRST_COMPLETED).done:
-            job, (rows, packages, error) = running.pop(future), _outcome(future, pool)
-            if error and (middle := len(job.runs) // 2):
-                halves += [replace(job, runs=own) for own in (job.runs[:middle], job.runs[middle:])]
+    for ended in pool.as_they_end(attempt, jobs, if_it_dies=JobResult([], {}, DIED)):
+        rows: list[Row] = []
+        for job, result in ended:
+            if result.error and len(job.runs) > 1:
+                halves += job.halves()
                 continue
-            if error:
+            rows += result.rows
+            if result.error:
                 (run,) = job.runs
-                rows = [Record(run.number, np.array(run.seeds), error=error).to_row()]
-            store.add(rows, packages)
+                rows.append(Record(run.number, np.array(run.seeds), error=result.error).to_row())
             yield sum(len(run.seeds) for run in job.runs)
-        store.write(unless_within=WRITE_EVERY)
+        # One write for all that ended together, since the disk takes longer than a small job.
+        store.add(rows, {package for _, result in ended for package in result.packages.items()})
+    if halves:
+        yield from _do(halves, pool, store)
 
 
-def _outcome(future: Future[JobResult], pool: Pool) -> JobResult:
-    try:
-        return future.result()
-    except pool.deaths:
-        return JobResult([], {}, DIED)
-    except Exception as error:
-        # A job reports its own errors, so this is no fault of the run, and is not recorded.
-        raise ValueError(
-            f"A job could not reach a worker, or come back ({describe(error)}). The runs stored "
-            "so far are safe, and the same command resumes."
-        ) from error
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in PACKAGES}

@@ -1,13 +1,9 @@
 """The folder of a sweep: one SQLite file of runs, which only a larger sweep may add to."""
 
 import json
-import math
 import os
-import re
 import sqlite3
-import time
 import zlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +16,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
+from sacrsa_agents.experiments.manifest import Manifest, first_difference, from_version_1, matches
 from sacrsa_gym import Game
 from sacrsa_gym.probability import Floats, Ints
 
@@ -34,7 +31,6 @@ _TABLES = {
     "records": "(setting INT, first_seed INT, error TEXT, arrays BLOB, "
     "PRIMARY KEY (setting, first_seed))",
 }
-_NUMBERED = ("game", "listener", "reference", "agent")  # Columns that may end in "#2".
 _PARTS = ("values", "curves", "seed_curves", "tables")
 _PATIENCE = 600  # Seconds that a writer and a reader of the same sweep wait for each other.
 
@@ -92,14 +88,11 @@ class Store:
             self._database = sqlite3.connect(file, timeout=_PATIENCE)
         except sqlite3.Error as error:
             raise ValueError(f"Cannot open {path}: {error}. Check its permissions.") from None
-        self._unwritten: list[Row] = []
-        self._packages: set[tuple[str, str]] = set()
-        self._written_at = -math.inf
 
     def close(self) -> None:
         self._database.close()
 
-    def manifest(self) -> dict[str, Any] | None:
+    def manifest(self) -> Manifest | None:
         """What `prepare` was last given, or None if nothing has begun."""
         with self.reading():
             ((version,),) = self._database.execute("PRAGMA user_version")
@@ -116,11 +109,9 @@ class Store:
                 raise ValueError("it has other tables")
             ((content,),) = self._database.execute("SELECT content FROM manifest")
             manifest = dict(_from_json(content))
-            return _from_version_1(manifest) if version == 1 else manifest
+            return from_version_1(manifest) if version == 1 else manifest
 
-    def prepare(
-        self, manifest: Mapping[str, Any], games: Mapping[str, Game], is_mended: bool
-    ) -> None:
+    def prepare(self, manifest: Manifest, games: Mapping[str, Game], is_mended: bool) -> None:
         """Lay the store out for a sweep, which must contain all that is stored.
 
         The code of a user's agent may have changed only if it `is_mended`.
@@ -128,8 +119,8 @@ class Store:
         if (stored := self.manifest()) == manifest:
             return
         with self.reading():
-            numbers = _matches(stored, manifest) if stored else []
-            difference = stored and _difference(stored, manifest, numbers, is_mended)
+            numbers = matches(stored, manifest) if stored else []
+            difference = stored and first_difference(stored, manifest, numbers, is_mended)
         if difference:
             raise ValueError(
                 f"{self.place} holds the runs of a different sweep: {difference}. Nothing was "
@@ -153,19 +144,11 @@ class Store:
             database.executemany("UPDATE records SET setting = ? WHERE setting = ?", moves)
             database.execute("UPDATE records SET setting = -1 - setting WHERE setting < 0")
 
-    def add(self, rows: Iterable[Row], packages: Mapping[str, str]) -> None:
-        """Keep records for the next `write`, with the versions of the packages that made them."""
-        self._unwritten += rows
-        self._packages.update(packages.items())
-
-    def write(self, unless_within: float = 0.0) -> None:
-        """Store all the added records or none, unless the last write is that few seconds old."""
-        if self._unwritten and time.monotonic() - self._written_at >= unless_within:
-            rows, self._unwritten = self._unwritten, []
-            with self._transaction() as database:
-                database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
-                database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", self._packages)
-            self._written_at = time.monotonic()
+    def add(self, rows: Iterable[Row], packages: Iterable[tuple[str, str]]) -> None:
+        """Store all these records or none, with the packages and versions that made them."""
+        with self._transaction() as database:
+            database.executemany("INSERT INTO records VALUES (?, ?, ?, ?)", rows)
+            database.executemany("INSERT OR IGNORE INTO packages VALUES (?, ?)", packages)
 
     def forget_failures(self) -> None:
         """Make failed runs count as not yet run."""
@@ -253,79 +236,6 @@ def _check_nothing_in_the_way(folder: Path) -> None:
             f"{folder} already holds {taken[0]}, with no stored runs to go with it. "
             "Move that file, or choose another folder."
         )
-
-
-def _matches(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> list[int]:
-    """For each stored setting, the number of the same one among those asked for, or else -1."""
-    unmatched = defaultdict(list)
-    for number, row in enumerate(asked["settings"]):
-        unmatched[_identity(row)].append(number)
-    numbers = []
-    for old, row in enumerate(stored["settings"]):
-        # Unnamed games, and functions of one name, are told apart by their digests.
-        alike, digests = unmatched[_identity(row)], _digests(stored, old).items()
-        same = (at for at, new in enumerate(alike) if digests <= _digests(asked, new).items())
-        numbers.append(alike.pop(next(same, 0)) if alike else -1)
-    return numbers
-
-
-def _difference(
-    stored: Mapping[str, Any], asked: Mapping[str, Any], numbers: list[int], is_mended: bool
-) -> str | None:
-    """The first thing that the stored sweep has and the one asked for lacks."""
-    for old, (row, new) in enumerate(zip(stored["settings"], numbers, strict=True)):
-        if new < 0:
-            return _nearest_difference(row, asked["settings"])
-        for key, digest in _digests(stored, old).items():
-            if _digests(asked, new).get(key) != digest and not (key == "agent" and is_mended):
-                return f"the {key} {row[key]!r} has changed since they ran"
-    if missing := set(stored["seeds"]) - set(asked["seeds"]):
-        return f"it has seed {min(missing)}, which this one lacks"
-    for key in ("target", "evaluations"):
-        if stored[key] != asked[key]:
-            return f"it has {key} {stored[key]} where this one has {asked[key]}"
-    return None
-
-
-def _nearest_difference(row: dict[str, Any], others: list[dict[str, Any]]) -> str:
-    """How a stored setting differs from the most similar one of `others`."""
-    old = _identity(row)
-    # The floor follows the temperature, so it counts only if nothing else differs.
-    new = min(
-        map(_identity, others), key=lambda one: len(dict(one ^ old).keys() - {"reward_floor"})
-    )
-    keys = [key for key in [*row, *dict(new)] if key in dict(old ^ new)]
-    if not keys:
-        return f"it has {row['speaker']} on {row['problem']}, which this one lacks"
-    had, has = dict(old).get(keys[0]), dict(new).get(keys[0])
-    fix = " (the environment's table can set it)" if keys[0] == "reward_floor" else ""
-    return f"it has {keys[0]} {had!r} where this one has {has!r}{fix}"
-
-
-def _identity(row: dict[str, Any]) -> frozenset[tuple[str, Any]]:
-    """A setting's columns, without what depends on the other settings: labels, and "#2"."""
-    derived = ("problem", "speaker", "exact", "environment.reward_floor")
-    return frozenset(
-        (key, re.sub(r" #\d+$", "", str(value)) if key in _NUMBERED else value)
-        for key, value in ({"gamma": 1} | row).items()
-        if key not in derived
-    )
-
-
-def _digests(manifest: Mapping[str, Any], number: int) -> dict[str, str | None]:
-    game = manifest["games"].get(manifest["settings"][number]["game"])
-    return {"game": game} | manifest["digests"][number]
-
-
-def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had digests of listeners alone, and one default floor. Its records are the same."""
-    manifest["digests"] = [{"listener": one} for one in manifest.pop("listener_digests")]
-    for row, digests in zip(manifest["settings"], manifest["digests"], strict=True):
-        row["reward_floor"] = row.get("environment.reward_floor", -20.0)
-        # These were scored in another way, so they open but must not be joined by new runs.
-        if row.keys() & {"agent.gamma", "agent.target_entropy"} or row["environment"] == "context":
-            digests["environment"] = "version 1"
-    return manifest
 
 
 def _pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:

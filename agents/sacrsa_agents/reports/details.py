@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from sacrsa_agents.evaluation.measures import MEASURES
 from sacrsa_agents.experiments.results import Results
-from sacrsa_agents.measures import MEASURES
 from sacrsa_agents.reports.language import galleries as language_galleries
 from sacrsa_agents.reports.pictures import NARROW, WIDE, Gallery, Picture, picture
 from sacrsa_agents.reports.plots import plot_learning_curves, plot_table

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from sacrsa_agents.evaluation.intervals import mean_and_interval
+from sacrsa_agents.evaluation.measures import MEASURES, range_of
 from sacrsa_agents.experiments.results import Results
-from sacrsa_agents.intervals import mean_and_interval
-from sacrsa_agents.measures import MEASURES, range_of
 from sacrsa_agents.reports.pictures import NARROW, Gallery, picture
 from sacrsa_agents.reports.plots.drawing import (
     COLOURS,

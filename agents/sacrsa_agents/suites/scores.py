@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 
+from sacrsa_agents.evaluation.intervals import interquartile_means
 from sacrsa_agents.experiments import Results
-from sacrsa_agents.intervals import interquartile_means
 from sacrsa_agents.suites.tasks import TASKS, VERSION
 from sacrsa_gym import regret
 from sacrsa_gym.envs import ENVIRONMENTS

@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 
 from sacrsa_agents import compare, sweep
-from sacrsa_agents.experiments.jobs import jobs_of
-from sacrsa_agents.experiments.plan import Setting, manifest_of, settings_of, try_agents
-from sacrsa_agents.experiments.specification import Names, Specification, read_keys
+from sacrsa_agents.evaluation.names import Names
+from sacrsa_agents.evaluation.training import Setting
+from sacrsa_agents.experiments.manifest import manifest_of
+from sacrsa_agents.experiments.running import jobs_of
+from sacrsa_agents.experiments.specification import Specification, read_keys, try_agents
 from sacrsa_gym import Game
 
 
 def plan(**keys):
     specification = Specification(**{"agents": "rsa", **keys})
-    settings = settings_of(specification, Names())
+    settings = specification.settings(Names())
     return settings, manifest_of(specification, settings)
 
 
@@ -88,7 +90,7 @@ def test_compare_points_to_sweep_for_several_problems():
 
 def test_agents_are_tried_for_each_value_and_not_for_each_combination(monkeypatch):
     built = []
-    monkeypatch.setattr(Setting, "build", lambda self, *_: built.append(self))
+    monkeypatch.setattr(Setting, "build", lambda self, *_, seed: built.append(self))
     axes = {name: {"each": range(1, 11)} for name in ("train_freq", "gradient_steps", "tau")}
     settings, _ = plan(agents={"kind": "discrete-sac", **axes})
     try_agents(settings)
@@ -133,7 +135,7 @@ def test_problems_need_not_be_a_cross_product():
         ("temperature=2", "example", 0),
         ("temperature=3", "example", 0),
     ]
-    assert [setting.problem.objective["gamma"] for setting in settings] == [0.5, 0.5, 1, 1, 1]
+    assert [setting.problem.gamma for setting in settings] == [0.5, 0.5, 1, 1, 1]
 
 
 def test_by_default_only_agents_that_take_a_reference_meet_one():

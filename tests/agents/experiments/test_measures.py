@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from sacrsa_agents import SACRSA, DiscreteSAC, compare, sweep
-from sacrsa_agents.experiments import jobs
-from sacrsa_agents.measures import SpeakerJudge
+from sacrsa_agents.evaluation import training
+from sacrsa_agents.evaluation.measures import SpeakerJudge
 from sacrsa_gym import Game, normalise, optimum, regret, solve, success
 from sacrsa_gym.envs import ENVIRONMENTS, register_environment
 from sacrsa_gym.listeners import LISTENERS
@@ -80,8 +80,8 @@ def test_scoring_is_not_training_time(monkeypatch):
         clock[0] += 100
         return measures(*arguments, **keywords)
 
-    monkeypatch.setattr(jobs.time, "perf_counter", lambda: clock[0])
-    monkeypatch.setattr(jobs.time, "process_time", lambda: clock[0])
+    monkeypatch.setattr(training.time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(training.time, "process_time", lambda: clock[0])
     monkeypatch.setattr(SpeakerJudge, "measures", slow)
     results = compare(agents="discrete-sac", seeds=1, steps=300, workers=0)
     assert clock[0] > 300

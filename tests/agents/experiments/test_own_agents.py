@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import softmax
 
 from sacrsa_agents import compare, sweep
-from sacrsa_agents.intervals import interquartile_mean
+from sacrsa_agents.evaluation.intervals import interquartile_mean
 from sacrsa_gym import optimum, regret
 
 

@@ -84,7 +84,6 @@ def test_a_full_disk_stops_the_sweep_and_loses_nothing(scripted, monkeypatch, as
     out = scripted.folder / "out"
     with monkeypatch.context() as patch:
         patch.setattr(sqlite3, "connect", cramped)
-        patch.setattr("sacrsa_agents.experiments.running.WRITE_EVERY", 0)  # As with long runs.
         with pytest.raises(ValueError, match=r"disk is full.*same command resumes"):
             scripted.sweep(out=out, workers=0, seeds=30)
     stored = len(load_results(out).runs)

@@ -16,7 +16,7 @@ import pytest
 from filelock import SoftFileLock
 
 from sacrsa_agents import compare, load_results, sweep
-from sacrsa_agents.experiments import jobs, running, store
+from sacrsa_agents.experiments import running, store
 from sacrsa_agents.experiments.store import claim
 from sacrsa_gym import Game, normalise, optimum, solve
 
@@ -310,7 +310,7 @@ def test_a_change_of_floor_or_of_versions_is_named(tmp_path, monkeypatch):
     sweep(environments=floored, seeds=1, **keys)
     with pytest.raises(ValueError, match=r"reward_floor -20 where .* table can set it"):
         sweep(seeds=2, **keys)
-    monkeypatch.setattr(jobs, "_versions", lambda: {"numpy": "99"})
+    monkeypatch.setattr(running, "_versions", lambda: {"numpy": "99"})
     assert "different versions of numpy" in sweep(environments=floored, seeds=2, **keys).notes[-1]
 
 

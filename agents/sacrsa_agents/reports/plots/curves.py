@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from sacrsa_agents.evaluation.intervals import moments, pooled
+from sacrsa_agents.evaluation.measures import MEASURES
 from sacrsa_agents.experiments.results import Results
-from sacrsa_agents.intervals import moments, pooled
-from sacrsa_agents.measures import MEASURES
 from sacrsa_agents.reports.plots.drawing import (
     draw_lines,
     logarithmic_from_zero,

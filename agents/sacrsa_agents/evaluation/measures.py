@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from sacrsa_agents.exact import RSA, ExactSpeaker, is_exact
-from sacrsa_agents.plugin import Frequencies, is_sampled, own_temperature, policy_of
+from sacrsa_agents.evaluation.exact import ExactSpeaker, rsa_policy
+from sacrsa_agents.evaluation.plugin import Frequencies, is_sampled, own_temperature, policy_of
 from sacrsa_gym import regret, success
 from sacrsa_gym.policies import probability_function
 from sacrsa_gym.probability import Floats, entropy, normalise
@@ -106,10 +106,11 @@ class SpeakerJudge:
             measures["final_temperature"] = temperature
         return measures | {"sampled": is_sampled(agent)}
 
-    def exact(self, speaker: type[ExactSpeaker]) -> dict[str, Any]:
+    def exact(self, speaker: ExactSpeaker) -> dict[str, Any]:
         """The measures of a speaker that is computed."""
-        if (policy := speaker.policy(self._env, **self._objective)) is None:
+        if speaker.policy is None:
             return {"regret": speaker.regret(self._env, **self._objective)}
+        policy = speaker.policy(self._env, **self._objective)
         if self._env.metadata["open_seat"]:
             self._reflect(policy)
         # A table over the states of training says nothing of others.
@@ -128,7 +129,7 @@ class SpeakerJudge:
         if self._speaker is None:
             return {}
         tables = {"speaker": self._speaker}
-        if is_exact(agent):
+        if isinstance(agent, ExactSpeaker):
             tables["listener"] = agent.listener(self._env)
         elif hasattr(agent, "listener_table"):
             with suppress(ValueError):  # Rewards do not always reveal the listener.
@@ -178,7 +179,7 @@ class SpeakerJudge:
         scores["vocabulary"] = np.exp(entropy(prior @ self._speaker))
         # If the recursion cannot be trusted to converge, RSA's own row fails and says why.
         with suppress(ValueError):
-            rsa = RSA.policy(self._env, **objective)
+            rsa = rsa_policy(self._env, **objective)
             scores["distance"] = np.abs(self._speaker - rsa).sum(axis=-1) / 2 @ prior
         if _adapts(self._env.metadata):
             scores["babbles"] = self._babbles(scores["success"])
