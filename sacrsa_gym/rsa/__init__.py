@@ -10,7 +10,7 @@
 
 from sacrsa_gym.rsa.accelerators.convergence import ConvergenceError
 from sacrsa_gym.rsa.accelerators.precision import PrecisionError
-from sacrsa_gym.rsa.incremental_solution import IncrementalSolution
+from sacrsa_gym.rsa.incremental import IncrementalSolution
 from sacrsa_gym.rsa.latent_solution import LatentSolution
 from sacrsa_gym.rsa.latents import Latents
 from sacrsa_gym.rsa.solution import Solution

@@ -1,5 +1,6 @@
 """What `solve` returns when it is given latents: the listener's beliefs about them too."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,11 +10,13 @@ import numpy as np
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.rsa import steps
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch
 from sacrsa_gym.rsa.accelerators.precision import PrecisionError, float64_suffices
 from sacrsa_gym.rsa.latent_steps import LatentArrays, joint_listener, weighted
 from sacrsa_gym.rsa.latents import Latents
 from sacrsa_gym.rsa.logspace import exp, log, log_sum
 from sacrsa_gym.rsa.solution import Solution
+from sacrsa_gym.rsa.variables import Labels
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Index
@@ -46,7 +49,7 @@ class LatentSolution(Solution):
     def joint(self) -> Floats:
         """L1(c,m|u), `[utterance, latent, meaning]`. What is never said is heard as the prior."""
         prior = self.latents.weights[:, None] * self._prior
-        return self._shaped(_or_prior(exp(self._log_joint), prior))
+        return _or_prior(exp(self._log_joint), prior)
 
     @cached_property
     def latent_speaker(self) -> Floats:
@@ -54,7 +57,7 @@ class LatentSolution(Solution):
 
         A row is 0 where the observation cannot occur, or where nothing can be said.
         """
-        return self._shaped(exp(self._log_speaker))
+        return exp(self._log_speaker)
 
     def posterior(self, *names: str) -> "DataFrame":
         """The listener's beliefs about some variables, after each utterance.
@@ -74,29 +77,16 @@ class LatentSolution(Solution):
             >>> rsa.posterior("mood").round(2).loc["10000"].to_dict()
             {'calm': 0.05, 'upset': 0.95}
         """
-        import pandas as pd
-
         joint, last_axis = self.joint, {"meaning": self.game.meanings, **self.latents.features}
         if "observation" in names and self.latents.observation is not None:
             joint = self._joint_with_observation(self.latents.observation)
             last_axis = {"observation": tuple(range(joint.shape[-1]))}
-        labels = {**self.latents.variables, **last_axis}
+        known = [*self.latents.variables, *last_axis]
         if not names:
-            raise ValueError(f"Name at least one variable, from: {', '.join(labels)}.")
-        # Number each name's values in the order given, and sum the cells that share their numbers.
-        numbers, values = [], []
+            raise ValueError(f"Name at least one variable, from: {', '.join(known)}.")
         for name in names:
-            given = pd.Series(labels[checks.one_of("variable", name, labels)])
-            codes, distinct = given.factorize(use_na_sentinel=False)
-            along_axis = codes if name in last_axis else codes[:, None]
-            numbers.append(np.broadcast_to(along_axis, joint.shape[-2:]).ravel())
-            values.append(distinct)
-        table = pd.DataFrame(joint.reshape(-1, len(numbers[0])).T).groupby(numbers).sum().T
-        columns = [
-            pd.Index(distinct, name=name).take(table.columns.get_level_values(level).to_numpy())
-            for level, (name, distinct) in enumerate(zip(names, values, strict=True))
-        ]
-        table.columns = pd.MultiIndex.from_arrays(columns) if len(names) > 1 else columns[0]
+            checks.one_of("variable", name, known)
+        table = _marginal(joint, names, self.latents.variables, last_axis)
         return table.set_axis(self._row_labels())
 
     def second_speaker(
@@ -131,28 +121,30 @@ class LatentSolution(Solution):
             >>> rsa.second_speaker()[0, :, 1].round(2)  # "Every not", for 0 to 3 red apples.
             array([0.76, 0.5 , 0.5 , 0.13])
         """
-        batch = self._batch
+        recursion = self._recursion
         if rationality is not None:
             rationality = checks.number("rationality", rationality, 0, MOST_FACTOR)
-            batch = replace(batch, rationality=np.full(1, rationality))
+            recursion = replace(recursion, rationality=rationality)
         if cost_weight is not None:
             cost_weight = checks.number("cost_weight", cost_weight, -MOST_FACTOR, MOST_FACTOR)
-            batch = replace(batch, cost_weight=np.full(1, cost_weight))
+            recursion = replace(recursion, cost_weight=cost_weight)
         if checks.number("social", social) and self.latents.values is None:
             raise ValueError("social needs latents that have values, one for each meaning.")
-        goals = LatentArrays(
-            np.ones(1),
-            informativeness=np.full(1, checks.number("informativeness", informativeness, low=0)),
+        informativeness = checks.number("informativeness", informativeness, low=0)
+        presentation = checks.number("presentation", presentation, low=0)
+
+        log_joint = np.moveaxis(self._log_joint, -2, -3)  # [..., c, u, m]
+        about_meaning, about_latent = log_sum(log_joint, axis=-3), log_sum(log_joint, axis=-1)
+        goals = LatentArrays(  # The first speaker's, with one latent value.
+            weights=np.ones(1),
+            informativeness=np.full(1, informativeness),
             social=np.full(1, social),
             values=self.latents.values,
         )
-        by_latent = np.moveaxis(self._log_joint, -2, -3)  # [batch, c, u, m]
-        utility = goals.utility(log_sum(by_latent, axis=-3)) + weighted(
-            checks.number("presentation", presentation, low=0), log_sum(by_latent, axis=-1)
-        )
-        utility = batch.mean_over_noise(utility, batch.lexicon)
-        costs = batch.weighted_costs()[:, None]
-        return self._shaped(exp(steps.speaker(utility, batch.rationality[:, None], costs)))
+        utility = goals.utility(about_meaning) + weighted(presentation, about_latent)
+        utility = recursion.mean_over_noise(utility, recursion.lexicon)
+        costs = recursion.weighted_costs()[..., None, :]
+        return exp(steps.speaker(utility, np.asarray(recursion.rationality)[..., None], costs))
 
     @cached_property
     def _log_speaker(self) -> Floats:
@@ -161,42 +153,58 @@ class LatentSolution(Solution):
                 f"Only the listener at depth 1 reasons about the latents, and this solution is at "
                 f"depth {self.depth:,}. Solve with depth=1 to ask about them."
             )
-        if not float64_suffices(self._batch, depth=1):
-            error = PrecisionError(
+        if not float64_suffices(RecursionBatch.of(self._recursion), depth=1):
+            raise PrecisionError(
                 "Rationality times utility is so large that rounding could break ties between "
                 "latent values. Keep rationality times the largest cost below 10,000,000."
             )
-            error.trusted_depth = 0
-            raise error
-        return self._batch.latent_speaker()
+        return self._recursion.latent_speaker()
 
     @cached_property
     def _log_joint(self) -> Floats:
         likelihood = self.latents.likelihood(self._log_speaker)
-        return joint_listener(self._batch.heard(likelihood), self.game.prior)
+        return joint_listener(self._recursion.heard(likelihood), self.game.prior)
 
     def _joint_with_observation(self, observation: Floats) -> Floats:
-        """L1(c,o|u), `[batch, utterance, latent, observation]`."""
+        """L1(c,o|u), `[..., utterance, latent, observation]`."""
         prior = self.latents.weights[:, None] * (self.game.prior @ observation)
-        likelihood = self._batch.heard(self._log_speaker) + log(prior)[..., None]
+        likelihood = self._recursion.heard(self._log_speaker) + log(prior)[..., None]
         return _or_prior(exp(joint_listener(likelihood, np.ones(prior.shape[-1]))), prior)
 
     def _row_labels(self) -> "Index[Any]":
         import pandas as pd
 
-        batch, utterances = self._batch, self.game.utterances
+        utterances, cost_weight = self.game.utterances, self._recursion.cost_weight
         if not np.ndim(self.rationality):
             return pd.Index(utterances, name="utterance")
-        points = {"rationality": batch.rationality}
-        if np.ptp(batch.cost_weight):
-            points["cost_weight"] = batch.cost_weight
-        levels = [values.repeat(len(utterances)).tolist() for values in points.values()]
+        points = {"rationality": self.rationality}
+        if np.ptp(cost_weight):
+            points["cost_weight"] = cost_weight
+        levels = [np.repeat(values, len(utterances)).tolist() for values in points.values()]
         return pd.MultiIndex.from_arrays(
-            [*levels, utterances * len(batch)], names=[*points, "utterance"]
+            [*levels, utterances * np.size(self.rationality)], names=[*points, "utterance"]
         )
 
-    def _shaped(self, array: Floats) -> Floats:
-        return array.reshape(np.shape(self.rationality) + array.shape[1:])
+
+def _marginal(
+    joint: Floats, names: Sequence[str], by_latent: Labels, by_last: Labels
+) -> "DataFrame":
+    """`joint[..., latent, last]`, summed into one column for each value of the named variables."""
+    import pandas as pd
+
+    # Number each variable's values in the order given, and sum the cells that share their numbers.
+    numbers, values = [], []
+    for name in names:
+        codes, distinct = pd.Series({**by_latent, **by_last}[name]).factorize(use_na_sentinel=False)
+        along_axis = codes if name in by_last else codes[:, None]
+        numbers.append(np.broadcast_to(along_axis, joint.shape[-2:]).ravel())
+        values.append(pd.Index(distinct, name=name))
+    by_cell = pd.DataFrame(joint.reshape(-1, len(numbers[0])).T)
+    table = by_cell.groupby(numbers).sum().T
+    levels = [
+        one.take(table.columns.get_level_values(i).to_numpy()) for i, one in enumerate(values)
+    ]
+    return table.set_axis(pd.MultiIndex.from_arrays(levels) if names[1:] else levels[0], axis=1)
 
 
 def _or_prior(joint: Floats, prior: Floats) -> Floats:

@@ -11,36 +11,75 @@ The speaker knows the value c of the latent variables, and sees an observation o
 So c is one more leading axis of the three steps.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sacrsa_gym.probability import Floats, Ints, normalise
 from sacrsa_gym.rsa import steps
 from sacrsa_gym.rsa.logspace import exp, log, log_matmul, log_normalise, mean, scaled
 
 BELIEFS = ("expected_log", "sampled")
+AXES = {
+    "weights": ("latent",),
+    "truth": ("latent", "utterance", "meaning"),
+    "questions": ("latent", "meaning"),
+    "informativeness": ("latent",),
+    "social": ("latent",),
+    "values": ("meaning",),
+    "observation": ("latent", "meaning", "observation"),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class LatentArrays:
-    """The arrays of `Latents`, unchecked. Each may have leading axes, which broadcast together."""
+    """The arrays of `Latents`, unchecked. Leading axes may go before those in `AXES`.
+
+    `weights` is P(c) and `observation` is P(o|m,c). `questions` holds each meaning's answer as a
+    number below the number of meanings.
+    """
 
     weights: Floats
-    """P(c), `[..., c]`."""
     truth: Floats | None = None
-    """`[..., c, u, m]`."""
     questions: Ints | None = None
-    """`[..., c, m]`: each meaning's answer, as a number below the number of meanings."""
     informativeness: Floats | None = None
-    """`[..., c]`."""
     social: Floats | None = None
-    """`[..., c]`."""
     values: Floats | None = None
-    """`[..., m]`."""
     observation: Floats | None = None
-    """P(o|m,c), `[..., c, m, o]`."""
     belief: str = "expected_log"
+
+    def arrays(self) -> dict[str, Any]:
+        """The arrays that were given, by name."""
+        return {name: array for name in AXES if (array := getattr(self, name)) is not None}
+
+    @staticmethod
+    def stack(latents: Sequence["LatentArrays"]) -> "LatentArrays":
+        """Latents of one shape, along a new first axis."""
+        first = latents[0]
+        arrays: dict[str, Any] = {
+            name: np.stack([getattr(one, name) for one in latents]) for name in first.arrays()
+        }
+        return LatentArrays(**arrays, belief=first.belief)
+
+    def among(self, objects: Ints, utterances: Ints | None = None) -> "LatentArrays":
+        """The latents within scenes, whose axes `...` broadcast with the leading axes here.
+
+        Args:
+            objects: `[..., object]`, the meaning of each object that is present.
+            utterances: `[..., utterance]`, those on offer. By default, all.
+        """
+        arrays = self.arrays()
+        for axis, places in (("meaning", objects), ("utterance", utterances)):
+            for name, array in arrays.items():
+                if places is not None and axis in AXES[name]:
+                    arrays[name] = _take(array, AXES[name], axis, places)
+        if (answers := arrays.get("questions")) is not None:
+            # Number each answer again, by the first object that gives it.
+            arrays["questions"] = (answers[..., :, None] == answers[..., None, :]).argmax(axis=-1)
+        return LatentArrays(**arrays, belief=self.belief)
 
     def cells(self, utterances: int, meanings: int) -> int:
         """The size of the largest table that these latents make of a game, leading axes apart."""
@@ -102,3 +141,11 @@ def _sum_by_answer(chances: Floats, answers: Ints) -> Floats:
     totals = np.zeros(chances.size, chances.dtype)
     np.add.at(totals, (row_starts + answers).ravel(), chances.ravel())
     return totals[row_starts + answers]
+
+
+def _take(array: NDArray[Any], axes: tuple[str, ...], axis: str, places: Ints) -> NDArray[Any]:
+    """`array[..., *axes]` at `places[..., place]` along the named axis."""
+    index = places.reshape(*places.shape[:-1], *(-1 if one == axis else 1 for one in axes))
+    rank = max(array.ndim, index.ndim)
+    array, index = (np.array(one, copy=None, ndmin=rank) for one in (array, index))
+    return np.take_along_axis(array, index, axis=axes.index(axis) - len(axes))

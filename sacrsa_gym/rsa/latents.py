@@ -3,14 +3,14 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, Self, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.games import CATALOGUE, Game
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.rsa.latent_steps import BELIEFS, LatentArrays
+from sacrsa_gym.rsa.latent_steps import AXES, BELIEFS, LatentArrays
 from sacrsa_gym.rsa.variables import (
+    Labels,
     answer_numbers,
     combinations,
     distribution,
@@ -18,14 +18,6 @@ from sacrsa_gym.rsa.variables import (
     named_labels,
 )
 
-AXES = {
-    "truth": ("latent", "utterance", "meaning"),
-    "questions": ("latent", "meaning"),
-    "informativeness": ("latent",),
-    "social": ("latent",),
-    "values": ("meaning",),
-    "observation": ("latent", "meaning", "observation"),
-}
 MODELS = [name for name, classic in CATALOGUE.items() if classic.latents]
 
 
@@ -64,8 +56,8 @@ class Latents(LatentArrays):
                [0.43, 0.  ]])
     """
 
-    variables: Mapping[str, tuple[Hashable, ...]]
-    features: Mapping[str, tuple[Hashable, ...]]
+    variables: Labels
+    features: Labels
 
     def __init__(
         self,
@@ -106,9 +98,8 @@ class Latents(LatentArrays):
             vars(self)["observation"] = checks.distributions(
                 "observation", self.observation, shape, axes
             )
-        for array in vars(self).values():
-            if isinstance(array, np.ndarray):  # A solution reads them again, long after `solve`.
-                array.setflags(write=False)
+        for array in self.arrays().values():
+            array.setflags(write=False)  # A solution reads them again, long after `solve`.
 
     @classmethod
     def cross(
@@ -156,11 +147,7 @@ class Latents(LatentArrays):
     def _check_shapes(self, sizes: dict[str, int]) -> None:
         """Refuse arrays that disagree on the length of an axis, with `sizes` or with each other."""
         sizes = {"latent": len(self.weights), **sizes}
-        shapes = [
-            (name, axes, array.shape)
-            for name, axes in AXES.items()
-            if (array := getattr(self, name)) is not None
-        ]
+        shapes = [(name, AXES[name], array.shape) for name, array in self.arrays().items()]
         for axis, named in (("latent", self.variables), ("meaning", self.features)):
             shapes += [(repr(name), (axis,), (len(labels),)) for name, labels in named.items()]
         for name, axes, shape in shapes:

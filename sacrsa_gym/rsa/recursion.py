@@ -8,6 +8,7 @@ This is plain arithmetic on arrays with leading axes. It checks nothing, and abo
 it is fit only for shallow depths: `solve` adds the checks and the guarantee on precision.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sacrsa_gym.probability import Bools, Floats, normalise
+from sacrsa_gym.probability import Floats, normalise
 from sacrsa_gym.rsa import steps
 from sacrsa_gym.rsa.latent_steps import LatentArrays
 from sacrsa_gym.rsa.logspace import exp, log, log_matmul, log_normalise, log_sum, mean
@@ -49,19 +50,15 @@ class Recursion:
         objective: As in `solve`.
         semantics: As in `solve`.
         channel: `[intended, heard]`, as in `solve`, with no leading axes.
-        objects: How many objects of each meaning the scene holds, `[..., meaning]`. By default,
-            one of each. A listener's guess is a meaning, so it sums over that meaning's objects.
-        offered: Which utterances the speaker can choose, `[..., utterance]`. By default, all.
         latents: What the first speaker knows and the listener does not. Its arrays may have
             leading axes too. The levels above the first are plain RSA.
 
     Example:
-        >>> truth, scenes = np.array([[1.0, 1.0], [0.0, 1.0]]), np.array([[1, 1], [0, 1]])
-        >>> recursion = Recursion(truth, np.ones(2), np.zeros(2), 1.0, objects=scenes)
-        >>> log_speaker, log_listener = recursion.log_tables(depth=1)
-        >>> np.exp(log_listener[:, 0]).round(2)  # The first word, heard in each scene.
+        >>> two_scenes = np.array([[[1.0, 1.0], [0.0, 1.0]], [[1.0, 1.0], [1.0, 0.0]]])
+        >>> speaker, listener = Recursion(two_scenes, np.ones(2), np.zeros(2), 1.0).tables(depth=1)
+        >>> listener[:, 0].round(2)  # The first word, heard in each scene.
         array([[0.75, 0.25],
-               [0.  , 1.  ]])
+               [0.25, 0.75]])
     """
 
     truth: Floats
@@ -73,9 +70,13 @@ class Recursion:
     objective: str = "entropy"
     semantics: str = "direct"
     channel: Floats | None = None
-    objects: Floats | None = None
-    offered: Bools | None = None
     latents: LatentArrays | None = None
+
+    def tables(self, depth: int) -> tuple[Floats, Floats]:
+        """The speaker `[..., m, u]` and the listener `[..., u, m]` at `depth`, as probabilities."""
+        speaker, listener = map(exp, self.log_tables(depth))
+        self.fill_undefined_rows(speaker, listener)
+        return speaker, listener
 
     def log_tables(self, depth: int, rounding: Rounding = np.asarray) -> Level:
         """The level at `depth`. Depth 0 lacks the axes of parameters that play no part in it."""
@@ -95,7 +96,7 @@ class Recursion:
             else:
                 utility = self.mean_over_noise(listener, self.lexicon)
                 said = steps.speaker(rounding(utility), self.rationality, costs)
-                if self.objective == "rate_distortion":
+                if self.is_rate_distortion:
                     frequency = log_sum(speaker + log(prior)[..., None], axis=-2)
                     said = log_normalise(said + frequency, axis=-1)
                 speaker = said
@@ -107,6 +108,22 @@ class Recursion:
             return level
         return Level(level.speaker, steps.listener(level.listener.mT, self.prior))
 
+    def fill_undefined_rows(self, speaker: Floats, listener: Floats) -> None:
+        """Replace, in place, the rows of zeros that the formulas leave where they give 0 / 0.
+
+        Such a speaker is literal, or says any word that means something. Such a listener keeps
+        its prior over the meanings that can be expressed.
+        """
+        is_silent, is_unheard = speaker.max(axis=-1) == 0, listener.max(axis=-1) == 0
+        is_described = self.lexicon.max(axis=-2) > 0
+        if is_silent.any():
+            is_meaningful = self.lexicon.max(axis=-1) > 0
+            words = np.where(is_described[..., None], self.lexicon.mT, is_meaningful[..., None, :])
+            np.copyto(speaker, normalise(words), where=is_silent[..., None])
+        if is_unheard.any():
+            prior = normalise(self.prior * (is_described | ~is_silent))
+            np.copyto(listener, prior[..., None, :], where=is_unheard[..., None])
+
     def latent_speaker(self) -> Floats:
         """log S1(u|o,c), `[..., latent, observation, utterance]`. It needs `latents`."""
         assert self.latents is not None
@@ -115,19 +132,24 @@ class Recursion:
         prior = self.listener_prior(1, is_last=True)
         return self.latents.speaker(utility, prior, self.rationality, self.weighted_costs())
 
+    @property
+    def is_rate_distortion(self) -> bool:
+        """Whether each speaker favours what the one before it said often."""
+        return self.objective == "rate_distortion"
+
+    @property
+    def cells(self) -> int:
+        """The size of the largest table that a level needs, leading axes apart."""
+        shape = self.truth.shape[-2:]
+        return math.prod(shape) if self.latents is None else self.latents.cells(*shape)
+
     @cached_property
     def lexica(self) -> Floats:
-        """L0's weights for each latent value, `[..., c, u, m]`: 0 if absent or not on offer."""
+        """L0's weights for each latent value, `[..., c, u, m]`."""
         lexica = self.truth[..., None, :, :]
         if self.latents is not None and self.latents.truth is not None:
             lexica = self.latents.truth
-        if self.semantics == "exponential":
-            lexica = exp(lexica - 1)
-        if self.objects is not None:
-            lexica = lexica * (self.objects > 0)[..., None, None, :]
-        if self.offered is not None:
-            lexica = lexica * self.offered[..., None, :, None]
-        return lexica
+        return exp(lexica - 1) if self.semantics == "exponential" else lexica
 
     @cached_property
     def lexicon(self) -> Floats:
@@ -140,8 +162,7 @@ class Recursion:
         """The weights `[..., m]` that the listener at `depth` gives to meanings."""
         is_pragmatic = depth > 0 and (is_last or self.prior_in != "last")
         knows_prior = self.prior_in == "all" or is_pragmatic
-        weights = self.prior if knows_prior else np.ones_like(self.prior)
-        return weights if self.objects is None else weights * self.objects
+        return self.prior if knows_prior else np.ones_like(self.prior)
 
     def weighted_costs(self) -> Floats:
         """Costs `[..., u]` above the cheapest. A speaker responds only to differences."""

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from sacrsa_gym.games import Game
 from sacrsa_gym.games.display import html_table
 from sacrsa_gym.probability import Floats, entropy, normalise
-from sacrsa_gym.rsa.accelerators.batch import RecursionBatch
+from sacrsa_gym.rsa.recursion import Recursion
 
 MOST_SHOWN = 3
 
@@ -39,8 +40,7 @@ class Solution:
     depth: int
     speaker: Floats
     listener: Floats
-    _batch: RecursionBatch
-    _prior: Floats
+    _recursion: Recursion
 
     @cached_property
     def entropy(self) -> Floats:
@@ -63,15 +63,20 @@ class Solution:
 
         Under "rate_distortion", −I(M;U) takes the place of H(U|M).
         """
-        cost_weight = self._batch.cost_weight.reshape(np.shape(self.rationality))
-        cost = cost_weight * (self._prior @ self.speaker @ self.game.costs)
+        cost = self._recursion.cost_weight * (self._prior @ self.speaker @ self.game.costs)
         utility = self._expected(np.log(np.maximum(self.listener, np.finfo(float).tiny))) - cost
-        spread = -self.mutual_information if self._batch.is_rate_distortion else self.entropy
+        spread = -self.mutual_information if self._recursion.is_rate_distortion else self.entropy
         return spread + self.rationality * utility
+
+    @cached_property
+    def _prior(self) -> Floats:
+        """The prior over the meanings that can be expressed, be it only by a false utterance."""
+        is_guessed = self.listener.any(axis=tuple(range(self.listener.ndim - 1)))
+        return normalise(self.game.prior * (self._recursion.lexicon.any(axis=0) | is_guessed))
 
     def _expected(self, values: Floats) -> Floats:
         """The mean of `values[..., heard, meaning]` when this speaker speaks."""
-        channel = self._batch.channel
+        channel = self._recursion.channel
         heard = self.speaker if channel is None else self.speaker @ normalise(channel)
         return np.einsum("...mh,...hm->...m", heard, values) @ self._prior
 
@@ -87,7 +92,7 @@ class Solution:
     def _repr_html_(self) -> str:
         rationality, parts = np.asarray(self.rationality), []
         labels = self.game.meanings, self.game.utterances
-        for _, point in zip(range(MOST_SHOWN), np.ndindex(rationality.shape), strict=False):
+        for point in islice(np.ndindex(rationality.shape), MOST_SHOWN):
             at = f"at depth {self.depth:,}, rationality {rationality[point]:g}"
             parts.append(html_table(self.speaker[point], *labels, f"Speaker {at}"))
             parts.append(html_table(self.listener[point], *labels[::-1], f"Listener {at}"))

@@ -1,4 +1,4 @@
-"""`solve`: its arguments, and the rows that the formulas leave undefined."""
+"""`solve`: it checks its arguments, runs the recursion accurately, and returns a solution."""
 
 import math
 from collections.abc import Mapping
@@ -9,17 +9,15 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game, GameLike, as_game
-from sacrsa_gym.probability import Bools, Floats, normalise
-from sacrsa_gym.rsa.accelerators.batch import RecursionBatch, Tables
+from sacrsa_gym.probability import Floats
+from sacrsa_gym.rsa.accelerators.batch import RecursionBatch
 from sacrsa_gym.rsa.accelerators.convergence import converge
 from sacrsa_gym.rsa.accelerators.precision import tables_at
-from sacrsa_gym.rsa.incremental import sentence_tables, with_word_costs, word_by_word
-from sacrsa_gym.rsa.incremental_solution import IncrementalSolution
+from sacrsa_gym.rsa.incremental import IncrementalSolution, solve_word_by_word, with_word_costs
 from sacrsa_gym.rsa.latent_solution import LatentSolution
 from sacrsa_gym.rsa.latents import LatentsLike, as_latents
-from sacrsa_gym.rsa.recursion import OBJECTIVES, PRIOR_IN, SEMANTICS
+from sacrsa_gym.rsa.recursion import OBJECTIVES, PRIOR_IN, SEMANTICS, Recursion
 from sacrsa_gym.rsa.solution import Solution
-from sacrsa_gym.words import WordTree
 
 MAX_DEPTH = 1_000_000
 MAX_CELLS = 200_000_000
@@ -113,54 +111,67 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
     rationality, cost_weight = _parameters(rationality, cost_weight, cells)
     if depth is not None:
         depth = checks.integer("depth", depth, high=MAX_DEPTH)
-    batch = RecursionBatch(
+    recursion = Recursion(
         game.truth,
         game.prior,
         game.costs,
-        rationality.ravel(),
-        cost_weight.ravel(),
+        rationality,
+        cost_weight,
         checks.one_of("prior_in", prior_in, PRIOR_IN),
         checks.one_of("objective", objective, OBJECTIVES),
         checks.one_of("semantics", semantics, SEMANTICS),
         None if channel is None else _channel(game, channel),
-        latents=latents,
+        latents,
     )
     if checks.flag("incremental", incremental):
-        _require_plain(batch, depth)
-        tree = WordTree(game.utterances)
-        choices = word_by_word(game, tree, rationality, word_costs, cost_weight)
-        pair, prior = sentence_tables(game, tree, choices), game.described_prior
-        return IncrementalSolution(game, rationality[()], 1, *pair, batch, prior, tree, choices)
-    if latents is not None and batch.is_rate_distortion:
+        _require_plain(recursion, depth)
+        return solve_word_by_word(game, recursion, word_costs)
+    if latents is not None and recursion.is_rate_distortion:
         raise ValueError('latents are defined only for objective="entropy". Leave out one of them.')
 
-    tables, depth, prior = _tables(batch, depth)
-    speaker, listener = (table.reshape(rationality.shape + table.shape[1:]) for table in tables)
-    if not rationality.ndim:  # A batch stays in the memory order that was quickest to fill.
-        speaker, listener = np.ascontiguousarray(speaker), np.ascontiguousarray(listener)
-    parts = game, rationality[()], depth, speaker, listener, batch, prior
-    return Solution(*parts) if latents is None else LatentSolution(*parts, latents)
+    speaker, listener, depth = accurate_tables(recursion, depth)
+    if latents is None:
+        return Solution(game, rationality[()], depth, speaker, listener, recursion)
+    return LatentSolution(game, rationality[()], depth, speaker, listener, recursion, latents)
 
 
-def _tables(batch: RecursionBatch, depth: int | None) -> tuple[Tables, int, Floats]:
-    """The tables, the depth that they took, and the prior over the meanings that they express."""
-    core, utterances, meanings = batch.trimmed()
-    tables, depth = converge(core) if depth is None else (tables_at(core, depth)[0], depth)
-    if core is not batch:
-        tables = _padded(tables, utterances, meanings)
-    elif batch.is_factored and batch.prior.all():  # Then every row is defined.
-        return tables, depth, batch.prior
-    return tables, depth, _fill_undefined_rows(batch, tables)
+def accurate_tables(recursion: Recursion, depth: int | None) -> tuple[Floats, Floats, int]:
+    """`recursion.tables(depth)` with the speed and the precision of `solve`, but not its checks.
+
+    Args:
+        recursion: That of one game, in which some utterance is true of a meaning that the prior
+            allows. Only `rationality` and `cost_weight` may have leading axes, the same for both.
+        depth: The level, or None for the limit.
+
+    Returns:
+        The speaker, the listener, and the depth that they took.
+    """
+    batch = RecursionBatch.of(recursion)
+    trimmed, utterances, meanings = batch.trimmed()
+    if depth is None:
+        tables, depth = converge(trimmed)
+    else:
+        tables, _ = tables_at(trimmed, depth)
+    if trimmed is not batch:
+        tables = tables.padded(utterances, meanings)
+    every_row_is_defined = trimmed is batch and batch.is_factored and batch.prior.all()
+    if not every_row_is_defined:
+        batch.fill_undefined_rows(*tables)
+
+    shape = np.shape(recursion.rationality)
+    order: Literal["K", "C"] = "K" if shape else "C"  # A batch is too large to copy for nothing.
+    speaker, listener = (np.asarray(t.reshape(shape + t.shape[1:]), order=order) for t in tables)
+    return speaker, listener, depth
 
 
-def _require_plain(batch: RecursionBatch, depth: int | None) -> None:
+def _require_plain(recursion: Recursion, depth: int | None) -> None:
     is_changed = {
         "depth": depth != 1,
-        "prior_in": batch.prior_in != "all",
-        "objective": batch.is_rate_distortion,
-        "semantics": batch.semantics != "direct",
-        "channel": batch.channel is not None,
-        "latents": batch.latents is not None,
+        "prior_in": recursion.prior_in != "all",
+        "objective": recursion.is_rate_distortion,
+        "semantics": recursion.semantics != "direct",
+        "channel": recursion.channel is not None,
+        "latents": recursion.latents is not None,
     }
     if changed := [name for name in is_changed if is_changed[name]]:
         raise ValueError(f"incremental=True is defined only for the default {changed[0]}.")
@@ -199,28 +210,3 @@ def _channel(game: Game, channel: ArrayLike) -> Floats:
         )
     checks.distributions("channel", rows, shape, "[intended, heard]")
     return rows.copy()
-
-
-def _padded(tables: Tables, utterances: Bools, meanings: Bools) -> Tables:
-    """The tables of a trimmed batch, with zeros for the utterances and meanings that it lacks."""
-    padded = []
-    for table, kept in zip(tables, ((meanings, utterances), (utterances, meanings)), strict=True):
-        rows, columns = np.ix_(*kept)
-        padded.append(np.zeros((len(table), *map(len, kept))))
-        padded[-1][:, rows, columns] = table
-    return Tables(*padded)
-
-
-def _fill_undefined_rows(batch: RecursionBatch, tables: Tables) -> Floats:
-    """Make every row a distribution, and return the prior over the meanings that can be expressed.
-
-    The recursion is over, so nothing feeds back into it.
-    """
-    lexicon, is_spoken = batch.lexicon, tables.speaker.any(axis=2)
-    described = lexicon.max(axis=0) > 0
-    prior = normalise(batch.prior * (described | is_spoken.any(axis=0)))
-    tables.listener[~tables.listener.any(axis=2)] = prior
-    points, meanings = np.nonzero(~is_spoken)
-    literal = np.where(described[meanings, None], lexicon.T[meanings], lexicon.any(axis=1))
-    tables.speaker[points, meanings] = normalise(literal)
-    return prior

@@ -14,10 +14,11 @@ from sacrsa_gym.probability import Floats, Ints, normalise
 
 MOST_COMBINATIONS = 1_000_000
 
-Columns = dict[str, tuple[Hashable, ...]]
+Labels = Mapping[str, tuple[Hashable, ...]]
+"""For each name, its value at each place along some axis."""
 
 
-def combinations(variables: Mapping[str, Any]) -> tuple[Floats, Columns]:
+def combinations(variables: Mapping[str, Any]) -> tuple[Floats, Labels]:
     """The prior of each combination of the variables' values, and each variable's value in it."""
     domains = named_labels("variables", variables)
     if math.prod(map(len, domains.values())) > MOST_COMBINATIONS:
@@ -32,7 +33,7 @@ def combinations(variables: Mapping[str, Any]) -> tuple[Floats, Columns]:
     return weights, dict(zip(domains, columns, strict=True))
 
 
-def entries(argument: str, given: Any, columns: Columns) -> list[Any]:
+def entries(argument: str, given: Any, columns: Labels) -> list[Any]:
     """An entry for each combination: `given`, or what it returns, once for each distinct input."""
     function = given if callable(given) else lambda: given
     names = [
@@ -59,7 +60,7 @@ def distribution(name: str, given: ArrayLike) -> Floats:
     return normalise(weights / weights.max())
 
 
-def named_labels(argument: str, given: Mapping[str, Any]) -> Columns:
+def named_labels(argument: str, given: Mapping[str, Any]) -> Labels:
     """A dict from names to lists of labels, checked."""
     if not isinstance(given, Mapping):
         raise ValueError(f"{argument} must be a dict from names to lists, not {given!r:.60}.")

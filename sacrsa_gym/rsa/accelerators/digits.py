@@ -17,18 +17,17 @@ from sacrsa_gym.rsa.latent_steps import LatentArrays
 from sacrsa_gym.rsa.logspace import exp, log
 
 LARGEST_DENOMINATOR = 1_000_000
+_ARRAYS = ("truth", "prior", "costs", "rationality", "cost_weight", "channel")
 
 
 def recurse(batch: RecursionBatch, depth: int, bits: int) -> Tables:
     """The tables at `depth` for a batch of one, computed with `bits` binary digits."""
     with ctx.workprec(bits):
-        arrays = ["truth", "prior", "costs", "rationality", "cost_weight", "channel"]
-        precise = replace(batch, **_precise(batch, arrays))
+        arrays = {name: getattr(batch, name) for name in _ARRAYS}
+        precise = replace(batch, **_precise(arrays))
         if batch.latents is not None:
-            arrays = ["weights", "truth", "informativeness", "social", "values", "observation"]
-            latents = _precise(batch.latents, arrays)
-            latents |= {"questions": batch.latents.questions, "belief": batch.latents.belief}
-            precise = replace(precise, latents=LatentArrays(**latents))
+            latents = LatentArrays(**_precise(batch.latents.arrays()), belief=batch.latents.belief)
+            precise = replace(precise, latents=latents)
         if not batch.is_factored:
             return Tables.from_logs(precise.log_tables(depth, _midpoints))
         kernel = _PreciseKernel(precise)
@@ -69,7 +68,7 @@ class _PreciseKernel:
         said = self._said(speaker)
         joint = said * exp(log_prior)[self.m]
         marginal = _totals(joint, self.u)
-        tables = Tables(np.zeros((1, *self.shape[::-1])), np.zeros((1, *self.shape)))
+        tables = Tables.zeros(1, *self.shape)
         tables.speaker[0, self.m, self.u] = said
         tables.listener[0, self.u, self.m] = joint / np.where(marginal > 0, marginal, 1)[self.u]
         return tables
@@ -90,10 +89,12 @@ def _product(matrix: Any, vector: Floats) -> Floats:
     return np.array((matrix * arb_mat(len(vector), 1, vector.tolist())).entries())
 
 
-def _precise(owner: object, names: list[str]) -> dict[str, Any]:
-    """Those of the named arrays that `owner` has, in flint's numbers."""
-    arrays = {name: getattr(owner, name) for name in names}
-    return {name: _numbers(array) for name, array in arrays.items() if array is not None}
+def _precise(arrays: dict[str, Any]) -> dict[str, Any]:
+    """The arrays of floats in flint's numbers, and the rest as they are."""
+    return {
+        name: _numbers(array) if array is not None and array.dtype == float else array
+        for name, array in arrays.items()
+    }
 
 
 def _numbers(array: Floats) -> Any:

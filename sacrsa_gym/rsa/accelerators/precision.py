@@ -16,6 +16,7 @@ import numpy as np
 from sacrsa_gym.probability import Bools, Floats, Ints
 from sacrsa_gym.rsa.accelerators import factored
 from sacrsa_gym.rsa.accelerators.batch import RecursionBatch, Tables
+from sacrsa_gym.rsa.accelerators.float_kernel import FloatKernel
 from sacrsa_gym.rsa.latent_steps import LatentArrays
 
 TOLERANCE = 1e-6
@@ -41,7 +42,9 @@ class PrecisionError(ValueError):
         [0.  0.  0.  0.5 0.5]
     """
 
-    trusted_depth: int
+    def __init__(self, message: str, trusted_depth: int = 0) -> None:
+        super().__init__(message)
+        self.trusted_depth = trusted_depth
 
 
 def tables_at(batch: RecursionBatch, depth: int) -> tuple[Tables, Bools]:
@@ -77,25 +80,22 @@ def _by_vectors(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
     # NumPy copies rows that fit its buffer, which costs long rows a sixth. `errstate` undoes this.
     np.setbufsize(1024)
     growth = _growth(batch)
-    can_pass = growth <= (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
-    if not (batch.is_factored and can_pass.any()):
-        return batch.blank_tables(), np.arange(len(growth))
-    if not can_pass.all():  # Stand in for the others, which might overflow.
-        batch = batch.take(np.where(can_pass, np.arange(len(growth)), can_pass.argmax()))
-        growth = _growth(batch)
+    is_hopeless = growth.min() > (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
+    if is_hopeless or not batch.is_factored:
+        return Tables.zeros(len(batch), *batch.truth.shape), np.arange(len(batch))
 
     # Each level rounds about four times, by half an EPSILON of the numbers at hand, and later
     # levels multiply that. A probability moves by at most half the error in its row's logarithms.
-    inputs, error = (1 + batch.rationality) * _input_size(batch), np.zeros(len(growth))
+    inputs, error = (1 + batch.rationality) * _input_size(batch), np.zeros(len(batch))
     faintest = 0.0 if batch.is_boolean else _largest_log(batch.lexicon.max(axis=0))
-    kernel = factored.FloatKernel(batch.lexicon, len(growth))
+    kernel = FloatKernel(batch.lexicon, len(batch))
     speakers = factored.speakers(batch, kernel)
     speaker = next(speakers)
     for speaker in islice(speakers, depth):
         size = abs(speaker.log_weights).max(axis=1) + faintest * speaker.power[:, 0]
         error = growth * error + size + inputs
-    sound = can_pass & (EPSILON * error <= TOLERANCE)
-    return factored.tables(batch, kernel, speaker, depth), np.flatnonzero(~sound)
+    is_accurate = EPSILON * error <= TOLERANCE
+    return factored.tables(batch, kernel, speaker, depth), np.flatnonzero(~is_accurate)
 
 
 def _by_tables(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
@@ -116,7 +116,7 @@ def _by_tables(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
         error = signs * rng.uniform(-1, 1, logs.shape[-2:])
         return logs * (1 - error) + added * error
 
-    tables, trusted = batch.blank_tables(), np.zeros(count, dtype=np.int64)
+    tables, trusted = Tables.zeros(count, *batch.truth.shape), np.zeros(count, dtype=np.int64)
     # A tie that rounding breaks can look settled later, so every level is compared.
     with np.errstate(over="raise"), suppress(FloatingPointError):
         for number, level in enumerate(islice(pair.levels(nudged), 1, depth + 1), start=1):
@@ -136,15 +136,14 @@ def _by_digits(batch: RecursionBatch, depth: int, trusted: Ints) -> Tables:
     bits = 64 + np.ceil(_bits_lost(batch, depth))
     if digits.work(batch, depth, bits) > MOST_STEPS:
         worst = trusted.argmin()
-        error = PrecisionError(
+        raise PrecisionError(
             f"At rationality {batch.rationality[worst]:g}, each level magnifies rounding errors. "
             f"Going on to depth {depth:,} needs {bits.max() * math.log10(2):,.0f} digits, which "
             f"would take too long. Depth {trusted[worst]:,} can be trusted: ask for that or less, "
-            "or use a smaller game or fewer rationalities."
+            "or use a smaller game or fewer rationalities.",
+            int(trusted[worst]),
         )
-        error.trusted_depth = int(trusted[worst])
-        raise error
-    tables = batch.blank_tables()
+    tables = Tables.zeros(len(batch), *batch.truth.shape)
     for point, count in enumerate(bits):
         tables.put([point], digits.recurse(batch.take([point]), depth, int(count)))
     return tables

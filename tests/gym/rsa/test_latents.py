@@ -14,8 +14,7 @@ from numpy.testing import assert_allclose
 
 from sacrsa_gym import Game, normalise
 from sacrsa_gym.rsa import Latents, PrecisionError, solve
-from sacrsa_gym.rsa.latent_steps import LatentArrays
-from sacrsa_gym.rsa.latents import AXES
+from sacrsa_gym.rsa.latent_steps import AXES, LatentArrays
 from sacrsa_gym.rsa.recursion import Recursion
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "reference/latent_tables.json").read_text())
@@ -102,12 +101,30 @@ def test_a_batch_equals_its_points_and_is_safe_at_the_extremes(name):
 def test_the_arrays_may_have_leading_axes():
     arguments = problem("mixed_graded")
     game, latents = arguments["game"], arguments["latents"]
-    arrays = {name: getattr(latents, name) for name in ["weights", *AXES]}
+    arrays = latents.arrays()
     flipped = {name: np.flip(array) for name, array in arrays.items()}
-    stacked = LatentArrays(**{name: np.stack([arrays[name], flipped[name]]) for name in arrays})
+    stacked = LatentArrays.stack([latents, LatentArrays(**flipped)])
     recursion = Recursion(game.truth, game.prior, game.costs, np.c_[[1, 3]], latents=stacked)
     expected = [solve(game, [1, 3], 2, latents=one).listener for one in (arrays, flipped)]
     assert_close(np.exp(recursion.log_tables(2).listener), np.stack(expected, axis=1))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_scenes_are_a_leading_axis_of_the_latents(name):
+    game, latents = problem(name)["game"], problem(name)["latents"]
+    rng, (height, width) = np.random.default_rng(0), game.truth.shape
+    objects, words = rng.integers(width, size=(4, 3)), rng.integers(height, size=(4, 2))
+    cut = LatentArrays.stack([latents, latents]).among(objects[:, None], words[:, None])
+    for scene, (m, u) in enumerate(zip(objects, words, strict=True)):
+        assert_close(cut.truth[scene, 1], latents.truth[:, u][:, :, m])
+        if latents.observation is not None:
+            assert_close(cut.observation[scene, 1], latents.observation[:, m])
+        if latents.values is not None:
+            assert_close(cut.values[scene, 1], latents.values[m])
+        if latents.questions is not None:
+            new, old = cut.questions[scene, 1], latents.questions[:, m]
+            assert ((new[..., None] == new[:, None]) == (old[..., None] == old[:, None])).all()
+            assert new.max() < 3
 
 
 def test_deeper_levels_are_plain_rsa_over_the_first_listener():

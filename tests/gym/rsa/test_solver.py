@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sacrsa_gym import Game
 from sacrsa_gym.probability import normalise
 from sacrsa_gym.rsa import solve, steps
-from sacrsa_gym.rsa.accelerators import rows
+from sacrsa_gym.rsa.accelerators import float_kernel
 
 EXAMPLE = Game.named("example")
 PRICED = EXAMPLE.replace(prior=[1, 2, 3, 4], costs=[0, 1, 0.5, 0.2, 2])
@@ -117,8 +117,7 @@ def test_cost_weights_broadcast_with_rationalities():
 @pytest.mark.parametrize("batch", [3, 40])
 @pytest.mark.parametrize("at_once", [1_000, 1_000_000])
 def test_the_accelerators_equal_the_three_steps(monkeypatch, density, is_graded, batch, at_once):
-    monkeypatch.setattr(rows, "_DENSE_TERMS_AT_ONCE", at_once)
-    monkeypatch.setattr(rows, "_SPARSE_TERMS_AT_ONCE", at_once)
+    monkeypatch.setattr(float_kernel, "_TERMS_AT_ONCE", at_once)
     rng = np.random.default_rng(0)
     truth = Game.random(45, 60, density).truth * (rng.random((45, 60)) if is_graded else 1)
     game, rationality = Game(truth, rng.random(60), 3 * rng.random(45)), np.linspace(0, 25, batch)

@@ -27,19 +27,13 @@ def test_the_steps_are_safe_at_the_edges(rationality, row):
 )
 def test_a_batch_of_scenes_equals_each_scene_solved_as_a_game(prior_in, objective, depth):
     rng = np.random.default_rng(depth)
-    truth, prior, costs = rng.uniform(0.1, 1, (5, 4)), rng.uniform(0.1, 1, 4), rng.random(5)
-    objects, offered = rng.integers(3, size=(6, 4)), rng.random((6, 5)) < 0.6
-    objects[:, 0] += 1
-    offered[:, 0] = True
+    truth = rng.uniform(0.1, 1, (6, 5, 4)) * (rng.random((6, 5, 4)) < 0.4)
+    prior, costs = rng.integers(3, size=(6, 4)) / 2, rng.random((6, 5))
+    truth[:, 0, 0] = prior[:, 0] = 1
     rationality, variant = np.array([0, 0.7, 3]), {"prior_in": prior_in, "objective": objective}
-    recursion = Recursion(
-        truth, prior, costs, rationality[:, None], objects=objects, offered=offered, **variant
-    )
-    speakers, listeners = map(np.exp, recursion.log_tables(depth))
-    for scene, (counts, words) in enumerate(zip(objects, offered, strict=True)):
-        kinds = np.repeat(np.arange(4), counts)
-        game = Game(truth[words][:, kinds], prior[kinds], costs[words])
-        rsa = solve(game, rationality, depth, **variant)
-        assert np.allclose(speakers[..., scene, :, :][..., kinds, :][..., words], rsa.speaker)
-        by_kind = rsa.listener @ np.eye(4)[kinds]
-        assert np.allclose(listeners[..., scene, :, :][..., words, :], by_kind)
+    recursion = Recursion(truth, prior, costs, rationality[:, None], **variant)
+    speakers, listeners = recursion.tables(depth)
+    for scene in range(6):
+        rsa = solve(Game(truth[scene], prior[scene], costs[scene]), rationality, depth, **variant)
+        assert np.allclose(speakers[..., scene, :, :], rsa.speaker)
+        assert np.allclose(listeners[..., scene, :, :], rsa.listener)
