@@ -1,11 +1,23 @@
-"""Listeners: who the speaker talks to. Each maps a game to a table `[utterance, meaning]`."""
+"""Listeners: who the speaker talks to. Each maps a game to a table `[utterance, meaning]`.
+
+`listener`             What every listener reduces to: a list of partners, each with a table.
+`reasoning`            The listeners of RSA. `scenes` lets them reason among the objects present.
+`lexical_uncertainty`  The listener who is unsure of the speaker's lexicon.
+`hearing`              Listeners who mishear, or know only some of the words.
+`changing`             Listeners who learn or drift.
+`population`           Several listeners as one.
+`custom`               A user's table or function.
+`registry`             From a `listener=` argument to one of these.
+`audience`             The partners as arrays, for an environment to talk to.
+"""
 
 from sacrsa_gym.listeners.audience import Audience
-from sacrsa_gym.listeners.changing import Drifting, Learning, Mirror
-from sacrsa_gym.listeners.composite import Limited, Noisy
+from sacrsa_gym.listeners.changing import Drifting, Learning
+from sacrsa_gym.listeners.hearing import Limited, Noisy
+from sacrsa_gym.listeners.lexical_uncertainty import LexicalUncertainty
 from sacrsa_gym.listeners.listener import Listener, Partner
 from sacrsa_gym.listeners.population import Population
-from sacrsa_gym.listeners.reasoning import Latent, LexicalUncertainty, Literal, Pragmatic, Unknown
+from sacrsa_gym.listeners.reasoning import Latent, Literal, Mirror, Pragmatic, Unknown
 from sacrsa_gym.listeners.registry import LISTENERS, ListenerLike, as_listener, register_listener
 
 register_listener("literal", Literal)

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym.exchange import Channel
 from sacrsa_gym.games import Game
+from sacrsa_gym.listeners.changing import Memory
 from sacrsa_gym.listeners.custom import checked_table
 from sacrsa_gym.listeners.listener import Partner, distinct_channels
-from sacrsa_gym.listeners.memory import Memory
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
 from sacrsa_gym.probability import Floats, normalise, pick
 from sacrsa_gym.sampling import RowSampler

@@ -1,4 +1,4 @@
-"""Listeners built on another listener, who hear or know less than it does."""
+"""Listeners who mishear, or know only some of the words."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -10,19 +10,9 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.exchange import noisy_channel
 from sacrsa_gym.games import Game
-from sacrsa_gym.listeners.listener import Listener, Partner, SceneRule, distinct_channels, in_series
-from sacrsa_gym.listeners.registry import ListenerLike, as_listener
+from sacrsa_gym.listeners.listener import Partner, SceneRule, distinct_channels
+from sacrsa_gym.listeners.registry import Modified, partners_of
 from sacrsa_gym.probability import Bools, Floats, Ints, normalise
-
-
-@dataclass(frozen=True)
-class Modified(Listener):
-    """A listener who is `base` in all but one respect."""
-
-    base: ListenerLike = "literal"
-
-    def count_partners(self) -> int:
-        return as_listener(self.base).count_partners()
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,7 @@ class Noisy(Modified):
         else:
             raise ValueError("noise must be one number, or a matrix [intended, heard].")
         if self.aware:
-            expected = in_series(expected, channel)
+            expected = _in_series(expected, channel)
         return _behind(channel, partners_of(self.base, game, expected))
 
 
@@ -98,7 +88,7 @@ class Limited(Modified):
             group = order % checks.integer("capacity", self.capacity, low=1)
             channel = normalise((group[:, None] == group).astype(np.float64))
         # The base reasons without the unknown words, so they give rise to no implicature.
-        heard = in_series(expected, channel)
+        heard = _in_series(expected, channel)
         partners = partners_of(self.base, game.replace(truth=game.truth * known), heard)
         partners = [
             replace(
@@ -124,16 +114,16 @@ class Limited(Modified):
         return order[meaningful_first][:count]
 
 
-def partners_of(base: ListenerLike, game: Game, expected: Floats | None) -> list[Partner]:
-    """The partners of a listener that is part of another."""
-    partners = as_listener(base).partners(game, expected)
-    if partners[0].open_seat:
-        raise ValueError("A listener whose seat is open, such as the mirror, stands alone.")
-    return partners
+def _in_series(first: Floats | None, second: Floats | None) -> Floats | None:
+    """The channel made of one channel after another."""
+    if first is None or second is None:
+        return second if first is None else first
+    return first @ second
 
 
 def _behind(channel: Floats | None, partners: list[Partner]) -> list[Partner]:
-    joined = {key: in_series(channel, inner) for key, inner in distinct_channels(partners).items()}
+    """The partners, with `channel` before the one that each already has."""
+    joined = {key: _in_series(channel, inner) for key, inner in distinct_channels(partners).items()}
     return [replace(one, channel=joined[id(one.channel)]) for one in partners]
 
 

@@ -1,11 +1,75 @@
-"""The lexica that a listener with lexical uncertainty considers by default."""
+"""The listener who is unsure of the speaker's lexicon, and the lexica that it considers."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
+from sacrsa_gym.games import Game
+from sacrsa_gym.listeners.listener import Listener, Partner
+from sacrsa_gym.listeners.reasoning import Latent
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.rsa import Latents
+
+
+@dataclass(frozen=True)
+class LexicalUncertainty(Listener):
+    """Is unsure which of several lexica the speaker uses.
+
+    It is the latent listener whose one variable is the lexicon.
+
+    Args:
+        lexica: Equally likely truth tables. By default, every way to narrow each utterance to
+            some of its meanings. A game with too many of those is refused.
+        depth: The level of recursion, from 1. The levels above 1 are plain RSA. By default, 1.
+        rationality: That of the speaker whom it imagines. By default, 1.
+        seed: Picks the sample, if there is one. By default, 0.
+        samples: Use a random sample of this many narrowings, if there are more. The listener is
+            then an approximation. By default, it uses them all.
+
+    Example:
+        >>> LexicalUncertainty(rationality=4, depth=5)(Game.named("horn")).round(2)
+        array([[0.99, 0.01],
+               [0.  , 1.  ]])
+    """
+
+    lexica: Sequence[ArrayLike] | None = None
+    depth: int = 1
+    rationality: float = 1.0
+    seed: int = 0
+    samples: int | None = None
+
+    def __post_init__(self) -> None:
+        checks.integer("depth", self.depth, low=1)
+        checks.number("rationality", self.rationality, low=0)
+        checks.integer("seed", self.seed)
+        if self.samples is not None:
+            checks.integer("samples", self.samples, low=1)
+            if self.lexica is not None:
+                raise ValueError("samples draws from the default lexica. Leave it out, or lexica.")
+
+    def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
+        lexica = self._lexica(game)
+        latents = Latents(np.ones(len(lexica)), truth=lexica)
+        return Latent(latents, self.depth, self.rationality).partners(game, expected)
+
+    def _lexica(self, game: Game) -> Floats:
+        if self.lexica is None:
+            return narrowings(game.truth, self.samples, self.seed)
+        given: Any = self.lexica
+        if isinstance(given, list | tuple):
+            given = [checks.by_label(one, game.utterances, game.meanings) for one in given]
+        lexica = checks.numbers("lexica", given, 0, 1)
+        if lexica.shape[1:] != game.truth.shape:
+            raise ValueError(
+                f"lexica must be a list of truth tables of shape {game.truth.shape}, "
+                f"[utterance, meaning]; it has shape {lexica.shape}."
+            )
+        return lexica
 
 
 def narrowings(truth: Floats, samples: int | None, seed: int) -> Floats:

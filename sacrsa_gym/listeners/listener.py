@@ -75,10 +75,3 @@ class Listener(ABC):
 def distinct_channels(partners: list[Partner]) -> dict[int, Floats | None]:
     """Each channel once, under its `id`: a whole population often shares one."""
     return {id(partner.channel): partner.channel for partner in partners}
-
-
-def in_series(first: Floats | None, second: Floats | None) -> Floats | None:
-    """The channel made of one channel after another."""
-    if first is None or second is None:
-        return second if first is None else first
-    return first @ second

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
-from sacrsa_gym.listeners.composite import partners_of
 from sacrsa_gym.listeners.listener import Listener, Partner, distinct_channels
 from sacrsa_gym.listeners.reasoning import Unknown
-from sacrsa_gym.listeners.registry import ListenerLike, as_listener
+from sacrsa_gym.listeners.registry import ListenerLike, as_listener, partners_of
 from sacrsa_gym.probability import Floats, normalise
 
 MOST_MEMBERS = 10_000

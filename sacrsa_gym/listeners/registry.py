@@ -1,7 +1,8 @@
-"""From what users pass as `listener=` to a `Listener`."""
+"""From what users pass as `listener=` to a `Listener`, alone or as the base of another."""
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,7 +12,8 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.listeners.custom import Custom
-from sacrsa_gym.listeners.listener import Listener
+from sacrsa_gym.listeners.listener import Listener, Partner
+from sacrsa_gym.probability import Floats
 
 ListenerLike: TypeAlias = (
     str | os.PathLike[str] | Mapping[str, Any] | Callable[[Game], Any] | ArrayLike
@@ -75,3 +77,21 @@ def as_listener(listener: ListenerLike) -> Listener:
         return as_listener(factory(**settings))
     checks.known_settings(f"{kind} listener", partial(factory, None), settings)
     return Custom(partial(factory, **settings) if settings else factory)
+
+
+@dataclass(frozen=True)
+class Modified(Listener):
+    """A listener who is `base` in all but one respect."""
+
+    base: ListenerLike = "literal"
+
+    def count_partners(self) -> int:
+        return as_listener(self.base).count_partners()
+
+
+def partners_of(base: ListenerLike, game: Game, expected: Floats | None) -> list[Partner]:
+    """The partners of a listener that is part of another."""
+    partners = as_listener(base).partners(game, expected)
+    if partners[0].open_seat:
+        raise ValueError("A listener whose seat is open, such as the mirror, stands alone.")
+    return partners

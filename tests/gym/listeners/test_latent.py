@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sacrsa_gym import Game, normalise, solve
-from sacrsa_gym.listeners.narrowing import narrowings
-from sacrsa_gym.listeners.reasoning import Latent, LexicalUncertainty
+from sacrsa_gym.listeners.lexical_uncertainty import LexicalUncertainty, narrowings
+from sacrsa_gym.listeners.reasoning import Latent
 
 
 def test_the_default_latents_are_those_of_the_catalogues_game():
