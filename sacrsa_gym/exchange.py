@@ -4,6 +4,7 @@ Every environment is this exchange. A single-agent one fills the listener's seat
 `Audience`, and the two-player game leaves both seats open. Chance enters only as uniform numbers
 in [0, 1), and each rule takes one exchange or arrays of them.
 
+    >>> from sacrsa_gym.sampling import Sampler
     >>> meaning = Sampler(np.array([0.5, 0.5])).draw(np.array([0.7]))
     >>> said = np.array([1, 0])[meaning]  # The speaker's part.
     >>> heard = Channel(noisy_channel(2, 0.1)).hear(said, uniform=0.3)
@@ -22,11 +23,9 @@ import numpy as np
 
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats, log
-from sacrsa_gym.sampling import RowSampler, Sampler
+from sacrsa_gym.sampling import RowSampler
 
 REWARDS = ("log", "probability", "success")
-
-__all__ = ["REWARDS", "Channel", "Payoff", "Sampler", "noisy_channel"]
 
 
 def noisy_channel(symbols: int, noise: float) -> Floats:

@@ -40,9 +40,8 @@ class Draws:
         return item
 
     def _block(self) -> Any:
-        copies = self._copies or 1
-        length = self._length
-        # Blocks start short, so that seeding every episode stays cheap.
+        """The next `_length` items. Blocks start short, so that seeding every episode is cheap."""
+        copies, length = self._copies or 1, self._length
         self._length = max(1, min(8 * length, BLOCK // (self._width * copies)))
         drawn = np.empty((len(self._generators), self._width, length, copies))
         for generator, own in zip(self._generators, drawn, strict=True):
@@ -51,11 +50,11 @@ class Draws:
         if self._copies is None:
             uniform = uniform[..., 0]
         if self._convert is None:
-            by_step = uniform.swapaxes(0, 1)
-            return by_step.tolist() if self._copies is None else by_step
+            by_item = uniform.swapaxes(0, 1)
+            return by_item.tolist() if self._copies is None else by_item
         block = self._convert(uniform)
-        most = CONVERTED_BLOCK * length * len(self._generators) // block.size
-        self._length = max(1, min(self._length, most))
+        item_size = block.size // (length * len(self._generators))
+        self._length = max(1, min(self._length, CONVERTED_BLOCK // item_size))
         return block.tolist() if block.ndim == 1 else block
 
 
@@ -82,11 +81,10 @@ class Sampler:
         self._search = RowSampler(weights[None])
         self._buckets = 2 ** min(16, 6 + len(weights).bit_length())
         edges = np.arange(self._buckets + 1) / self._buckets
-        first, last = (
-            self._search.draw(0, edges[:-1]),
-            self._search.draw(0, np.nextafter(edges[1:], 0)),
-        )
+        first = self._search.draw(0, edges[:-1])
+        last = self._search.draw(0, np.nextafter(edges[1:], 0))
         self._guide = np.where(first == last, first, -1)
+        """For each equal bucket of [0, 1): the index that all of it draws, or else -1."""
 
     def draw(self, uniform: Floats) -> Ints:
         """An index for each number in [0, 1), in an array of one or more axes."""

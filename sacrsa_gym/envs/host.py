@@ -106,7 +106,8 @@ class Host:
             if array.dtype.kind not in "fiu" or np.isnan(array).any():
                 raise ValueError(f"Actions must be numbers; got {actions!r}.")
             return np.clip(array.astype(np.float64), -1, 1)
-        if array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= self._n_actions:
+        # Read as unsigned, a negative action is huge, so one pass checks both ends.
+        if array.dtype.kind not in "iu" or array.astype(np.uint64).max() >= self._n_actions:
             raise ValueError(
                 f"Actions must be whole numbers from 0 to {self._n_actions - 1}; got {actions!r}."
             )

@@ -21,8 +21,10 @@ def wants_one_hot(observation: str) -> bool:
 
 def word_masks(truth: Floats, truthful: bool) -> Any:
     """int8 `[meaning, utterance]`. A meaning that nothing describes allows everything."""
-    unrestricted = (truth.max(axis=0) == 0) | (not checks.flag("truthful", truthful))
-    return np.ascontiguousarray((truth.T > 0) | unrestricted[:, None], dtype=np.int8)
+    masks = np.ones(truth.T.shape, dtype=np.int8)
+    if checks.flag("truthful", truthful):
+        masks[(truth.T == 0) & truth.T.any(axis=1, keepdims=True)] = 0
+    return masks
 
 
 def unit_box(size: int) -> spaces.Box:

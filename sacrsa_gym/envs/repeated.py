@@ -86,10 +86,10 @@ class Repeated(Dynamics):
             raise ValueError("RSARepeated-v0 has one partner an episode: set together=False.")
         self.rounds = self.horizon = checks.integer("rounds", rounds, 1, 1_000)
         self.cells_per_step = self.n_utterances * (self.n_meanings + 1)
+        """The counts in a state: one for each utterance and guess."""
         checks.cells("A batch of histories", 1_000.0 * self.cells_per_step, "Use a smaller game.")
-        high = np.repeat(
-            np.array([1, self.rounds], np.float32), [self.n_meanings + 1, self.cells_per_step]
-        )
+        high = np.full(self.n_meanings + 1 + self.cells_per_step, self.rounds, np.float32)
+        high[: self.n_meanings + 1] = 1
         self.observation_space = spaces.Box(np.zeros_like(high), high)
         self.action_space = spaces.Discrete(self.n_utterances)
 

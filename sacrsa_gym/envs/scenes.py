@@ -52,7 +52,9 @@ def _hold_out(objects: Ints, counts: Floats, rng: np.random.Generator) -> Bools:
     # A sum of random keys ignores order. Scenes whose sums collide only share a side.
     as_target, as_distractor = rng.integers(2**64, size=(2, len(counts)), dtype=np.uint64)
     keys = as_target[objects[:, 0]] + as_distractor[objects[:, 1:]].sum(axis=1, dtype=np.uint64)
-    _, first, kind, repeats = np.unique(keys, True, True, True)
+    _, first, kind, repeats = np.unique(
+        keys, return_index=True, return_inverse=True, return_counts=True
+    )
     target = objects[first, 0]
     share = repeats / counts[target]
 

@@ -18,7 +18,7 @@ from sacrsa_gym.games import GameLike
 from sacrsa_gym.grammar import grammar_game
 from sacrsa_gym.listeners import ListenerLike
 from sacrsa_gym.policies import Policy
-from sacrsa_gym.probability import Floats, Ints, normalise
+from sacrsa_gym.probability import Bools, Floats, Ints, normalise
 from sacrsa_gym.sampling import Sampler
 from sacrsa_gym.words import OFF_THE_TREE
 
@@ -81,7 +81,8 @@ class Sentence(Dynamics):
 
         unseen = _draw_unseen(self.prior, held_out, held_out_seed)
         self.held_out_states = bool(unseen.any())
-        self.asked = normalise(self.prior * (unseen == (self.held_out and self.held_out_states)))
+        in_split = unseen if self.held_out and self.held_out_states else ~unseen
+        self.asked = normalise(self.prior * in_split)
         """How often this split asks for each meaning. The listener expects the whole prior."""
         self.meaning_sampler = Sampler(self.asked)
 
@@ -93,13 +94,15 @@ class Sentence(Dynamics):
 
     def step(self, state: Any, action: Any, uniform: Any) -> tuple[Any, Any, Any, Any]:
         prefix = state // self.n_meanings
-        meaning = state - prefix * self.n_meanings
+        meaning = state - prefix * self.n_meanings  # On arrays, `divmod` is much slower.
         node = self.tree.follow(prefix, action)
         sentence = node - len(self.tree.prefixes)
         finished, strayed = sentence >= 0, node == OFF_THE_TREE
-        reward, understood = self.exchange(meaning, sentence * finished, uniform)
-        reward = 0.0 + finished * reward + strayed * self.payoff.floor  # No -0.0 on the way.
         ended = finished | strayed
+        # Where no sentence is finished, the first stands in, and its outcome is dropped.
+        paid, understood = self.exchange(meaning, finished * sentence, uniform)
+        # Products with Booleans are quicker than `where`. Adding 0.0 turns -0.0 into 0.0.
+        reward = finished * paid + strayed * self.payoff.floor + 0.0
         state = state + ~ended * (node - prefix) * self.n_meanings
         return state, reward, ended, understood & finished
 
@@ -212,7 +215,7 @@ def sentence_policy(env: AnyEnv, speaker: ArrayLike) -> WordTable:
     return WordTable(dynamics.states, np.broadcast_to(chances.T, (tree.size, shape[0])))
 
 
-def _draw_unseen(prior: Floats, share: float, seed: int) -> Any:
+def _draw_unseen(prior: Floats, share: float, seed: int) -> Bools:
     """Which meanings are held out: that share of those that are asked for, but never all."""
     rng = np.random.default_rng(checks.integer("held_out_seed", seed))
     asked = rng.permutation(np.flatnonzero(prior))

@@ -79,11 +79,10 @@ class Sequence(FiniteDynamics):
 
         self._one_hot = wants_one_hot(observation)
         self.observes_features = self._one_hot and self.slots > 1
-        self.observation_space = (
-            unit_box(self.n_meanings + (self.slots - 1) * self.stop)
-            if self._one_hot
-            else spaces.Discrete(self._unfinished * self.n_meanings)
-        )
+        if self._one_hot:
+            self.observation_space = unit_box(self.n_meanings + (self.slots - 1) * self.stop)
+        else:
+            self.observation_space = spaces.Discrete(self._unfinished * self.n_meanings)
         self.action_space = spaces.Discrete(self.stop + 1)
         self.step_draws, self.cells_per_step = 2 + self.slots, (2 + self.slots) * self.n_meanings
 

@@ -18,7 +18,8 @@ from sacrsa_gym.probability import Floats
 Policy: TypeAlias = Floats | Callable[..., ArrayLike]
 """A table `[..., state, action]`, or a function of a batch of observations."""
 
-METHODS = ("action_probabilities", "policy_table", "log_density")
+DISCRETE_METHODS, CONTINUOUS_METHODS = ("action_probabilities", "policy_table"), ("log_density",)
+METHODS = (*DISCRETE_METHODS, *CONTINUOUS_METHODS)
 
 
 def probability_function(policy: Any, env: Any, name: str = "policy") -> Callable[..., Floats]:
@@ -127,7 +128,7 @@ def _is_agent(policy: Any) -> bool:
 
 def _method_of(agent: Any, discrete: bool) -> Any:
     """The first of the agent's methods that suits the actions, or the agent if it can be called."""
-    for method in METHODS[:2] if discrete else METHODS[2:]:
+    for method in DISCRETE_METHODS if discrete else CONTINUOUS_METHODS:
         if hasattr(agent, method):
             own = getattr(agent, method)
             return own() if method == "policy_table" and callable(own) else own
