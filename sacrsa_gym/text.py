@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +16,16 @@ from sacrsa_gym.games import Game, GameLike, as_game
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.probability import Floats, soft_maximum
 
+if TYPE_CHECKING:
+    from sentence_transformers import CrossEncoder, SentenceTransformer
+
 DEFAULT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_LANGUAGE_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MAX_PASSES = 1_000_000  # Texts, or pairs of texts, that a model is asked to read one by one.
 
 _DATA_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 _ENDINGS = (".", "!", "?", "\n")
+_END_OF_TEXT = "<|endoftext|>"
 
 
 def game_from_text(
@@ -43,7 +47,8 @@ def game_from_text(
         meanings: A description of each referent.
         model: A name on Hugging Face or a local folder; all-MiniLM-L6-v2 by default. With an
             entailment model, truth is the probability that the description entails the sentence.
-            With an embedding model it is exp(sharpness · (cosine − 1)).
+            With a reranker it is the probability that the description answers the sentence as a
+            query. With an embedding model it is exp(sharpness · (cosine − 1)).
         prior: As in `Game`. Uniform by default.
         costs: As in `Game`. 0 by default.
         sharpness: For embeddings, the literal listener is a softmax of sharpness · cosine.
@@ -61,22 +66,22 @@ def game_from_text(
     # Built first, so that a bad argument is reported before the slow part.
     game = Game(np.ones((len(sentences), len(descriptions))), prior, costs, sentences, descriptions)
     checks.number("sharpness", sharpness, 0, 300)
-    batches = {
-        "batch_size": checks.integer("batch_size", batch_size, low=1),
-        "show_progress_bar": checks.flag("progress_bar", progress_bar),
-    }
+    checks.integer("batch_size", batch_size, low=1)
+    checks.flag("progress_bar", progress_bar)
     with _opened(model) as folder:
-        loading = {
-            "model_name_or_path": str(folder),
-            "device": device,
-            "trust_remote_code": False,
-            "model_kwargs": {"use_safetensors": True},
-        }
-        if _is_classifier(folder):
-            truth = _entailment(game, loading, batches)
-        else:
-            truth = np.exp(sharpness * (_similarity(game, loading, batches) - 1))
-    return game.replace(truth=truth)
+        from sentence_transformers import CrossEncoder, SentenceTransformer
+
+        kind = CrossEncoder if _is_cross_encoder(folder) else SentenceTransformer
+        scorer = kind(
+            str(folder),
+            device=device,
+            trust_remote_code=False,
+            model_kwargs={"use_safetensors": True},
+        )
+        if isinstance(scorer, CrossEncoder):
+            return game.replace(truth=_pair_probabilities(scorer, game, batch_size, progress_bar))
+        cosines = _cosines(scorer, game, batch_size, progress_bar)
+        return game.replace(truth=np.exp(sharpness * (cosines - 1)))
 
 
 def reference_from_text(
@@ -95,8 +100,8 @@ def reference_from_text(
     Args:
         game: Anything that `game=` accepts. Its utterances are the sentences.
         model: A name on Hugging Face or a local folder; SmolLM2-135M-Instruct by default.
-        prompt: The text before the sentence, none by default. "{meaning}" in it stands for the
-            label of each meaning in turn.
+        prompt: The text before the sentence, none by default. A space is put between them, unless
+            the prompt ends in white space. "{meaning}" stands for each meaning's label in turn.
         batch_size: Sentences in one pass. 32 by default.
         device: A torch device. By default, a GPU if there is one.
 
@@ -167,14 +172,21 @@ def _folder(model: str | os.PathLike[str]) -> Path:
     return folder
 
 
-def _is_classifier(folder: Path) -> bool:
+def _is_cross_encoder(folder: Path) -> bool:
+    """Whether the model scores pairs of texts. If not, it embeds single ones."""
     file = folder / "config.json"  # A static-embedding model may have none.
     config = json.loads(file.read_bytes()) if file.exists() else {}
-    architectures = config.get("architectures") or ()
-    return any(name.endswith("ForSequenceClassification") for name in architectures)
+    architecture = "".join(config.get("architectures") or ())
+    is_generative = architecture.endswith(("ForCausalLM", "LMHeadModel"))
+    if is_generative and not (folder / "modules.json").exists():  # That file says how it embeds.
+        raise ValueError(
+            "it is a causal language model, which suits reference_from_text. "
+            "For a game, choose an embedding model, an entailment model or a reranker."
+        )
+    return architecture.endswith("ForSequenceClassification")
 
 
-def _check_length(model: Any, texts: list[Any]) -> None:
+def _check_length(model: "SentenceTransformer | CrossEncoder", texts: list[Any]) -> None:
     """Refuse a text or a pair that the model would cut short."""
     limit = model.max_seq_length
     if limit is not None and limit < np.inf:
@@ -186,43 +198,59 @@ def _check_length(model: Any, texts: list[Any]) -> None:
                 )
 
 
-def _similarity(game: Game, loading: dict[str, Any], batches: dict[str, Any]) -> Floats:
+def _cosines(
+    model: "SentenceTransformer", game: Game, batch_size: int, progress_bar: bool
+) -> Floats:
     """Cosines `[utterance, meaning]`. An utterance is a query, and a meaning is a document."""
-    from sentence_transformers import SentenceTransformer
-
-    model = SentenceTransformer(**loading)
 
     def embed(texts: tuple[str, ...], task: str, *other_names: str) -> Floats:
         # The library's own choice would let an empty "document" prompt hide a "passage" one.
         prompt = next(filter(None, map(model.prompts.get, (task, *other_names))), None)
         _check_length(model, [(prompt or "") + text for text in texts])
-        options: dict[str, Any] = {"prompt": prompt, "task": task, "normalize_embeddings": True}
-        return np.asarray(model.encode(list(texts), **options, **batches), np.float64)
+        vectors = model.encode(
+            list(texts),
+            prompt=prompt,
+            task=task,
+            normalize_embeddings=True,
+            batch_size=batch_size,
+            show_progress_bar=progress_bar,
+        )
+        return np.asarray(vectors, np.float64)
 
     queries = embed(game.utterances, "query", "search_query")
     documents = embed(game.meanings, "document", "passage", "corpus", "search_document")
     return np.minimum(queries @ documents.T, 1)
 
 
-def _entailment(game: Game, loading: dict[str, Any], batches: dict[str, Any]) -> Floats:
-    """The chance that each meaning entails each utterance, `[utterance, meaning]`."""
+def _pair_probabilities(
+    model: "CrossEncoder", game: Game, batch_size: int, progress_bar: bool
+) -> Floats:
+    """The chance, `[utterance, meaning]`, that the meaning entails or answers the utterance."""
     from scipy.special import expit, softmax
-    from sentence_transformers import CrossEncoder
 
     _check_passes(game.truth.size, "Use fewer texts, or an embedding model.")
-    model = CrossEncoder(**loading, activation_fn=lambda logits: logits)
-    classes = [name.lower() for _, name in sorted(model.config.id2label.items())]
+    config: Any = model.config
+    classes = [name.lower() for _, name in sorted(config.id2label.items())]
     entailed = [index for index, name in enumerate(classes) if name.startswith("entail")]
-    if not entailed and classes != ["label_0"]:  # A lone score often goes unnamed.
+    pairs = [(utterance, meaning) for utterance in game.utterances for meaning in game.meanings]
+    if (
+        entailed
+    ):  # The premise comes first. A reranker, with one unnamed score, has the query first.
+        pairs = [(meaning, utterance) for utterance, meaning in pairs]
+    elif classes != ["label_0"]:
         raise ValueError(f"its classes are {classes}. Choose an entailment or embedding model.")
-    pairs = [(meaning, utterance) for utterance in game.utterances for meaning in game.meanings]
     _check_length(model, pairs)
-    logits = np.asarray(model.predict(pairs, **batches), np.float64).reshape(*game.truth.shape, -1)
+    scores = model.predict(
+        pairs, batch_size=batch_size, show_progress_bar=progress_bar, activation_fn=lambda x: x
+    )
+    logits = np.asarray(scores, np.float64).reshape(*game.truth.shape, len(classes))
     return expit(logits[..., 0]) if len(classes) == 1 else softmax(logits, -1)[..., entailed[0]]
 
 
-def _log_probabilities(texts: list[str], folder: Path, size: int, device: str | None) -> Floats:
-    """log P(text, and then an ending) for each text, in batches of `size`."""
+def _log_probabilities(
+    texts: list[str], folder: Path, batch_size: int, device: str | None
+) -> Floats:
+    """log P(text, and then an ending) for each text."""
     from sentence_transformers.util import get_device_name
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -233,22 +261,37 @@ def _log_probabilities(texts: list[str], folder: Path, size: int, device: str | 
     model.requires_grad_(False).to(device or get_device_name())
     if type(model).__name__ not in (model.config.architectures or ()):  # Its head would be random.
         raise ValueError("it is not a causal language model.")
-    start = tokenizer.eos_token_id if tokenizer.bos_token_id is None else tokenizer.bos_token_id
     pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
-    endings = {token for token, piece in enumerate(pieces) if piece.startswith(_ENDINGS)}
-    endings.add(tokenizer.eos_token_id)
-
+    endings = [
+        token
+        for token, piece in enumerate(pieces)
+        if piece.startswith(_ENDINGS) or piece in (tokenizer.eos_token, _END_OF_TEXT)
+    ]
+    start = _start_token(tokenizer)
     encoded = [[start, *one] for one in tokenizer(texts, add_special_tokens=False)["input_ids"]]
     if max(map(len, encoded)) > getattr(model.config, "max_position_embeddings", np.inf):
         raise ValueError("a prompt and its sentence are longer than it can read. Shorten them.")
+
     tokenizer.pad_token, scores = tokenizer.eos_token, []
-    for first in range(0, len(texts), size):
-        batch = {"input_ids": encoded[first : first + size]}
+    for first in range(0, len(texts), batch_size):
+        batch = {"input_ids": encoded[first : first + batch_size]}
         padded = tokenizer.pad(batch, padding_side="right", return_tensors="pt").to(model.device)
-        for row, logits in enumerate(model(**padded).logits):
-            text, length = texts[first + row], len(encoded[first + row])
-            tokens, following = padded["input_ids"][row, :length], logits[:length].log_softmax(-1)
-            said = following[:-1].gather(1, tokens[1:, None]).sum().item()
-            ended = following[-1, list(endings)].logsumexp(dim=0).item()
-            scores.append(said if text.endswith(_ENDINGS) else said + ended)
+        for index, logits in enumerate(model(**padded).logits, first):
+            tokens = encoded[index]
+            log_next = logits[: len(tokens)].log_softmax(-1)  # [position, the token that follows]
+            said = log_next[range(len(tokens) - 1), tokens[1:]].sum().item()
+            ended = log_next[-1, endings].logsumexp(dim=0).item()
+            scores.append(said if texts[index].endswith(_ENDINGS) else said + ended)
     return np.array(scores)
+
+
+def _start_token(tokenizer: Any) -> int:
+    """The token that stood before each text when the model was pretrained.
+
+    It is the one that the tokenizer adds, or else the one that separates texts. A chat model's
+    `bos_token` may be neither: SmolLM2's opens a turn, after which the model expects a role.
+    """
+    added = tokenizer("")["input_ids"][:1]
+    separator = tokenizer.get_vocab().get(_END_OF_TEXT)
+    choices = (*added, separator, tokenizer.bos_token_id, tokenizer.eos_token_id)
+    return next(token for token in choices if token is not None)

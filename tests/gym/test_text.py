@@ -37,15 +37,22 @@ def classifier(tmp_path):
     return classifier
 
 
-def test_a_real_embedding_model_matches_sentences_to_referents(tmp_path):
+@pytest.fixture
+def default_model():
+    try:
+        return text._folder(DEFAULT_MODEL)
+    except OSError:
+        pytest.skip(f"cannot download {DEFAULT_MODEL}")
+
+
+def test_a_real_embedding_model_matches_sentences_to_referents(default_model, tmp_path):
     game = game_from_text(UTTERANCES, MEANINGS, costs=[0, 1, 1], sharpness=5, progress_bar=False)
     assert game.truth.argmax(axis=1).tolist() == [0, 1, 2]
     assert (game.utterances, game.costs.tolist()) == (tuple(UTTERANCES), [0, 1, 1])
 
     # The same cosine by hand: this model's embedding is the mean over its tokens.
-    folder = text._folder(DEFAULT_MODEL)
-    model = transformers.AutoModel.from_pretrained(folder)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModel.from_pretrained(default_model)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(default_model)
     u, m = (
         model(**tokenizer(words, return_tensors="pt"))[0][0].mean(0).detach().numpy()
         for words in (UTTERANCES[1], MEANINGS[3])
@@ -78,12 +85,20 @@ def test_the_meaning_is_the_premise_of_an_entailment_model(classifier, tmp_path)
         game_from_text(map(str, range(1001)), map(str, range(1000)), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["entailment", "LABEL_0"])
-def test_a_lone_score_is_a_logit(classifier, tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "pair"),
+    [("entailment", (MEANINGS[1], UTTERANCES[0])), ("LABEL_0", (UTTERANCES[0], MEANINGS[1]))],
+    ids=["the premise first", "a reranker's query first"],
+)
+def test_a_lone_score_is_a_logit(classifier, tmp_path, name, pair):
     model, tokenizer = classifier(name)
     game = game_from_text(UTTERANCES, MEANINGS, tmp_path, progress_bar=False)
-    logit = model(**tokenizer(MEANINGS[1], UTTERANCES[0], return_tensors="pt")).logits
-    assert game.truth[0, 1] == pytest.approx(logit.sigmoid().item(), abs=1e-5)
+    right, backwards = (
+        model(**tokenizer(*texts, return_tensors="pt")).logits.sigmoid().item()
+        for texts in (pair, pair[::-1])
+    )
+    assert abs(right - backwards) > 1e-3
+    assert game.truth[0, 1] == pytest.approx(right, abs=1e-5)
 
 
 def word_tokenizer(words):
@@ -112,16 +127,30 @@ def test_static_embeddings_and_their_prompts(tmp_path, prompts, cosines):
     assert np.log(game.truth[0]) + 1 == pytest.approx(cosines, abs=1e-6)
 
 
-def test_a_language_model_gives_the_reference(tmp_path):
+@pytest.mark.parametrize("is_for_chat", [False, True])
+def test_a_language_model_gives_the_reference(tmp_path, is_for_chat):
     import torch
 
-    words = ["<eos>", ".", "say", "red", "hat", "dress"]
+    # Texts lie between the first word, whatever marks a chat model has for its turns.
+    words = [
+        "<|endoftext|>" if is_for_chat else "<eos>",
+        ".",
+        "<turn>",
+        "say",
+        "red",
+        "hat",
+        "dress",
+    ]
+    marks = (
+        {"bos_token": "<turn>", "eos_token": "<turn>"} if is_for_chat else {"eos_token": "<eos>"}
+    )
+    endings = 3 if is_for_chat else 2
     tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=word_tokenizer(words), eos_token="<eos>"
+        tokenizer_object=word_tokenizer(words), **marks
     )
     sizes = {"n_embd": 8, "n_layer": 1, "n_head": 1, "n_positions": 8, "initializer_range": 0.5}
     torch.manual_seed(0)
-    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=6, **sizes)).eval()
+    model = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=7, **sizes)).eval()
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
     game = Game(np.ones((4, 2)), None, None, ["red", "red hat", "dress", "hat ."], ["hat", "dress"])
@@ -132,7 +161,7 @@ def test_a_language_model_gives_the_reference(tmp_path):
 
     def chance(prompt, said):  # The chain rule, one token at a time.
         steps = [following(prompt + said[:i])[words.index(word)] for i, word in enumerate(said)]
-        return np.prod(steps) * (1 if said[-1] == "." else following(prompt + said)[:2].sum())
+        return np.prod(steps) * (1 if said[-1] == "." else following(prompt + said)[:endings].sum())
 
     chances = [[chance([m, "say"], u.split()) for u in game.utterances] for m in game.meanings]
     reference = reference_from_text(game, tmp_path, prompt="{meaning} say", batch_size=3)
@@ -145,6 +174,8 @@ def test_a_language_model_gives_the_reference(tmp_path):
     assert policy.sentences() == pytest.approx(reference)
     with pytest.raises(ValueError, match="longer than it can read"):
         reference_from_text(game, tmp_path, prompt="say " * 8)
+    with pytest.raises(ValueError, match="suits reference_from_text"):
+        game_from_text(UTTERANCES, MEANINGS, tmp_path)
 
 
 def test_other_classifiers_are_refused(classifier, tmp_path):
