@@ -21,8 +21,9 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import OrderEnforcingWrapper
 
 from sacrsa_gym import checks
-from sacrsa_gym.signalling.batch import Exchanges, whole_numbers
+from sacrsa_gym.signalling.batch import Exchanges
 from sacrsa_gym.signalling.game import SignallingGame
+from sacrsa_gym.signalling.messages import whole_numbers
 from sacrsa_gym.tables import printable
 
 SPEAKER, LISTENER = AGENTS = ("speaker", "listener")

@@ -1,7 +1,5 @@
 """The signalling game played many times at once, with arrays in place of PettingZoo's dicts."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,6 +7,7 @@ from sacrsa_gym import checks
 from sacrsa_gym.exchange import Payoff
 from sacrsa_gym.probability import Bools, Floats, Ints
 from sacrsa_gym.signalling.game import SignallingGame
+from sacrsa_gym.signalling.messages import whole_numbers
 
 SUCCESS = Payoff("success", floor=0.0)
 
@@ -46,11 +45,9 @@ class Exchanges:
 
     def send(self, messages: ArrayLike) -> Ints:
         """What the listener hears of `messages`, which are `[exchange, position]`."""
-        rules = self._game.messages
-        shape = (len(self.meanings), rules.length)
-        said = whole_numbers("messages", messages, shape, rules.numbers[0], rules.numbers[-1])
-        self._costs = rules.cost(said)
-        return rules.hear(said, self._rng.random(shape))
+        said = self._game.messages.checked(messages, len(self.meanings))
+        self._costs = self._game.messages.cost(said)
+        return self._game.messages.hear(said, self._rng.random(said.shape))
 
     def settle(self, guesses: ArrayLike) -> tuple[Floats, Bools]:
         """The reward of each exchange, and whether the guess was right.
@@ -67,18 +64,3 @@ class Exchanges:
             guessed = self.candidates[np.arange(len(picks)), picks]
         understood = (guessed == self.meanings).all(axis=-1)
         return SUCCESS.pay(understood, self._costs), understood
-
-
-def whole_numbers(name: str, values: Any, shape: tuple[int, ...], low: int, high: Any) -> Ints:
-    """`values` as an array of this shape, with whole numbers from `low` to `high`."""
-    array = np.asarray(values)
-    if (
-        array.shape != shape
-        or array.dtype.kind not in "iu"
-        or ((array < low) | (array > high)).any()
-    ):
-        raise ValueError(
-            f"{name} must be whole numbers from {low} to {high}, in the shape {shape}; "
-            f"got {values!r:.200}."
-        )
-    return array.astype(np.int64)

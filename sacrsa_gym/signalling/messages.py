@@ -4,8 +4,10 @@ import string
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import count, islice, product
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.exchange import Channel, noisy_channel
@@ -85,6 +87,11 @@ class Messages:
             blocks.append(np.pad(digits + self.first_symbol, [(0, 0), (0, self.length - length)]))
         return np.concatenate(blocks)
 
+    def checked(self, messages: ArrayLike, *count: int) -> Ints:
+        """A user's `count` messages as an array, if each is one of this game's."""
+        shape = (*count, self.length)
+        return whole_numbers("messages", messages, shape, self.numbers[0], self.numbers[-1])
+
     def is_symbol(self, messages: Ints) -> Bools:
         """Which positions come before the end of their message."""
         return np.logical_and.accumulate(messages >= self.first_symbol, axis=-1)
@@ -122,3 +129,18 @@ class Messages:
         """One message as words with spaces between."""
         symbols = np.asarray(message)[self.is_symbol(np.asarray(message))]
         return " ".join(self.words[symbol - self.first_symbol] for symbol in symbols) or EMPTY
+
+
+def whole_numbers(name: str, values: Any, shape: tuple[int, ...], low: int, high: Any) -> Ints:
+    """`values` as an array of this shape, with whole numbers from `low` to `high`."""
+    array = np.asarray(values)
+    if (
+        array.shape != shape
+        or array.dtype.kind not in "iu"
+        or ((array < low) | (array > high)).any()
+    ):
+        raise ValueError(
+            f"{name} must be whole numbers from {low} to {high}, in the shape {shape}; "
+            f"got {values!r:.200}."
+        )
+    return array.astype(np.int64)

@@ -34,14 +34,11 @@ class MirrorLearner:
             )
         self._size, natural = step_size(method, learning_rate), method == "natural"
         self._step = self._natural_step if natural else self._sgd_step
-        self._game = game
-        self._asked = game.described_prior
-        self._prior, self._costs = torch.tensor(self._asked), torch.tensor(game.costs)
-        self._temperature = torch.tensor(task.temperature.values)
+        self._game, self._temperature = game, torch.tensor(task.temperature.values)
+        self._prior, self._costs = torch.tensor(game.described_prior), torch.tensor(game.costs)
+        self._log_literal_speaker = log(solve(game, depth=0).speaker).clip(min=NEVER)
         truth = torch.tensor(game.truth).expand(len(task.seeds), -1, -1)
         support = (truth[0] > 0) & (self._prior > 0)
-        # As in `solve`, a meaning that is never asked for keeps the literal speaker's row.
-        self._unasked = log(solve(game, depth=0).speaker).clip(min=NEVER)
         self.actor = Actor(truth.mT.log(), support.mT)
         self.critic = Critic(truth.log() + self._prior.log(), support)
         self._guard = None
@@ -90,7 +87,9 @@ class MirrorLearner:
         return loss(log_policy, q, self._prior, self._temperature)
 
     def probabilities(self, observations: Array, masks: Bools | None) -> Floats:
-        logits = np.where(self._asked[:, None] > 0, self.actor.log_table().numpy(), self._unasked)
+        # As in `solve`, a meaning that never comes up keeps the literal speaker's row.
+        comes_up = self._prior.numpy()[:, None] > 0
+        logits = np.where(comes_up, self.actor.log_table().numpy(), self._log_literal_speaker)
         allowed = np.where(True if masks is None else masks, logits[:, observations], -np.inf)
         return soft_maximum(allowed, 1.0)[0]
 
@@ -98,20 +97,21 @@ class MirrorLearner:
         q = self.critic.q(self._costs).numpy()[:, observations]
         return np.where(q > NEVER, q, -np.inf)
 
-    def heard(self) -> Floats:
+    def beliefs(self) -> Floats:
         """The critic's table, with zeros for an utterance that is true of nothing."""
         return self.critic.log_table().exp().numpy()
 
     def listener(self) -> Floats:
-        table = self.heard()
-        return np.where(table.any(axis=-1, keepdims=True), table, self._asked)
+        """The same, with the prior in place of those zeros."""
+        table = self.beliefs()
+        return np.where(table.any(axis=-1, keepdims=True), table, self._prior.numpy())
 
     def state(self) -> dict[str, Array]:
         logits = {name: table.logits.numpy() for name, table in self._tables().items()}
-        return logits | self._rules()
+        return logits | self._game_tables()
 
     def restore(self, state: Mapping[str, Array], version: int) -> None:
-        for name, own in self._rules().items():
+        for name, own in self._game_tables().items():
             if not np.array_equal(field(state, name, own.shape, np.float64), own):
                 raise ValueError(f"it was trained on a game with a different {name} table.")
         for name, table in self._tables().items():
@@ -125,7 +125,7 @@ class MirrorLearner:
             tables["shadow_actor"], tables["shadow_critic"] = self._guard.shadows
         return tables
 
-    def _rules(self) -> dict[str, Array]:
+    def _game_tables(self) -> dict[str, Array]:
         return {"truth": self._game.truth, "prior": self._game.prior, "cost": self._game.costs}
 
 
@@ -144,7 +144,7 @@ class OpenSeat(Experience):
     def release(self) -> None:
         """Make the environment listen as the critic does. One seat cannot hold several runs."""
         if len(self.seeds) == 1:
-            self.env.unwrapped.seat(self._learner.heard()[0])  # type: ignore[union-attr]
+            self.env.unwrapped.seat(self._learner.beliefs()[0])  # type: ignore[union-attr]
 
     def collect(self, act: Act, steps: int) -> Transitions:
         self.steps += steps

@@ -74,9 +74,9 @@ class SampledLearner(TableLearner):
 
     def listener(self) -> Floats:
         """Meanings never tried with an utterance share whatever its other meanings leave over."""
-        rules = self.task.metadata
-        if rules["reward"] == "log" and (
-            rules["together"] or rules["reward_floor"] > HIGHEST_FLOOR
+        metadata = self.task.metadata
+        if metadata["reward"] == "log" and (
+            metadata["together"] or metadata["reward_floor"] > HIGHEST_FLOOR
         ):
             raise ValueError(
                 "Log rewards cannot reveal a population that is addressed together, or what lies "

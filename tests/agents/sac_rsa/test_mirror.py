@@ -103,6 +103,14 @@ def test_runs_at_extreme_temperatures_stay_finite_and_independent(method):
     np.testing.assert_allclose(agent.listener_table()[1], alone.listener_table(), atol=1e-12)
 
 
+def test_the_mirror_shows_the_critic_to_a_callback_and_after_loading(tmp_path):
+    env, fresh, speakers = mirror(), mirror(), []
+    SACRSA(env).learn(2, lambda _: speakers.append(optimum(env).policy)).save(tmp_path / "agent")
+    SACRSA.load(tmp_path / "agent", fresh)
+    expected = [solve("example", depth=depth).speaker for depth in (2, 3, 3)]
+    np.testing.assert_allclose([*speakers, optimum(fresh).policy], expected, atol=1e-7)
+
+
 def test_the_mirror_shows_the_critic():
     env = mirror()
     agent = SACRSA(env).learn(3)

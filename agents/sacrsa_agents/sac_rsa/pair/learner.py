@@ -32,8 +32,11 @@ class Member(Generic[Network]):
 
     def penalty(self) -> Tensor | float:
         """Its `link_penalty`, by the count of its own updates; 0 unless it is linear."""
-        links, updates = self.network.links(), next(iter(self.optimiser.state.values()))["step"]
-        return 0.0 if links is None else link_penalty(links, updates)
+        links = self.network.links()
+        if links is None:
+            return 0.0
+        updates = next(iter(self.optimiser.state.values()))["step"]
+        return link_penalty(links, updates)
 
 
 class PairLearner:
@@ -54,7 +57,7 @@ class PairLearner:
         fix = "Use a smaller batch_size, or fewer runs at once."
         checks.cells("One update", len(seeds) * self.steps_an_update * width, fix, 2**28)
         self._temperature = self._tensor(temperature).float()[:, None, None]
-        self._first_weights, self._luck = Streams(seeds, purpose=0), Streams(seeds, purpose=1)
+        self._for_weights, self._for_play = Streams(seeds, purpose=0), Streams(seeds, purpose=1)
         self.speakers = [self._new_member("speaker") for _ in range(settings.speakers)]
         self.listeners = [self._new_member("listener") for _ in range(settings.listeners)]
 
@@ -81,18 +84,18 @@ class PairLearner:
         self, speaker: SpeakerNetwork, listener: ListenerNetwork
     ) -> tuple[Tensor, Tensor, Tensor]:
         """log π(u|m), log L(m|heard) and cost(u), each [run, meaning, sample]."""
-        game, rules = self.game, self.game.messages
-        batch, samples = self.settings.batch_size, self.settings.samples
+        game, batch, samples = self.game, self.settings.batch_size, self.settings.samples
         candidates = self._tensor(game.training.draw(self._uniform(batch, 1 + game.distractors)))
-        speaking, hearing = self._uniform(2, batch, samples, rules.length).swapaxes(0, 1)
+        meanings = candidates[..., 0]  # Their distractors follow.
+        speaking, hearing = self._uniform(2, batch, samples, game.messages.length).swapaxes(0, 1)
 
-        sent, log_policy = speaker(candidates[..., 0], self._tensor(speaking))
-        messages = sent.cpu().numpy()
-        heard = self._tensor(rules.hear(messages, hearing))
+        messages, log_policy = speaker(meanings, self._tensor(speaking))
+        said = messages.cpu().numpy()
+        heard = self._tensor(game.messages.hear(said, hearing))
         log_beliefs = listener(heard.flatten(1, 2), candidates.repeat_interleave(samples, dim=1))
         if game.distractors:
             log_beliefs = log_beliefs.log_softmax(-1)
-        cost = self._tensor(rules.cost(messages)).float()
+        cost = self._tensor(game.messages.cost(said)).float()
         return log_policy, log_beliefs[..., 0].view_as(log_policy), cost
 
     def _partners(self, steps: int) -> tuple[Member[SpeakerNetwork], Member[ListenerNetwork]]:
@@ -109,7 +112,7 @@ class PairLearner:
 
     def tensors(self) -> dict[str, Tensor]:
         """Everything that the rest of the run depends on."""
-        parts: dict[str, Any] = {"first_weights": self._first_weights, "luck": self._luck}
+        parts: dict[str, Any] = {"first_weights": self._for_weights, "luck": self._for_play}
         sides: dict[str, list[Any]] = {"speaker": self.speakers, "listener": self.listeners}
         for role, members in sides.items():
             for place, one in enumerate(members):
@@ -120,13 +123,13 @@ class PairLearner:
         settings = self.settings
         own = getattr(settings, f"{role}_network")
         kind, arguments = (OWN, [own]) if own else (KINDS[settings.network], settings.net_arch)
-        network = getattr(kind, role)(self.game, self._first_weights, *arguments).to(self._device)
+        network = getattr(kind, role)(self.game, self._for_weights, *arguments).to(self._device)
         rate = settings.learning_rate or kind.learning_rate
         return Member(network, adam(network, rate, betas=BETAS))
 
     def _uniform(self, *shape: int) -> Floats:
         """[run, *shape], in float64, which a prior over a million meanings needs."""
-        return self._luck.integers(2**53, *shape).numpy() / 2**53
+        return self._for_play.integers(2**53, *shape).numpy() / 2**53
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self._device)

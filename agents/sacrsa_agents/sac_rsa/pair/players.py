@@ -16,8 +16,8 @@ from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats, Ints, normalise
 from sacrsa_gym.signalling import SignallingGame
-from sacrsa_gym.signalling.batch import whole_numbers
 from sacrsa_gym.signalling.exact import is_small
+from sacrsa_gym.signalling.messages import whole_numbers
 
 ROWS_AT_ONCE = 200_000
 
@@ -42,12 +42,13 @@ class TrainedSpeaker:
             rng: A NumPy generator, which draws the messages. With the default, None, each symbol is
                 the likeliest after those before it.
         """
-        rules, last = self._game.messages, len(self._game.meanings) - 1
+        length, last = self._game.messages.length, len(self._game.meanings) - 1
         indices = torch.tensor(whole_numbers("meanings", meanings, (np.size(meanings),), 0, last))
         said = []
         for piece in indices.split(ROWS_AT_ONCE // 10):
-            uniform = rng and torch.tensor(rng.random((1, len(piece), 1, rules.length)))
-            said.append(self._network(piece[None], uniform)[0][0, :, 0])
+            uniform = rng and torch.tensor(rng.random((1, len(piece), 1, length)))
+            messages, _ = self._network(piece[None], uniform)
+            said.append(messages[0, :, 0])  # The one run's one sample.
         return torch.cat(said).numpy()
 
     def language(self) -> Ints:
@@ -115,16 +116,16 @@ class TrainedListener:
 
     def __call__(self, game: Game) -> Floats:
         """Its table for a `Game` whose labels are among those of `SignallingGame.as_game`."""
-        rules, where = self._game.messages, "this listener's game (use its as_game())"
-        rows = checks.positions("utterance", game.utterances, map(rules.spell, rules.all), where)
+        messages, where = self._game.messages, "this listener's game (use its as_game())"
+        spelt = map(messages.spell, messages.all)
+        rows = checks.positions("utterance", game.utterances, spelt, where)
         columns = checks.positions("meaning", game.meanings, self._game.meaning_labels(), where)
-        return normalise(self.listen(rules.all[rows])[:, columns])
+        return normalise(self.listen(messages.all[rows])[:, columns])
 
     def _checked(self, messages: ArrayLike) -> Tensor:
-        rules = self._game.messages
-        shape = (*np.shape(messages)[:1], rules.length)
-        heard = whole_numbers("messages", messages, shape, rules.numbers[0], rules.numbers[-1])
-        return torch.tensor(heard * rules.is_symbol(heard))
+        """The messages, with zeros after each one's end."""
+        heard = self._game.messages.checked(messages, *np.shape(messages)[:1])
+        return torch.tensor(heard * self._game.messages.is_symbol(heard))
 
 
 def _check_table(game: SignallingGame) -> None:
