@@ -10,6 +10,7 @@ from gymnasium.vector import VectorEnv
 
 from sacrsa_agents.core.environments import each_copy_has
 from sacrsa_agents.core.spaces import AnyEnv, Array
+from sacrsa_gym.policies import spaces_of
 from sacrsa_gym.probability import Bools
 
 
@@ -17,13 +18,10 @@ class MaskReader:
     """Reads `info["action_mask"]`, and asks `action_masks()` for the copies that gave none."""
 
     def __init__(self, env: AnyEnv) -> None:
-        is_vector = isinstance(env, VectorEnv)
-        actions = getattr(env, "single_action_space" if is_vector else "action_space")
+        _, actions = spaces_of(env)
         self._discrete = isinstance(actions, Discrete)
-        self._shape = (
-            env.num_envs if isinstance(env, VectorEnv) else 1,
-            int(getattr(actions, "n", 0)),
-        )
+        copies = env.num_envs if isinstance(env, VectorEnv) else 1
+        self._shape = (copies, int(getattr(actions, "n", 0)))
         self._ask = _mask_method(env)
 
     def current(self, infos: dict[str, Any]) -> Bools | None:

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array,
 from numpy.typing import ArrayLike, NDArray
 
 from sacrsa_gym import checks
+from sacrsa_gym.policies import spaces_of
 from sacrsa_gym.probability import Bools
 
 Array: TypeAlias = NDArray[Any]
@@ -27,17 +28,12 @@ class Spaces:
     """
 
     def __init__(self, env: AnyEnv, indexed: bool = True) -> None:
-        self.observation: gym.Space[Any]
-        self.action: gym.Space[Any]
-        if isinstance(env, VectorEnv):
-            self.observation, self.action = env.single_observation_space, env.single_action_space
-        elif isinstance(env, gym.Env):
-            self.observation, self.action = env.observation_space, env.action_space
-        else:
+        if not isinstance(env, gym.Env | VectorEnv):
             raise ValueError(
                 f"env must be a Gymnasium environment, not {env!r}. "
                 "Make one with gym.make or gym.make_vec."
             )
+        self.observation, self.action = spaces_of(env)
         if not isinstance(self.action, Discrete | Box):
             raise ValueError(f"env must have Discrete or Box actions, not {self.action}.")
         if not self.observation.is_np_flattenable:

@@ -30,6 +30,48 @@ STEPS_TO_JUDGE_A_TARGET = 500
 RUNAWAY = 100  # At this many times the largest reward, rewards no longer matter to the policy.
 
 
+class RewardCounts:
+    """What each run has been paid so far."""
+
+    def __init__(self, runs: int) -> None:
+        self.totals = np.zeros((3, runs))  # Steps, rewards that are not 0, their total log size.
+        self.lowest, self.highest = np.full(runs, np.inf), np.full(runs, -np.inf)
+
+    @property
+    def steps(self) -> Floats:
+        return self.totals[0]
+
+    @property
+    def paid(self) -> Floats:
+        """The steps whose reward was not 0."""
+        return self.totals[1]
+
+    @property
+    def largest(self) -> Floats:
+        """The size of the largest reward."""
+        return np.maximum(self.highest, -self.lowest)
+
+    def add(self, rewards: Floats, runs: Ints) -> None:
+        """Count new rewards, given the run that each belongs to."""
+        sizes = np.abs(rewards, dtype=np.float64)
+        steps, paid, total_log = self.totals
+        np.add.at(steps, runs, 1.0)
+        np.add.at(paid, runs, np.sign(sizes))
+        np.add.at(total_log, runs, np.log(np.where(sizes > 0, sizes, 1)))
+        np.minimum.at(self.lowest, runs, rewards)
+        np.maximum.at(self.highest, runs, rewards)
+
+    def scale(self) -> Floats:
+        """The geometric mean size of the rewards that are not 0."""
+        return np.exp(self.totals[2] / np.maximum(self.paid, 1))
+
+    def default_temperature(self) -> Floats:
+        """The formula at the top of this file."""
+        scale, span = self.scale(), self.highest - self.lowest
+        unit = np.where(span > ROUNDING * scale, np.minimum(scale, span), scale)
+        return SHARE_OF_REWARD * unit * (self.paid + 1) / (self.steps + 1)
+
+
 class Temperature:
     """The temperature of each run. A learner notes steps as it stores, and refreshes to update.
 
@@ -63,8 +105,7 @@ class Temperature:
         self._spaces, self._target = spaces, target_entropy
         self._measuring = np.full(runs, "temperature" not in spaces.metadata)
         self._default = np.full(runs, SHARE_OF_REWARD)
-        self._rewards = np.zeros((3, runs))  # Steps, rewards that are not 0, their total log size.
-        self._lowest, self._highest = np.full(runs, np.inf), np.full(runs, -np.inf)
+        self._rewards = RewardCounts(runs)
         self._choices = np.zeros((2, runs))  # Steps, and their total log count of legal actions.
         if target_entropy is not None:
             checks.number("target_entropy", target_entropy)
@@ -76,11 +117,6 @@ class Temperature:
     def value(self) -> float:
         """The temperature of the only run."""
         return float(self.values[0])
-
-    @property
-    def changing(self) -> bool:
-        """Whether `values` or `reward_scale` can still move."""
-        return self.tuned or bool(self._measuring.any())
 
     @property
     def ceiling(self) -> Floats:
@@ -109,29 +145,18 @@ class Temperature:
 
     def note_rewards(self, rewards: Floats, runs: Ints) -> None:
         """Count new rewards, given the run that each belongs to."""
-        if self.changing:
-            sizes = np.abs(rewards, dtype=np.float64)
-            np.minimum.at(self._lowest, runs, rewards)
-            np.maximum.at(self._highest, runs, rewards)
-            steps, paid, total_log = self._rewards
-            np.add.at(steps, runs, 1.0)
-            np.add.at(paid, runs, np.sign(sizes))
-            np.add.at(total_log, runs, np.log(np.where(sizes > 0, sizes, 1)))
+        if self.tuned or self._measuring.any():
+            self._rewards.add(rewards, runs)
 
     def refresh(self) -> None:
         """Follow the rewards noted so far, and refuse a target that masks put out of reach."""
         if self._measuring.any():
-            steps, paid, total_log = self._rewards
-            scale = np.exp(total_log / np.maximum(paid, 1))
-            span = self._highest - self._lowest
-            unit = np.where(span > ROUNDING * scale, np.minimum(scale, span), scale)
-            default = SHARE_OF_REWARD * unit * (paid + 1) / (steps + 1)
-            default = np.where(self._measuring, default, self._default)
+            default = np.where(self._measuring, self._rewards.default_temperature(), self._default)
             if not self.given:
                 self.values = default * (self.values / self._default)  # Keeps any tuning.
             self._default = default
-            self.reward_scale = np.where(self._measuring, scale, self.reward_scale)
-            self._measuring &= paid < REWARDS_TO_MEASURE
+            self.reward_scale = np.where(self._measuring, self._rewards.scale(), self.reward_scale)
+            self._measuring &= self._rewards.paid < REWARDS_TO_MEASURE
         if self._target is not None and self._choices[0].min() >= STEPS_TO_JUDGE_A_TARGET:
             self._check_target()
 
@@ -139,10 +164,10 @@ class Temperature:
         """If tuned, move the log-temperature by `rate` times the missing entropy, at most by 1."""
         if not self.tuned:
             return
-        largest = np.maximum(self._highest, -self._lowest)
+        largest = self._rewards.largest
         # Until some reward is not 0, every temperature has the same optimal policy.
         step = np.clip(rate * (self.target - entropy), -1, 1) * (largest > 0)
-        judged = self._rewards[0] >= STEPS_TO_JUDGE_A_TARGET
+        judged = self._rewards.steps >= STEPS_TO_JUDGE_A_TARGET
         if (judged & (step > 0) & (self.values > RUNAWAY * largest)).any():
             raise ValueError(
                 f"The target entropy of {self.target.max():.3g} nats is out of reach: the "
@@ -160,9 +185,16 @@ class Temperature:
 
     def state(self) -> dict[str, Array]:
         """The arrays that a checkpoint holds."""
-        names = ("measuring", "default", "rewards", "lowest", "highest", "choices")
-        counts = {name: getattr(self, f"_{name}") for name in names}
-        return {"values": self.values, "reward_scale": self.reward_scale, **counts}
+        return {
+            "values": self.values,
+            "reward_scale": self.reward_scale,
+            "measuring": self._measuring,
+            "default": self._default,
+            "rewards": self._rewards.totals,
+            "lowest": self._rewards.lowest,
+            "highest": self._rewards.highest,
+            "choices": self._choices,
+        }
 
     def restore(self, state: Mapping[str, Array]) -> None:
         """Take back what `state` gave."""
@@ -170,7 +202,7 @@ class Temperature:
         state = self.state() | dict(state)
         for name, array in self.state().items():
             array[...] = field(state, name, array.shape, array.dtype)
-        checks.numbers("rewards", self._rewards)
+        checks.numbers("rewards", self._rewards.totals)
         checks.numbers("temperature", [self.values, self.reward_scale, self._default], low=1e-300)
 
     def _check_target(self) -> None:

@@ -64,7 +64,7 @@ def is_pair(metadata: Mapping[str, Any]) -> bool:
     return metadata.get("players") == 2
 
 
-class SpeakerJudge:
+class SpeakerScorer:
     """Regret and success in a single agent's environment, and on what it holds out.
 
     Args:
@@ -190,8 +190,8 @@ class SpeakerJudge:
         return understood * (1 - chance) < LEAST_ODDS * chance * (1 - understood)
 
 
-class PairJudge:
-    """How well two who both learn understand each other. It has `SpeakerJudge`'s methods."""
+class PairScorer:
+    """How well two who both learn understand each other. It has `SpeakerScorer`'s methods."""
 
     followed = ("accuracy", "success", "held_out_accuracy")
 

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sacrsa_gym import success
-from sacrsa_gym.policies import Policy, stable_baselines, table_or_function
+from sacrsa_gym.policies import Policy, spaces_of, stable_baselines, table_or_function
 from sacrsa_gym.policies.forms import METHODS
 from sacrsa_gym.probability import Floats, normalise
 
@@ -78,7 +78,7 @@ def calls_back(agent: Any) -> bool:
 def own_temperature(agent: Any, otherwise: Any) -> Any:
     """The temperature that the agent says it has, which it may have tuned."""
     if stable_baselines.is_model(agent) and getattr(agent, "log_ent_coef", None) is not None:
-        return stable_baselines.own_objective(agent, "temperature")
+        return stable_baselines.temperature_of(agent)
     own = getattr(agent, "temperature", None)
     return own if isinstance(own, Real | np.ndarray) else otherwise
 
@@ -90,8 +90,7 @@ def is_sampled(agent: Any) -> bool:
 
 def policy_of(agent: Any, env: Any) -> Policy:
     """The agent's policy as it now is, as a table or a function that `regret` takes."""
-    space = getattr(env, "single_action_space", None) or env.action_space
-    is_discrete = isinstance(space, gym.spaces.Discrete)
+    is_discrete = isinstance(spaces_of(env)[1], gym.spaces.Discrete)
     if not is_sampled(agent):
         return table_or_function(agent, is_discrete)
     return Frequencies(agent, env) if is_discrete else _FittedDensity(agent)

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sacrsa_agents.core.traits import Traits
-from sacrsa_agents.evaluation.measures import MEASURES, PairJudge, SpeakerJudge, is_pair
+from sacrsa_agents.evaluation.measures import MEASURES, PairScorer, SpeakerScorer, is_pair
 from sacrsa_agents.evaluation.plugin import build_agent, calls_back, learn_more
 from sacrsa_agents.evaluation.problems import Problem
 from sacrsa_agents.evaluation.speakers import FEW_COPIES, Speaker
@@ -100,21 +100,21 @@ def evaluate(
     seed, temperature = (np.array(one) if runs > 1 else one[0] for one in (seeds, temperatures))
     env = make(None if setting.copies is None else setting.copies * runs)
     if is_pair(env.metadata):
-        judge: Any = PairJudge(env)
+        scorer: Any = PairScorer(env)
     else:
-        judge = SpeakerJudge(env, make, setting.objective(temperature), speaker.settings)
+        scorer = SpeakerScorer(env, make, setting.objective(temperature), speaker.settings)
         if setting.copies is None:
             env.reset(seed=seed)  # A user's agent may never seed its environment.
 
     curves: Curves = {}
     if speaker.is_exact:
-        agent, values = speaker.maker, judge.exact(speaker.maker)
+        agent, values = speaker.maker, scorer.exact(speaker.maker)
     else:
         agent = setting.build(env, temperature, seed)
-        training = _Training(judge, agent, env, runs, setting.steps, evaluations)
+        training = _Training(scorer, agent, env, runs, setting.steps, evaluations)
         values, curves = training.run(target, progress_bar)
     by_run = {name: np.full(runs, value, float) for name, value in values.items()}
-    return Evaluation(agent, by_run, curves, partial(judge.tables, agent))
+    return Evaluation(agent, by_run, curves, partial(scorer.tables, agent))
 
 
 class _Training:
@@ -122,14 +122,14 @@ class _Training:
 
     def __init__(
         self,
-        judge: SpeakerJudge | PairJudge,
+        scorer: SpeakerScorer | PairScorer,
         agent: Any,
         env: Any,
         runs: int,
         budget: int,
         evaluations: int,
     ) -> None:
-        self._judge, self._agent, self._runs, self._budget = judge, agent, runs, budget
+        self._scorer, self._agent, self._runs, self._budget = scorer, agent, runs, budget
         self._env = getattr(env, "unwrapped", env)
         self._is_mirror = env.metadata.get("open_seat")
         first = 1 if self._is_mirror else min(FIRST_SCORE, budget)
@@ -149,8 +149,8 @@ class _Training:
         else:
             self._learn_in_rounds()
         self._pause()
-        final = self._judge.measures(self._agent, final=True)
-        self._note({name: final[name] for name in self._judge.followed})
+        final = self._scorer.measures(self._agent, final=True)
+        self._note({name: final[name] for name in self._scorer.followed})
         curves = {
             name: (list(points), np.stack(list(points.values())))
             for name, points in self._points.items()
@@ -170,9 +170,9 @@ class _Training:
 
     def _after_round(self, _: object = None) -> None:
         self._pause()
-        self._judge.after_round(self._agent)
+        self._scorer.after_round(self._agent)
         if self._due and self._due[0] <= self._steps < self._budget:
-            self._note(self._judge.measures(self._agent, final=False))
+            self._note(self._scorer.measures(self._agent, final=False))
         self._resumed = _clocks()
 
     def _pause(self) -> None:
@@ -195,7 +195,7 @@ class _Training:
         """How long the training took, and when each run first reached the target."""
         steps = list(self._seconds_at)
         wall, processor = np.transpose(list(self._seconds_at.values()))
-        shortfall = self._judge.shortfall({name: rows for name, (_, rows) in curves.items()})
+        shortfall = self._scorer.shortfall({name: rows for name, (_, rows) in curves.items()})
         reached = shortfall <= target
         first, ever = reached.argmax(axis=0), reached.any(axis=0)
         return {

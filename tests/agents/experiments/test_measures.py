@@ -7,7 +7,7 @@ from scipy import stats
 
 from sacrsa_agents import SACRSA, DiscreteSAC, compare, sweep
 from sacrsa_agents.evaluation import training
-from sacrsa_agents.evaluation.measures import SpeakerJudge
+from sacrsa_agents.evaluation.measures import SpeakerScorer
 from sacrsa_gym import Game, normalise, optimum, regret, solve, success
 from sacrsa_gym.envs import ENVIRONMENTS, register_environment
 from sacrsa_gym.listeners import LISTENERS
@@ -76,13 +76,13 @@ def test_a_seed_that_misses_the_target_is_not_left_out_of_the_median():
 def test_scoring_is_not_training_time(monkeypatch):
     clock = [0.0]
 
-    def slow(*arguments, measures=SpeakerJudge.measures, **keywords):
+    def slow(*arguments, measures=SpeakerScorer.measures, **keywords):
         clock[0] += 100
         return measures(*arguments, **keywords)
 
     monkeypatch.setattr(training.time, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(training.time, "process_time", lambda: clock[0])
-    monkeypatch.setattr(SpeakerJudge, "measures", slow)
+    monkeypatch.setattr(SpeakerScorer, "measures", slow)
     results = compare(agents="discrete-sac", seeds=1, steps=300, workers=0)
     assert clock[0] > 300
     assert results.runs.loc[0, ["seconds", "processor_seconds"]].tolist() == [0, 0]
