@@ -21,7 +21,8 @@ from benchmarks.fits_jobs import our_fit
 from benchmarks.harness import Row
 from scipy.optimize import minimize
 
-from sacrsa_agents.fitting.search import refit
+from sacrsa_agents.fitting.multistart import refit
+from sacrsa_agents.fitting.parameters import CUBE
 from sacrsa_gym import Game
 
 HERE = Path(__file__).parent
@@ -65,21 +66,21 @@ def posterior(size: str, arguments: list[Any]) -> Row:
 def optimiser(size: str, path: Path, names: list[str]) -> Row:
     """Our climb beside SciPy's, from the same start and with the same likelihood and gradient."""
     result = our_fit(path, *names)
-    start, counts = result._peaks.best().points, result._surface.counts[0]
+    start, counts = result._maxima.best().points, result._likelihood.counts[0]
     resamples = np.random.default_rng(0).multinomial(counts.sum(), counts / counts.sum(), 50)
-    surface = replace(result._surface, counts=resamples)
+    likelihood = replace(result._likelihood, counts=resamples)
 
-    def loss(place: np.ndarray, row: int) -> tuple[float, np.ndarray]:
+    def loss(coordinates: np.ndarray, row: int) -> tuple[float, np.ndarray]:
         point = start.copy()
-        point[0, surface.space.axes] = place
-        height, gradient, _ = surface.slopes(point, np.array([row]))
-        return -height[0], -gradient[0]
+        point[0, CUBE] = coordinates
+        log_likelihood, gradient, _ = likelihood.derivatives(point, np.array([row]))
+        return -log_likelihood[0], -gradient[0]
 
     settings = {"jac": True, "method": "L-BFGS-B", "bounds": [(0, 1)] * len(names), "tol": 1e-7}
     clock = [time.process_time()]
-    ours = refit(surface, start).heights
+    ours = refit(likelihood, start).log_likelihoods
     clock.append(time.process_time())
-    peer = [-minimize(loss, start[0, surface.space.axes], row, **settings).fun for row in range(50)]
+    peer = [-minimize(loss, start[0, CUBE], row, **settings).fun for row in range(50)]
     seconds = np.diff([*clock, time.process_time()])
     note = (
         f"In one process. Our log-likelihoods are {np.mean(ours - peer):+.1e} from its, on average"

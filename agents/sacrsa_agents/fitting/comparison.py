@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from sacrsa_agents.fitting.posterior import PosteriorError
+from sacrsa_agents.fitting.importance_sampling import PosteriorError
 from sacrsa_agents.fitting.result import Fit
 
 

@@ -1,16 +1,16 @@
 """`fit`: from a table of choices and a model to estimates."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from sacrsa_agents.fitting.choices import Choices
-from sacrsa_agents.fitting.headings import ColumnNames
-from sacrsa_agents.fitting.lexica import Lexica, ModelLike
+from sacrsa_agents.fitting.columns import ColumnNames
+from sacrsa_agents.fitting.model import ModelLike, UserModel
+from sacrsa_agents.fitting.parameters import FREE, ParameterSpace, Range, as_parameter, for_costs
 from sacrsa_agents.fitting.priors import Priors
-from sacrsa_agents.fitting.problem import FitProblem
 from sacrsa_agents.fitting.result import Fit
-from sacrsa_agents.fitting.space import FREE, Range, Space
-from sacrsa_agents.fitting.trials import read_categories, read_trials
+from sacrsa_agents.fitting.tally import Tally
+from sacrsa_agents.fitting.trials import Categories, Trials, read_categories
 from sacrsa_gym import checks
 from sacrsa_gym.tables import TableLike
 
@@ -30,7 +30,7 @@ def fit(
     task: str | None = None,
     columns: ColumnNames | None = None,
     priors: "Priors | None" = None,
-    categories: "Mapping[Any, Any] | TableLike | None" = None,
+    categories: "Categories | None" = None,
     skip_unknown: bool = False,
     resamples: int = 1_000,
     seed: int = 0,
@@ -90,16 +90,16 @@ def fit(
     resamples = checks.integer("resamples", resamples, 0, MOST_RESAMPLES)
     seed, skip_unknown = checks.integer("seed", seed), checks.flag("skip_unknown", skip_unknown)
     own = {"rationality": rationality, "depth": depth, "cost_weight": cost_weight, "lapse": lapse}
-    space = Space.of(_ranges(own, {} if free is None else free))
+    space = _parameter_space(own, {} if free is None else free)
 
-    read = read_trials(trials, columns or {}, task, sheet, encoding)
-    example = dict(zip(space.names, space.values(space.scatter(1))[0].tolist(), strict=True))
-    lexica = Lexica(model, priors, read, example, variant)
-    choices = Choices(read, lexica, read_categories(categories), skip_unknown)
-    return Fit(FitProblem(choices, lexica, space, resamples, seed).settled())
+    table = Trials(trials, columns or {}, task, sheet, encoding)
+    user_model = UserModel(model, priors, table, space, variant)
+    games = [example.game for example in user_model.examples]
+    tally = Tally(table, games, user_model.game_of_trial, read_categories(categories), skip_unknown)
+    return Fit(tally, user_model, _suited(space, user_model), resamples, seed)
 
 
-def _ranges(own: dict[str, Any], free: Mapping[str, Range]) -> dict[str, Any]:
+def _parameter_space(own: Mapping[str, Range | None], free: Mapping[str, Range]) -> ParameterSpace:
     """RSA's own parameters and then the model's. `free` may give a range to either."""
     if not isinstance(free, Mapping):
         raise ValueError(f"free gives each name a range, as in {{'size': (0, 1)}}; not {free!r}.")
@@ -108,4 +108,24 @@ def _ranges(own: dict[str, Any], free: Mapping[str, Range]) -> dict[str, Any]:
     for name in free.keys() & own.keys():
         if not isinstance(own[name], str):
             raise ValueError(f"{name} is given twice. Leave it out of free.")
-    return own | dict(free)
+    return ParameterSpace(as_parameter(name, given) for name, given in {**own, **free}.items())
+
+
+def _suited(space: ParameterSpace, model: UserModel) -> ParameterSpace:
+    """The space with RSA's own parameters suited to what the model turns out to be."""
+    rationality, depth, weight = space["rationality"], space["depth"], space["cost_weight"]
+    spread, do_costs_move = model.cost_spread(space)
+    if model.sets_rationality:
+        if not rationality.is_open:
+            raise ValueError("The model returns its own rationality, so do not give fit one.")
+        rationality = rationality.fixed_at(1)
+    if depth.is_open and model.examples[0].variant.get("incremental"):
+        depth = depth.fixed_at(1)
+    if "cost_weight" not in model.parameters:
+        if weight.is_open and do_costs_move:
+            weight = weight.fixed_at(1)  # It would only trade against the model's own.
+        elif weight.is_free and not spread:
+            nearest_to_1 = min(max(1.0, weight.low), weight.high)
+            weight = replace(weight.fixed_at(nearest_to_1), has_no_effect=True)
+        weight = for_costs(weight, spread)
+    return space.replacing(rationality, depth, weight)

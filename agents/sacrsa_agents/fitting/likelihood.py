@@ -1,147 +1,90 @@
-"""The chance of each answer, at many values of the parameters at once.
+"""The log-likelihood, Σ count · log P(answer), and its derivatives.
 
-P(answer) = (1 − lapse) · RSA(answer) + lapse · (its share of the options)
+A *dataset* is one count for each cell: the choices as they were made, a resample of them, a
+training fold or one participant's. Many datasets share each call of the model.
 """
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import product
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from sacrsa_agents.fitting.choices import Options
-from sacrsa_agents.fitting.lexica import Lexica
-from sacrsa_agents.fitting.lookup import Scene
-from sacrsa_agents.fitting.scenes import Scenes, Stack, tables
-from sacrsa_agents.fitting.space import COST_WEIGHT, DEPTH, LAPSE, batches
-from sacrsa_gym.probability import Bools, Floats, Ints, log
-from sacrsa_gym.rsa import steps
+from sacrsa_agents.fitting.parameters import CUBE, ParameterSpace
+from sacrsa_agents.fitting.predictions import Predictions, batches
+from sacrsa_gym.probability import Floats, Ints
 
-IN_CACHE = 50_000  # Truth values that are solved at once.
+# A choice that is impossible everywhere then adds a constant, and the rest decide the estimates.
+SMALLEST_PROBABILITY = 1e-300
+DIFFERENCE_STEP = 1e-7
 
 
-class Part(NamedTuple):
-    """Scenes that are solved together, and the options that read their tables."""
+class Derivatives(NamedTuple):
+    """The log-likelihood at each point, its gradient, and the empirical Fisher information."""
 
-    scenes: Scenes
-    options: Options
-
-    @property
-    def size(self) -> int:
-        return len(self.scenes.utterances) * self.scenes.objects.size
-
-    def read(self, speaker: Floats, listener: Floats) -> tuple[Ints, Floats]:
-        """The options' cells, and their probabilities [cell, point] in the scenes' `tables`."""
-        cell, scene, produced, utterance, object_, _ = self.options
-        shape = len(self.scenes.lexicon), len(speaker) // len(self.scenes.lexicon)
-        picked = np.empty((len(cell), shape[1]))
-        for table, rows in ((speaker.mT, produced), (listener, ~produced)):
-            by_scene = table.reshape(*shape, *table.shape[1:])
-            picked[rows] = by_scene[scene[rows], :, utterance[rows], object_[rows]]
-        starts = np.flatnonzero(np.diff(cell, prepend=-1))
-        return cell[starts], np.add.reduceat(picked, starts) if len(starts) < len(cell) else picked
+    log_likelihood: Floats
+    gradient: Floats
+    information: Floats
 
 
+@dataclass(frozen=True)
 class Likelihood:
-    """The model's probability for each cell of `options`.
+    """The log-likelihood of each dataset in `counts` [dataset, cell], at the points of `space`."""
 
-    Attributes:
-        size: How many truth values one point takes, which is a measure of the work.
-    """
+    predictions: Predictions
+    space: ParameterSpace
+    counts: Floats
 
-    def __init__(self, lexica: Lexica, scenes: Sequence[Scene], options: Options) -> None:
-        self.lexica, self.scenes, self.options = lexica, scenes, options
-        self._chance = np.bincount(options.cell, options.chance)
-        self._example = Stack([lexica.examples])
-        self._latent_values = max(lexicon.latent_values for lexicon in lexica.examples)
-        self._plan(self._example.truth.max(axis=1) > 0)
-
-    def among(self, cells: Ints) -> Self:
+    def of_cells(self, cells: Ints) -> Self:
         """The likelihood of some sorted `cells` alone."""
-        return type(self)(self.lexica, self.scenes, self.options.among(cells))
+        return type(self)(self.predictions.of_cells(cells), self.space, self.counts[:, cells])
 
-    def __call__(self, names: Sequence[str], values: Floats) -> Floats:
-        """Probabilities [point, cell] from `values` [point, parameter] of the `names`.
+    def log_probabilities(self, points: Floats) -> Floats:
+        """log P(answer), [point, cell]."""
+        probabilities = self.predictions(self.space.values(points))
+        return np.log(np.fmax(probabilities, SMALLEST_PROBABILITY))
 
-        They are NaN where `solve` would raise an error.
-        """
-        # Points that differ only in their lapse share one solution.
-        order = [*(names.index(name) for name in self.lexica.names), *range(LAPSE)]
-        _, firsts, back = np.unique(
-            values[:, order], axis=0, return_index=True, return_inverse=True
-        )
-        stacked = len(self._example.truth) * self._latent_values if self.lexica.names else 1
-        parts = batches(len(firsts), max(stacked, len(self._chance)))
-        rsa = np.hstack([self._rsa(names, values[firsts[part]]) for part in parts])
-        lapse = values[:, [LAPSE]]
-        return (1 - lapse) * rsa.T[back.ravel()] + lapse * self._chance
+    def at_every(self, points: Floats) -> Floats:
+        """The log-likelihood of every dataset at every point, [dataset, point]."""
+        parts = batches(len(points), self.counts.shape[1])
+        return np.hstack([self.counts @ self.log_probabilities(points[part]).T for part in parts])
 
-    def _rsa(self, names: Sequence[str], values: Floats) -> Floats:
-        """Probabilities [cell, point], without lapses."""
-        stack, places = self._example, np.zeros(len(values), dtype=int)
-        if self.lexica.names:
-            own = values[:, [names.index(name) for name in self.lexica.names]]
-            distinct, places = np.unique(own, axis=0, return_inverse=True)
-            stack, places = Stack(self.lexica(distinct)), places.ravel()
-            if stack.truth[~self._support].any():
-                self._plan(self._support | stack.truth.any(axis=1))
-
-        if "cost_weight" in self.lexica.names:  # The model has weighed its costs already.
-            values = np.where(np.arange(values.shape[1]) == COST_WEIGHT, 1.0, values)
-
-        chances = np.zeros((len(self._chance), len(values)))
-        for depth, part in product(np.unique(values[:, DEPTH]), self._parts):
-            at_depth = np.flatnonzero(values[:, DEPTH] == depth)
-            for batch in batches(len(at_depth), part.size * self._latent_values, IN_CACHE):
-                points = at_depth[batch]
-                speaker, listener, costs = tables(
-                    part.scenes, stack, places[points], values[points]
-                )
-                if self.lexica.is_literal:  # This speaker minds the costs, as RSA's does.
-                    speaker = np.exp(steps.speaker(log(speaker).mT, 1.0, costs))
-                cells, sums = part.read(speaker, listener)
-                chances[cells[:, None], points] = sums
-        return chances
-
-    def _plan(self, support: Bools) -> None:
-        """Sort the scenes by shape. `support` marks the truth values that can be above 0."""
-        self._support = support
-        options = self.options.where(self.options.cell.argsort(kind="stable"))
-        groups: dict[Hashable, list[int]] = defaultdict(list)
-        for number in np.unique(options.scene).tolist():
-            lexicon, utterances, objects = self.scenes[number]
-            example = self.lexica.examples[lexicon]
-            kind = tuple(example.conventions.items()) if example.is_plain else lexicon
-            groups[kind, len(utterances), len(objects)].append(number)
-        self._parts = [
-            part
-            for numbers in groups.values()
-            for part in self._trimmed(np.array(numbers), options.within(np.array(numbers)))
+    def at(self, points: Floats, datasets: Ints) -> Floats:
+        """The log-likelihood at each point, of its own one of the `datasets`."""
+        sums = [
+            np.vecdot(self.counts[datasets[part]], self.log_probabilities(points[part]))
+            for part in batches(len(points), self.counts.shape[1])
         ]
-        self.size = sum(part.size for part in self._parts) * self._latent_values
+        return np.hstack(sums)
 
-    def _trimmed(self, numbers: Ints, options: Options) -> Iterator[Part]:
-        """Scenes of one shape, without the utterances that are true of nothing in them.
+    def reported(self, points: Floats) -> Floats:
+        """Each dataset's log-likelihood at its own point, with -inf for an impossible choice."""
+        logs = self.log_probabilities(points)
+        is_impossible = (self.counts > 0) & (logs <= np.log(SMALLEST_PROBABILITY))
+        return np.where(is_impossible.any(axis=1), -np.inf, np.vecdot(self.counts, logs))
 
-        In a large lexicon these are most utterances. They are never said, and so change nothing.
-        """
-        fields = zip(*(self.scenes[number] for number in numbers), strict=True)
-        lexicon, utterances, objects = (np.array(field).T for field in fields)
-        first = self.lexica.examples[lexicon[0]]
-        kept = np.ones(utterances.shape, dtype=bool)
-        if first.is_plain and first.variant.get("semantics") != "exponential":
-            entries = self._example.entries(Scenes(lexicon, utterances, objects))[0]
-            kept = self._support[entries].max(axis=1)
-            kept[options.utterance[~options.produced], options.scene[~options.produced]] = True
-            options = options.where(kept[options.utterance, options.scene])
-            places = kept.cumsum(axis=0) - 1
-            options = options._replace(utterance=places[options.utterance, options.scene])
+    def scores(self, points: Floats) -> tuple[Floats, Floats]:
+        """log P(answer) [point, cell], and its derivatives [point, axis, cell]."""
+        nearby, steps = neighbours(points, DIFFERENCE_STEP)
+        around = np.concatenate([points[:, None], nearby], axis=1)
+        logs = self.log_probabilities(np.concatenate(around)).reshape(*around.shape[:2], -1)
+        return logs[:, 0], (logs[:, 1:] - logs[:, :1]) / steps
 
-        lengths = kept.sum(axis=0)
-        for length in np.unique(lengths[lengths > 0]).tolist():
-            alike = np.flatnonzero(lengths == length)
-            for batch in batches(len(alike), length * len(objects) * first.latent_values, IN_CACHE):
-                some = alike[batch]
-                said = utterances.T[some][kept.T[some]].reshape(-1, length).T
-                yield Part(Scenes(lexicon[some], said, objects[:, some]), options.within(some))
+    def derivatives(self, points: Floats, datasets: Ints) -> Derivatives:
+        """The derivatives at each point, for its own one of the `datasets`."""
+        parts = []
+        for part in batches(len(points), self.counts.shape[1] * points.shape[1]):
+            logs, scores = self.scores(points[part])
+            counts = self.counts[datasets[part]]
+            weighted = scores * counts[:, None]
+            parts.append((np.vecdot(logs, counts), weighted.sum(axis=-1), weighted @ scores.mT))
+        return Derivatives(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def neighbours(points: Floats, distance: float) -> tuple[Floats, Floats]:
+    """For finite differences: each point moved along each axis, towards the middle of the cube.
+
+    Returns:
+        The moved points [point, axis, ...], and the signed steps [point, axis, 1].
+    """
+    steps = np.where(points[:, CUBE, None] < 0.5, distance, -distance)
+    return points[:, None] + steps * np.eye(points.shape[1])[CUBE], steps

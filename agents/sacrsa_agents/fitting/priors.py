@@ -16,14 +16,14 @@ Priors: TypeAlias = "Mapping[Any, Any] | TableLike"
 
 def priors_of(priors: Priors, trials: Trials, games: Sequence[tuple[str, Game]]) -> list[Floats]:
     """The prior for each pair of a condition and a game."""
-    if "condition" not in trials.names:
+    if "condition" not in trials.headings:
         raise ValueError(
             "priors are given by condition, but the data have no 'condition' column. "
             "Add one, or give the game itself a prior."
         )
     if not isinstance(priors, Mapping):
         meanings = {meaning for _, game in games for meaning in game.meanings}
-        priors = _read(priors, trials.names["condition"][0], meanings)
+        priors = _read_table(priors, trials.headings["condition"][0], meanings)
     by_name = {str(condition): weights for condition, weights in priors.items()}
     return [_prior(game, by_name, condition) for condition, game in games]
 
@@ -44,7 +44,7 @@ def _prior(game: Game, priors: Mapping[str, Any], condition: str) -> Floats:
         raise ValueError(f"priors, condition {condition!r}: {error}") from None
 
 
-def _read(source: TableLike, column: str, meanings: set[str]) -> dict[str, dict[str, float]]:
+def _read_table(source: TableLike, column: str, meanings: set[str]) -> dict[str, dict[str, float]]:
     """A table with a row for each condition and a column for each meaning."""
     table = read_columns(source, column)
     present = sorted(meaning for meaning in meanings if meaning.casefold() in table)

@@ -1,6 +1,7 @@
 """What `fit` returns."""
 
 import html
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -8,14 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sacrsa_agents.fitting import profiles, subsets, summary, uncertainty
-from sacrsa_agents.fitting.bootstrap import bootstrap
-from sacrsa_agents.fitting.posterior import PosteriorError, WeightedDraws, sample
-from sacrsa_agents.fitting.problem import FitProblem
-from sacrsa_agents.fitting.search import NEGLIGIBLE, find_peaks
-from sacrsa_agents.fitting.space import CONVERGED, Space
+from sacrsa_agents.fitting import cross_validation, notes, profile_likelihood
+from sacrsa_agents.fitting.baseline import literal_forms
+from sacrsa_agents.fitting.importance_sampling import PosteriorError
+from sacrsa_agents.fitting.intervals import bootstrap, percentile_interval, widened
+from sacrsa_agents.fitting.likelihood import Likelihood
+from sacrsa_agents.fitting.model import UserModel
+from sacrsa_agents.fitting.multistart import find_maxima
+from sacrsa_agents.fitting.parameters import CONVERGED, ParameterSpace, Values
+from sacrsa_agents.fitting.participants import fit_each_participant
+from sacrsa_agents.fitting.posterior import Posterior
+from sacrsa_agents.fitting.predictions import Predictions
+from sacrsa_agents.fitting.tally import Tally
 from sacrsa_gym import checks
-from sacrsa_gym.probability import log
+from sacrsa_gym.probability import Floats, log
 
 FEWEST_DRAWS, MOST_DRAWS = 1_000, 100_000
 
@@ -36,63 +43,70 @@ class Fit:
         9.6
     """
 
-    def __init__(self, problem: FitProblem) -> None:
-        self._problem = problem
-        self._surface, self._peaks = find_peaks(problem.surface())
-        self._best = self._surface.space.values(self._peaks.best().points)
-        self.estimates: dict[str, float] = self._frame(self._best).to_dict("records")[0]  # type: ignore[assignment]
-        chances = self._surface.likelihood(self._surface.space.names, self._best)[0]
-        if np.isnan(chances).any():
+    def __init__(
+        self, tally: Tally, model: UserModel, space: ParameterSpace, resamples: int, seed: int
+    ) -> None:
+        self._tally, self._model, self._space = tally, model, space
+        self._n_resamples, self._seed = resamples, seed
+        predictions = Predictions(model, tally.scenes, tally.options.of_cells(tally.observed))
+        likelihood = Likelihood(predictions, space, tally.counts[None])
+        self._likelihood, self._maxima = find_maxima(likelihood)
+        self._best = space.values(self._maxima.best().points)
+        (estimates,) = self._frame(self._best).to_dict("records")
+        self.estimates: dict[str, float] = {str(name): x for name, x in estimates.items()}
+        probabilities = predictions(self._best)[0]
+        if np.isnan(probabilities).any():
             raise ValueError(
                 "RSA cannot be solved precisely, or does not converge, wherever it was tried. "
                 "Give a smaller depth, or a wider range of rationality."
             )
-        self.log_likelihood = float(problem.choices.counts @ log(chances))
+        self.log_likelihood = float(tally.counts @ log(probabilities))
 
     @cached_property
     def literal(self) -> "LiteralFit":
         """The baseline to compare with, fitted to the same choices."""
-        forms = map(LiteralFit, self._problem.baselines())  # The choice is by AIC, but never -inf.
-        return max(forms, key=lambda x: x._peaks.heights.max() - len(x._surface.space.free))
+        fits = [
+            LiteralFit(self._tally, model, space, self._n_resamples, self._seed)
+            for model, space in literal_forms(self._model, self._space)
+        ]
+        # The choice is by AIC, on the search's log-likelihoods, which are never -inf.
+        return max(fits, key=lambda one: one._maxima.log_likelihoods.max() - len(one._space.free))
 
     @cached_property
     def resamples(self) -> pd.DataFrame:
         """The estimates from each bootstrap resample, with a column for each parameter."""
-        rows, size, seed = self._problem.choices.rows, self._problem.resamples, self._problem.seed
-        return self._frame(bootstrap(self._surface, self._peaks, rows, size, seed))
+        rows, size = self._tally.rows, self._n_resamples
+        return self._frame(bootstrap(self._likelihood, self._maxima, rows, size, self._seed))
 
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """A 95% interval for each free parameter. It is empty if there are no resamples."""
-        if self.resamples.empty:
-            return {}
-        tail = uncertainty.tail(self.trials["participant"].nunique())
-        intervals = {}
-        for axis in self._surface.space.free:
-            name = self._surface.space.names[axis]
-            ends = np.quantile(self.resamples[name], [tail, 1 - tail], method="inverted_cdf")
-            is_open = name in self.unidentified
-            intervals[name] = uncertainty.interval(self._surface, self._peaks, axis, ends, is_open)
+        intervals, participants = {}, self.trials["participant"].nunique()
+        for parameter in self._space.free if self._n_resamples else ():
+            name = parameter.name
+            ends = percentile_interval(self.resamples[name], participants)
+            is_unidentified = name in self.unidentified
+            intervals[name] = widened(
+                ends, self._likelihood, self._maxima, parameter, is_unidentified
+            )
         return intervals
 
     @cached_property
     def unidentified(self) -> tuple[str, ...]:
         """The parameters whose estimate is one of many that fit equally well."""
-        is_open = profiles.unidentified(self._surface, self._peaks)[0]
-        names = zip(self._surface.space.names, is_open, strict=True)
-        return tuple(name for name, open_ in names if open_ or name in self._problem.moot)
+        tied = profile_likelihood.unidentified(self._likelihood, self._maxima)[0]
+        return tuple(x for x in self.estimates if x in tied or self._space[x].has_no_effect)
 
     @property
     def fixed(self) -> tuple[str, ...]:
         """The parameters that were not fitted."""
-        space = self._surface.space
-        fitted = [*(space.names[axis] for axis in space.free), *self._problem.moot]
-        return tuple(name for name in self.estimates if name not in fitted)
+        parameters = (self._space[name] for name in self.estimates)
+        return tuple(one.name for one in parameters if not (one.is_free or one.has_no_effect))
 
     @cached_property
     def n_parameters(self) -> int:
         """How many free parameters bear on the predictions, the depth among them."""
-        return len(self._surface.space.free) - len(uncertainty.idle(self._surface))
+        return len(self._space.free) - len(profile_likelihood.without_effect(self._likelihood))
 
     @property
     def aic(self) -> float:
@@ -104,12 +118,12 @@ class Fit:
         """The rows that count: `participant`, `task`, what was `shown`, the answer's `category`
         and the `count`.
         """
-        return self._problem.choices.rows[["participant", "task", "shown", "category", "count"]]
+        return self._tally.rows[["participant", "task", "shown", "category", "count"]]
 
     @property
     def left_out(self) -> dict[str, float]:
         """How many choices of each unknown answer `skip_unknown` left out."""
-        return self._problem.choices.left_out
+        return self._tally.left_out
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -119,37 +133,47 @@ class Fit:
         `count`, the question's `total`, and the answer's share among `people`, under the `model`
         and under the `literal` baseline.
         """
-        cells = self._problem.choices.cells()
-        people = cells["count"] / cells["total"]
-        cells = cells.assign(people=people, model=self._chances, literal=self.literal._chances)
+        cells = self._tally.cells()
+        cells["people"] = cells["count"] / cells["total"]
+        cells["model"], cells["literal"] = self._probabilities, self.literal._probabilities
         return cells[cells["total"] > 0].reset_index(drop=True)
 
     @cached_property
     def pooled(self) -> pd.DataFrame:
         """`cells` pooled over each condition's questions, with a row for each task and `answer`."""
-        return summary.pooled(self.cells)
+        cells, shares = self.cells, ["people", "model", "literal"]
+        answer = cells["utterance"].where(cells["task"] == "production", cells["meaning"])
+        expected = cells[shares].mul(cells["total"], axis=0).assign(count=cells["count"])
+        keys = [cells["condition"], cells["task"], answer.rename("answer")]
+        sums = expected.groupby(keys, sort=False).sum()
+        total = sums.groupby(["condition", "task"])["count"].transform("sum")
+        pooled = sums[["count"]].assign(total=total).join(sums[shares].div(total, axis=0))
+        return pooled.reset_index()
 
     @property
     def is_pooled(self) -> bool:
         """Whether conditions span several scenes, so that `table` and `plot_fit` pool them."""
-        scenes = self._problem.choices.questions.groupby("condition")["scene"].nunique()
+        scenes = self._tally.questions.groupby("condition")["scene"].nunique()
         return "" not in scenes and bool(scenes.max() > 1)
 
     @property
     def correlation(self) -> float | None:
         """Pearson's r of the model and people over `cells`, or None if one is constant."""
-        return summary.correlation(self.cells["model"], self.cells["people"])
+        return _correlation(self.cells)
 
     @property
     def pooled_correlation(self) -> float | None:
         """Pearson's r of the model and people over `pooled`, or None if one is constant."""
-        return summary.correlation(self.pooled["model"], self.pooled["people"])
+        return _correlation(self.pooled)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Sentences that a reader needs in order to read the numbers rightly."""
-        remarks = uncertainty.remarks(self._surface, self._peaks, self.unidentified)
-        return (*self._problem.notes(), *summary.impossible(self.cells), *remarks)
+        return (
+            *notes.on_the_data(self._tally, self._n_resamples),
+            *notes.on_impossible_choices(self.cells),
+            *notes.on_the_estimates(self._likelihood, self._maxima, self.unidentified),
+        )
 
     def posterior(self, draws: int = 4_000, seed: int | None = None) -> pd.DataFrame:
         """Draws from the posterior, under a prior that is flat within each parameter's range.
@@ -176,21 +200,21 @@ class Fit:
             (4000, 1)
         """
         draws = checks.count("draws", draws, 1, MOST_DRAWS)
-        seed = self._problem.seed if seed is None else checks.integer("seed", seed)
+        seed = self._seed if seed is None else checks.integer("seed", seed)
         if self.log_likelihood == -np.inf:
-            raise PosteriorError(f"There is no posterior. {summary.impossible(self.cells)[0]}")
-        space, unbounded = self._closed
-        for name in unbounded:
+            (reason,) = notes.on_impossible_choices(self.cells)
+            raise PosteriorError(f"There is no posterior. {reason}")
+        for name in self._posterior.unbounded:
             raise PosteriorError(
                 f"These data set no limit to {name}, so its posterior would reach as far as its "
                 f"prior does. Give it a range, as in {name}=(0, 20)."
             )
-        weighted = self._sample(max(FEWEST_DRAWS, draws / 4), seed)
-        free = [space.parameters[axis] for axis in space.free]
-        frame = self._frame(space.values(weighted.draws(draws, np.random.default_rng(seed))))
-        frame = frame[[parameter.name for parameter in free]]
+        weighted = self._posterior.sample(max(FEWEST_DRAWS, draws / 4), seed)
+        space = self._posterior.space
+        values = space.values(weighted.draws(draws, np.random.default_rng(seed)))
+        frame = self._frame(values)[[parameter.name for parameter in space.free]]
         frame.attrs = {
-            "ranges": {parameter.name: (parameter.low, parameter.high) for parameter in free},
+            "ranges": {parameter.name: (parameter.low, parameter.high) for parameter in space.free},
             "log_marginal_likelihood": weighted.log_marginal_likelihood,
             "effective_size": weighted.effective_size,
         }
@@ -201,7 +225,7 @@ class Fit:
         """The logarithm of the likelihood's mean over the ranges, sampled as by `posterior`."""
         if self.log_likelihood == -np.inf:
             return self.log_likelihood
-        return self._sample(FEWEST_DRAWS, self._problem.seed).log_marginal_likelihood
+        return self._posterior.sample(FEWEST_DRAWS, self._seed).log_marginal_likelihood
 
     def held_out(self, folds: int = 10, seed: int = 0) -> float:
         """The log-likelihood of every choice, each under a fit that did not see it.
@@ -223,7 +247,8 @@ class Fit:
             True
         """
         folds, seed = checks.integer("folds", folds, 2, 1_000), checks.integer("seed", seed)
-        return subsets.held_out(self._surface, self._peaks, self._problem.choices.rows, folds, seed)
+        rows = self._tally.rows
+        return cross_validation.held_out(self._likelihood, self._maxima, rows, folds, seed)
 
     def by_participant(self) -> pd.DataFrame:
         """The same model fitted to each participant alone, with the depth that suits each.
@@ -241,12 +266,15 @@ class Fit:
             >>> people["rationality"].round(1).to_dict()
             {'a': 4.1, 'b': 1.9}
         """
-        rows = self._problem.choices.rows
+        rows = self._tally.rows
         if (rows["participant"] == "").all():
             raise ValueError(
                 "The data have no 'participant' column. Add one, or map it, as in participant=id."
             )
-        return self._shown(subsets.each_participant(self._problem.surface(), rows))
+        likelihood = replace(
+            self._likelihood, space=self._space
+        )  # Each goes deeper by their own data.
+        return self._frame(fit_each_participant(likelihood, rows))
 
     def table(self) -> pd.DataFrame:
         """The fit beside the literal baseline, as `print` and `sacrsa fit` show it.
@@ -255,8 +283,12 @@ class Fit:
             A data frame of text, with the columns "RSA", "95% interval" and "Literal".
         """
         literal, rows = self.literal, {}
-        unused = {*uncertainty.idle(literal._surface), *literal._problem.moot, "rationality"}
-        baseline = {k: f"{value:.3g}" for k, value in literal.estimates.items() if k not in unused}
+        unused = {"rationality", *profile_likelihood.without_effect(literal._likelihood)}
+        baseline = {
+            name: f"{value:.3g}"
+            for name, value in literal.estimates.items()
+            if name not in unused and not literal._space[name].has_no_effect
+        }
         for name, value in self.estimates.items():
             estimate = "not identified" if name in self.unidentified else f"{value:.3g}"
             interval = "fixed" if name in self.fixed else ""
@@ -280,11 +312,9 @@ class Fit:
         """
         names = "estimates", "intervals", "unidentified", "fixed", "left_out", "notes"
         scores = "log_likelihood", "correlation", "pooled_correlation"
-        literal = {name: getattr(self.literal, name) for name in scores}
-        return summary.finite(
-            {name: getattr(self, name) for name in (*names, *scores)}
-            | {"literal": self.literal.estimates | literal}
-        ) | {"cells": self.cells.to_dict("records")}
+        ours = {name: getattr(self, name) for name in (*names, *scores)}
+        literal = self.literal.estimates | {name: getattr(self.literal, name) for name in scores}
+        return _finite(ours | {"literal": literal}) | {"cells": self.cells.to_dict("records")}
 
     def __repr__(self) -> str:
         return "\n".join([self.table().to_string(), *self.notes])
@@ -293,25 +323,19 @@ class Fit:
         return self.table().to_html() + "".join(f"<p>{html.escape(n)}</p>" for n in self.notes)
 
     @cached_property
-    def _closed(self) -> tuple[Space, list[str]]:
-        return profiles.closed(self._surface, self._peaks)
-
-    def _sample(self, effective_size: float, seed: int) -> WeightedDraws:
-        space, peaks = self._closed[0], self._peaks.distinct(3)
-        likely = peaks.points[peaks.behind() < 2 * NEGLIGIBLE]
-        starts = space.points(self._surface.space.values(likely))
-        return sample(replace(self._surface, space=space), starts, effective_size, seed)
+    def _posterior(self) -> Posterior:
+        return Posterior(self._likelihood, self._maxima)
 
     @cached_property
-    def _chances(self) -> np.ndarray:
-        return self._problem.of_every_cell()(self._surface.space.names, self._best)[0]
+    def _probabilities(self) -> Floats:
+        """Those of every possible answer, whether or not someone gave it."""
+        return Predictions(self._model, self._tally.scenes, self._tally.options)(self._best)[0]
 
-    def _frame(self, values: np.ndarray) -> pd.DataFrame:
-        return self._shown(pd.DataFrame(values, columns=self._surface.space.names))
-
-    def _shown(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A frame of parameters, without those that the model sets itself, and whole depths."""
-        frame = frame.drop(columns=list(self._problem.hidden))
+    def _frame(self, values: Values | pd.DataFrame) -> pd.DataFrame:
+        """Parameters for users: with whole depths, and no rationality if the model sets it."""
+        frame = pd.DataFrame(values)
+        if self._model.sets_rationality:
+            frame = frame.drop(columns="rationality")
         return frame if CONVERGED in frame["depth"].to_numpy() else frame.astype({"depth": int})
 
 
@@ -333,3 +357,16 @@ class LiteralFit(Fit):
     def lapse(self) -> float:
         """The baseline's own lapse rate."""
         return self.estimates["lapse"]
+
+
+def _correlation(cells: pd.DataFrame) -> float | None:
+    model, people = cells["model"].to_numpy(), cells["people"].to_numpy()
+    varies = min(np.ptp(model), np.ptp(people)) > 1e-9
+    return float(np.corrcoef(model, people)[0, 1]) if varies else None
+
+
+def _finite(value: Any) -> Any:
+    """`value` with None for what is infinite, which JSON cannot hold."""
+    if isinstance(value, dict):
+        return {name: _finite(entry) for name, entry in value.items()}
+    return None if isinstance(value, float) and math.isinf(value) else value

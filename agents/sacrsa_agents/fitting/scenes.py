@@ -1,19 +1,22 @@
-"""RSA in many scenes at many values of the parameters, as one leading axis of the recursion.
+"""RSA in many scenes at many values of the parameters, as two leading axes of the recursion.
 
-That axis is last in memory. NumPy then sums over a scene's few objects as fast as it adds arrays.
+The arrays are in Fortran order, so those axes are last in memory. NumPy then sums over a scene's
+few objects as fast as it adds arrays. What the plain recursion cannot do goes to `solve`, one scene
+at a time: limits, channels, incremental RSA, and ties that need more digits.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from sacrsa_agents.fitting.lexica import CONVENTIONS, Lexicon
-from sacrsa_agents.fitting.single import cut_down, cut_latents, solved
-from sacrsa_agents.fitting.space import CONVERGED, COST_WEIGHT, DEPTH, RATIONALITY
-from sacrsa_gym.probability import Floats, Ints, normalise
+from sacrsa_agents.fitting.model import CONVENTIONS, ModelGame
+from sacrsa_agents.fitting.parameters import CONVERGED, Values
+from sacrsa_gym.games import Game
+from sacrsa_gym.probability import Bools, Floats, Ints, log, normalise
+from sacrsa_gym.rsa import ConvergenceError, Latents, PrecisionError, solve, steps
+from sacrsa_gym.rsa.latent_steps import LatentArrays
 from sacrsa_gym.rsa.logspace import exp
 from sacrsa_gym.rsa.recursion import Recursion
 
@@ -22,94 +25,163 @@ HARMLESS_GROWTH = 1e9
 
 
 class Scenes(NamedTuple):
-    """Scenes of one shape and one variant: `lexicon` [scene], and places in that lexicon's game,
-    `utterances` [utterance, scene] and `objects` [object, scene].
+    """Scenes of one shape and one variant: the number of each one's `game` [scene], and indices in
+    that game, `utterances` [scene, utterance] and `objects` [scene, object].
     """
 
-    lexicon: Ints
+    game: Ints
     utterances: Ints
     objects: Ints
 
 
-class Stack:
-    """The lexica at some points, end to end, so that one look-up serves scenes of any game.
+class GameArrays:
+    """The model's games end to end, so that one look-up serves scenes of any game.
 
-    `truth`, `prior`, `costs` and `rationality` are [entry, point].
+    There is a *version* of the games for each distinct value of the model's own parameters.
+
+    Attributes:
+        games: [version][game].
+        truth, prior, costs: [entry, version], with the entries of one game after those of another.
+        rationality: [game, version]. It is NaN where the model leaves it to the fit.
     """
 
-    def __init__(self, lexica: Sequence[Sequence[Lexicon]]) -> None:
-        self.lexica = lexica
-        self.truth, self.prior, self.costs = (
-            np.concatenate(arrays).reshape(len(lexica), -1).T
-            for arrays in zip(
-                *((x.game.truth.ravel(), x.prior, x.game.costs) for at in lexica for x in at),
-                strict=True,
-            )
-        )
-        self.rationality = np.array(
-            [[x.variant.get("rationality", np.nan) for x in at] for at in lexica]
-        ).T
-        heights, self._widths = np.array([x.game.truth.shape for x in lexica[0]]).T
+    def __init__(self, games: Sequence[Sequence[ModelGame]]) -> None:
+        self.games = games
+        every = [made for version in games for made in version]
+
+        def end_to_end(arrays: list[Any]) -> Floats:
+            return np.concatenate(arrays, axis=None).reshape(len(games), -1).T
+
+        self.truth = end_to_end([made.game.truth for made in every])
+        self.prior = end_to_end([made.prior for made in every])
+        self.costs = end_to_end([made.game.costs for made in every])
+        self.rationality = end_to_end([[made.variant.get("rationality", np.nan) for made in every]])
+        heights, self._widths = np.array([made.game.truth.shape for made in games[0]]).T
         self._starts = [n.cumsum() - n for n in (heights * self._widths, self._widths, heights)]
 
     def entries(self, scenes: Scenes) -> tuple[Ints, Ints, Ints]:
-        """Where to look up truth [utterance, object, scene], the prior and the costs."""
-        truth, prior, costs = (starts[scenes.lexicon] for starts in self._starts)
-        rows = truth + scenes.utterances * self._widths[scenes.lexicon]
-        return rows[:, None] + scenes.objects, prior + scenes.objects, costs + scenes.utterances
+        """Where the scenes have truth [object, utterance, scene], the prior and the costs."""
+        truth, prior, costs = (starts[scenes.game] for starts in self._starts)
+        utterances, objects = scenes.utterances.T, scenes.objects.T
+        rows = truth + utterances * self._widths[scenes.game]
+        return rows + objects[:, None], prior + objects, costs + utterances
 
 
-def tables(
-    scenes: Scenes, stack: Stack, places: Ints, values: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The speaker [..., object, utterance], the listener [..., utterance, object] and the costs.
+def solve_scenes(
+    scenes: Scenes, arrays: GameArrays, versions: Ints, values: Values, is_baseline: bool
+) -> tuple[Floats, Floats]:
+    """The speaker [point, scene, object, utterance] and listener [point, scene, utterance, object].
 
-    The leading axis runs through the scenes, and within each through `values` [point, parameter],
-    which have one depth. `places` says where each point's lexica are in `stack`.
+    They are NaN where `solve` would raise an error.
+
+    Args:
+        scenes: The scenes.
+        arrays: The model's games.
+        versions: For each point, its version of those games.
+        values: The parameters at each point, all with one depth.
+        is_baseline: Whether the speaker is the baseline's, who is literal but minds the costs.
     """
     truth, prior, costs = (
-        _leading(array[:, places].take(entries, axis=0))
+        array[:, versions].take(entries, axis=0).T
         for array, entries in zip(
-            (stack.truth, stack.prior, stack.costs), stack.entries(scenes), strict=True
+            (arrays.truth, arrays.prior, arrays.costs), arrays.entries(scenes), strict=True
         )
     )
-    own = stack.rationality[:, places][scenes.lexicon]
-    rationality = np.where(np.isnan(own), values[:, RATIONALITY], own).ravel()
-    cost_weight = np.tile(values[:, COST_WEIGHT], len(scenes.lexicon))
-    first = stack.lexica[places[0]][scenes.lexicon[0]]
-    recursion = Recursion(truth, prior, costs, rationality, cost_weight, **first.conventions)
+    models_own = arrays.rationality[:, versions][scenes.game]
+    rationality = np.asfortranarray(
+        np.where(np.isnan(models_own), values["rationality"], models_own).T
+    )
+    cost_weight = np.tile(values["cost_weight"], (len(scenes.game), 1)).T
+    depth = None if values["depth"][0] == CONVERGED else int(values["depth"][0])
+    first, latents = arrays.games[versions[0]][scenes.game[0]], None
     if "latents" in first.variant:
-        latents = [stack.lexica[place][scenes.lexicon[0]].variant["latents"] for place in places]
-        recursion = replace(
-            recursion, latents=cut_latents(latents, scenes.utterances, scenes.objects)
-        )
+        each = [arrays.games[version][scenes.game[0]].variant["latents"] for version in versions]
+        latents = _cut_latents(each, scenes.utterances, scenes.objects)
 
-    depth = values[0, DEPTH]
-    if depth < CONVERGED and first.variant.keys() <= {*CONVENTIONS, "latents", "rationality"}:
-        speaker, listener = _recurse(recursion, int(depth))
-        doubtful = _doubtful(recursion, int(depth))
+    if depth is not None and first.variant.keys() <= {*CONVENTIONS, "latents", "rationality"}:
+        recursion = Recursion(
+            truth, prior, costs, rationality, cost_weight, latents=latents, **first.conventions
+        )
+        speaker, listener = _tables(recursion, depth)
+        needs_solve = _may_break_a_tie(recursion, depth)
     else:
         speaker, listener = np.zeros(truth.mT.shape), np.zeros(truth.shape)
-        doubtful = np.arange(len(truth))
+        needs_solve = np.ones(rationality.shape, dtype=bool)
 
-    alike = defaultdict(list)
-    for row in doubtful.tolist():
-        alike[row // len(places), places[row % len(places)]].append(row)
-    for (scene, place), rows in alike.items():
-        lexicon = stack.lexica[place][scenes.lexicon[scene]]
-        game, variant = cut_down(lexicon, scenes.utterances[:, scene], scenes.objects[:, scene])
-        level = None if depth == CONVERGED else int(depth)
-        found = solved(game, variant, level, rationality[rows], cost_weight[rows])
-        speaker[rows], listener[rows] = found
-    return speaker, listener, cost_weight[:, None] * costs
+    for scene in np.flatnonzero(needs_solve.any(axis=0)):
+        for version in np.unique(versions[needs_solve[:, scene]]):
+            made = arrays.games[version][scenes.game[scene]]
+            at = needs_solve[:, scene] & (versions == version), scene
+            alone = _as_game(made, scenes.utterances[scene], scenes.objects[scene])
+            speaker[at], listener[at] = _solved(alone, depth, rationality[at], cost_weight[at])
 
-
-def _leading(array: Floats) -> Floats:
-    """[scene · point, ...] from [..., scene, point], with no copy."""
-    return np.moveaxis(array.reshape(*array.shape[:-2], -1), -1, 0)
+    if is_baseline:
+        speaker = np.exp(steps.speaker(log(speaker).mT, 1.0, cost_weight[..., None] * costs))
+    return speaker, listener
 
 
-def _recurse(recursion: Recursion, depth: int) -> tuple[Floats, Floats]:
+def _may_break_a_tie(recursion: Recursion, depth: int) -> Bools:
+    """Where rounding may decide, since opposite errors in the truth values lead far apart."""
+    is_risky = np.asarray(recursion.rationality) > HARMLESS_GROWTH ** (1 / max(depth, 1))
+    if recursion.latents is not None or not is_risky.any():
+        return is_risky
+    names = "truth", "prior", "costs", "rationality", "cost_weight"
+    arrays: dict[str, Any] = {n: np.asfortranarray(getattr(recursion, n)[is_risky]) for n in names}
+    risky = replace(recursion, **arrays)
+
+    # Identical rows or columns round alike and stay tied, so the error is a hash of their contents.
+    def hashed(rows: Floats, weights: Floats) -> Floats:
+        return (rows * np.sqrt(np.arange(2, 2 + rows.shape[-1]))).sum(axis=-1) + weights
+
+    utterances, objects = hashed(risky.truth, risky.costs), hashed(risky.truth.mT, risky.prior)
+    error = 1e-14 * np.sin(1e3 * utterances[..., None] * objects[..., None, :])
+    up, down = (
+        _tables(replace(risky, truth=risky.truth * (1 + e)), depth) for e in (error, -error)
+    )
+    gaps = [np.abs(one - other).max(axis=(1, 2)) for one, other in zip(up, down, strict=True)]
+    is_risky[is_risky.copy()] = np.maximum(*gaps) > 1e-5
+    return is_risky
+
+
+def _as_game(made: ModelGame, utterances: Ints, objects: Ints) -> ModelGame | None:
+    """One scene as a game of its own, or None if nothing in it can be described."""
+    game, variant = made.game, dict(made.variant)
+    truth, prior = game.truth[np.ix_(utterances, objects)], made.prior[objects]
+    labels = [game.utterances[index] for index in utterances]
+    if not (truth @ prior).any():
+        return None
+    variant.pop("rationality", None)
+    if "channel" in variant:
+        channel = np.asarray(variant["channel"])
+        variant["channel"] = normalise(channel[np.ix_(utterances, utterances)])
+    if "word_costs" in variant:
+        words = " ".join(labels).split()
+        variant["word_costs"] = {w: c for w, c in variant["word_costs"].items() if w in words}
+    if "latents" in variant:
+        cut = vars(_cut_latents([variant["latents"]], utterances[None], objects[None]))
+        variant["latents"] = Latents(**{k: v[0, 0] if np.ndim(v) else v for k, v in cut.items()})
+    return ModelGame(Game(truth, prior, game.costs[utterances], labels), prior, variant)
+
+
+def _solved(
+    scene: ModelGame | None, depth: int | None, rationality: Floats, cost_weight: Floats
+) -> tuple[Floats | float, Floats | float]:
+    """The tables from `solve` at each point: 0 if there is no game, and NaN where it gives up."""
+    if scene is None:
+        return 0.0, 0.0
+    try:
+        solution = solve(scene.game, rationality, depth, cost_weight=cost_weight, **scene.variant)
+    except (ConvergenceError, PrecisionError):
+        if len(rationality) == 1:
+            nothing = np.full((1, *scene.game.truth.shape), np.nan)
+            return nothing.mT, nothing
+        halves = zip(np.array_split(rationality, 2), np.array_split(cost_weight, 2), strict=True)
+        speakers, listeners = zip(*(_solved(scene, depth, *half) for half in halves), strict=True)
+        return np.concatenate(speakers), np.concatenate(listeners)
+    return solution.speaker, solution.listener
+
+
+def _tables(recursion: Recursion, depth: int) -> tuple[Floats, Floats]:
     """The two tables, with the rows that the formulas leave undefined filled as by `solve`."""
     speaker, listener = map(exp, recursion.log_tables(depth))
     silent, unheard = speaker.max(axis=-1) == 0, listener.max(axis=-1) == 0
@@ -123,20 +195,27 @@ def _recurse(recursion: Recursion, depth: int) -> tuple[Floats, Floats]:
     return speaker, listener
 
 
-def _doubtful(recursion: Recursion, depth: int) -> Ints:
-    """Where rounding may break a tie, since opposite errors in the truth values lead far apart."""
-    risky = np.flatnonzero(recursion.rationality > HARMLESS_GROWTH ** (1 / max(depth, 1)))
-    if recursion.latents is not None or not len(risky):
-        return risky
-    names = "truth", "prior", "costs", "rationality", "cost_weight"
-    arrays: dict[str, Any] = {n: np.asfortranarray(getattr(recursion, n)[risky]) for n in names}
-    part = replace(recursion, **arrays)
-    # Identical rows or columns round alike and stay tied, so they are given the same error.
-    rows, columns = (
-        (table * np.sqrt(np.arange(2, 2 + table.shape[-1]))).sum(axis=-1) + weights
-        for table, weights in ((part.truth, part.costs), (part.truth.mT, part.prior))
+def _cut_latents(latents: Sequence[Latents], utterances: Ints, objects: Ints) -> LatentArrays:
+    """Each point's latents in each scene."""
+
+    def cut(name: str, *index: Ints, axis: int = 2) -> Any:
+        """A field at `index`, which starts at `axis` of [point, ...]. With none, all is kept."""
+        if getattr(latents[0], name) is None:
+            return None
+        array = np.stack([getattr(one, name) for one in latents])
+        if not index:
+            return array[:, None]
+        return np.moveaxis(array[(slice(None),) * axis + index], axis, 1)
+
+    answers = cut("questions", objects)
+    return LatentArrays(
+        cut("weights"),
+        cut("truth", utterances[:, :, None], objects[:, None]),
+        # The answers are numbered again, each by the first object that gives it.
+        None if answers is None else (answers[..., None] == answers[..., None, :]).argmax(axis=-1),
+        cut("informativeness"),
+        cut("social"),
+        cut("values", objects, axis=1),
+        cut("observation", objects),
+        latents[0].belief,
     )
-    error = 1e-14 * np.sin(1e3 * rows[..., None] * columns[..., None, :])
-    up, down = (_recurse(replace(part, truth=part.truth * (1 + e)), depth) for e in (error, -error))
-    gaps = [np.abs(one - other).max(axis=(1, 2)) for one, other in zip(up, down, strict=True)]
-    return risky[np.maximum(*gaps) > 1e-5]

@@ -271,7 +271,7 @@ def test_one_newton_step_gives_the_bootstrap_of_a_large_experiment(simulated, mo
     settings = {"task": "production", "semantics": "exponential", "depth": 1, "lapse": 0}
     free = {"size": (0.5, 1), "colour": (0.5, 1)}
     stepped = fit(data, simulated.model, free=free, resamples=30, **settings).resamples
-    monkeypatch.setattr("sacrsa_agents.fitting.bootstrap.STEP_LOSS", -1)
+    monkeypatch.setattr("sacrsa_agents.fitting.intervals.STEP_LOSS", -1)
     climbed = fit(data, simulated.model, free=free, resamples=30, **settings).resamples
     gaps = ((stepped - climbed).abs().mean() / climbed.std())[["rationality", *free]]
     assert 0 < gaps.max() < 0.1

@@ -138,7 +138,7 @@ def test_a_recursion_that_solve_gives_up_on_is_no_fit(monkeypatch):
     def give_up(*_, **__):
         raise ConvergenceError("It still moves.")
 
-    monkeypatch.setattr("sacrsa_agents.fitting.single.solve", give_up)
+    monkeypatch.setattr("sacrsa_agents.fitting.scenes.solve", give_up)
     with pytest.raises(ValueError, match="does not converge"):
         fit(expected_counts(graded(0.8)), graded(0.8), depth=None, rationality=1.001)
 

@@ -65,7 +65,7 @@ def test_depths_share_the_posterior_as_a_sum_over_a_grid_says(simulate, costly):
 
 
 def test_runs_that_disagree_give_no_draws(monkeypatch):
-    monkeypatch.setattr("sacrsa_agents.fitting.posterior.MOST_ROUNDS", 6)
+    monkeypatch.setattr("sacrsa_agents.fitting.importance_sampling.MOST_ROUNDS", 6)
 
     def ring(a, b):
         return coin(min(1, np.hypot(a, b)))

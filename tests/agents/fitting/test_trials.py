@@ -174,6 +174,7 @@ def test_priors_from_a_table(shapes, heard_blue, file):
         (COUNTS, {"columns": {"count": "votes"}}, "votes"),
         (COUNTS, {"columns": {"utterence": "word"}}, "Did you mean 'utterance'"),
         (COUNTS, {"columns": {"utterance": "meaning"}}, "both meaning and utterance"),
+        (COUNTS, {"columns": {"condition": "utterance"}}, "both condition and utterance"),
         (COUNTS, {"priors": {"x": [1, 1, 1]}}, "no 'condition' column"),
         (COUNTS.splitlines()[0], {}, "no choices|no rows"),
         ("task,meaning,utterance,count\nproduction,blue square,blue,0\n", {}, "less than one"),

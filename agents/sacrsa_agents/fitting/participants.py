@@ -1,0 +1,40 @@
+"""The same model fitted to each participant alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sacrsa_agents.fitting.likelihood import Likelihood
+from sacrsa_agents.fitting.multistart import SAMPLE_SIZE, find_maxima
+from sacrsa_agents.fitting.predictions import IN_MEMORY, batches
+from sacrsa_agents.fitting.profile_likelihood import unidentified
+
+
+def fit_each_participant(likelihood: Likelihood, rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each participant: estimates, `log_likelihood`, `choices` and `unidentified`."""
+    person, names = pd.factorize(rows["participant"])
+    # A batch solves every scene for everyone. If people saw different ones, each goes alone.
+    share_seen = rows.groupby(person)["scene"].nunique().mean() / rows["scene"].nunique()
+    is_wasteful = likelihood.predictions.size * (1 - share_seen) > SAMPLE_SIZE / 4
+    width = IN_MEMORY if is_wasteful else 10 * likelihood.counts.shape[1]
+    tables = []
+    for batch in batches(len(names), width):
+        theirs = rows[(batch.start <= person) & (person < batch.stop)]
+        tables.append(_fit_together(likelihood, theirs))
+    return pd.concat(tables).rename_axis("participant")
+
+
+def _fit_together(likelihood: Likelihood, rows: pd.DataFrame) -> pd.DataFrame:
+    """One search, in which each participant in `rows` is a dataset."""
+    person, names = pd.factorize(rows["participant"])
+    cells, cell = np.unique(rows["cell"], return_inverse=True)
+    counts = np.zeros((len(names), len(cells)))
+    np.add.at(counts, (person, cell), rows["count"])
+    likelihood, maxima = find_maxima(replace(likelihood.of_cells(cells), counts=counts))
+    best = maxima.best().points
+    return pd.DataFrame(likelihood.space.values(best), index=names).assign(
+        log_likelihood=likelihood.reported(best),
+        choices=counts.sum(axis=1),
+        unidentified=[", ".join(parameters) for parameters in unidentified(likelihood, maxima)],
+    )
