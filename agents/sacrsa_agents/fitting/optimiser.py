@@ -35,7 +35,7 @@ class Candidates(NamedTuple):
         return type(self)(self.datasets[chosen], self.points[chosen], self.log_likelihoods[chosen])
 
     def joined(self, other: Self) -> Self:
-        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+        return type(self)(*(np.r_[ours, theirs] for ours, theirs in zip(self, other, strict=True)))
 
     def shortfall(self) -> Floats:
         """How many nats each lies below the highest of its dataset."""

@@ -13,11 +13,11 @@ import numpy as np
 
 from sacrsa_agents.fitting.model import CONVENTIONS, ModelGame
 from sacrsa_agents.fitting.parameters import CONVERGED, Values
+from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Bools, Floats, Ints, log, normalise
 from sacrsa_gym.rsa import ConvergenceError, Latents, PrecisionError, solve, steps
 from sacrsa_gym.rsa.latent_steps import LatentArrays
-from sacrsa_gym.rsa.logspace import exp
 from sacrsa_gym.rsa.recursion import Recursion
 
 # Each level can multiply a rounding error by the rationality. Up to this factor it cannot show.
@@ -81,43 +81,48 @@ def solve_scenes(
         values: The parameters at each point, all with one depth.
         is_baseline: Whether the speaker is the baseline's, who is literal but minds the costs.
     """
-    truth, prior, costs = (
-        array[:, versions].take(entries, axis=0).T
-        for array, entries in zip(
-            (arrays.truth, arrays.prior, arrays.costs), arrays.entries(scenes), strict=True
-        )
-    )
-    models_own = arrays.rationality[:, versions][scenes.game]
-    rationality = np.asfortranarray(
-        np.where(np.isnan(models_own), values["rationality"], models_own).T
-    )
-    cost_weight = np.tile(values["cost_weight"], (len(scenes.game), 1)).T
+    recursion = _recursion(scenes, arrays, versions, values)
+    rationality, cost_weight = np.asarray(recursion.rationality), np.asarray(recursion.cost_weight)
     depth = None if values["depth"][0] == CONVERGED else int(values["depth"][0])
-    first, latents = arrays.games[versions[0]][scenes.game[0]], None
-    if "latents" in first.variant:
-        each = [arrays.games[version][scenes.game[0]].variant["latents"] for version in versions]
-        latents = _cut_latents(each, scenes.utterances, scenes.objects)
-
-    if depth is not None and first.variant.keys() <= {*CONVENTIONS, "latents", "rationality"}:
-        recursion = Recursion(
-            truth, prior, costs, rationality, cost_weight, latents=latents, **first.conventions
-        )
-        speaker, listener = _tables(recursion, depth)
+    variant = arrays.games[versions[0]][scenes.game[0]].variant
+    if depth is not None and variant.keys() <= {*CONVENTIONS, "latents", "rationality"}:
+        speaker, listener = recursion.tables(depth)
         needs_solve = _may_break_a_tie(recursion, depth)
     else:
-        speaker, listener = np.zeros(truth.mT.shape), np.zeros(truth.shape)
+        speaker, listener = np.zeros(recursion.truth.mT.shape), np.zeros(recursion.truth.shape)
         needs_solve = np.ones(rationality.shape, dtype=bool)
 
     for scene in np.flatnonzero(needs_solve.any(axis=0)):
         for version in np.unique(versions[needs_solve[:, scene]]):
             made = arrays.games[version][scenes.game[scene]]
-            at = needs_solve[:, scene] & (versions == version), scene
             alone = _as_game(made, scenes.utterances[scene], scenes.objects[scene])
+            at = needs_solve[:, scene] & (versions == version), scene
             speaker[at], listener[at] = _solved(alone, depth, rationality[at], cost_weight[at])
 
     if is_baseline:
-        speaker = np.exp(steps.speaker(log(speaker).mT, 1.0, cost_weight[..., None] * costs))
+        speaker = np.exp(steps.speaker(log(speaker).mT, 1.0, recursion.weighted_costs()))
     return speaker, listener
+
+
+def _recursion(scenes: Scenes, arrays: GameArrays, versions: Ints, values: Values) -> Recursion:
+    """The games cut down to the scenes, with the leading axes [point, scene]."""
+    truth_entries, prior_entries, cost_entries = arrays.entries(scenes)
+    truth = arrays.truth[:, versions].take(truth_entries, axis=0).T
+    prior = arrays.prior[:, versions].take(prior_entries, axis=0).T
+    costs = arrays.costs[:, versions].take(cost_entries, axis=0).T
+    models_own = arrays.rationality[:, versions].take(scenes.game, axis=0)
+    rationality = np.where(np.isnan(models_own), values["rationality"], models_own).T
+    cost_weight = np.tile(values["cost_weight"], (len(scenes.game), 1)).T
+
+    first, latents = arrays.games[versions[0]][scenes.game[0]], None
+    if "latents" in first.variant:  # Then all these scenes are of one game.
+        games = (arrays.games[version][scenes.game[0]] for version in versions)
+        latents = LatentArrays.stack([made.variant["latents"] for made in games])
+        with_scene_axis: dict[str, Any] = {k: v[:, None] for k, v in latents.arrays().items()}
+        latents = replace(latents, **with_scene_axis).among(scenes.objects, scenes.utterances)
+    return Recursion(
+        truth, prior, costs, rationality, cost_weight, latents=latents, **first.conventions
+    )
 
 
 def _may_break_a_tie(recursion: Recursion, depth: int) -> Bools:
@@ -135,9 +140,8 @@ def _may_break_a_tie(recursion: Recursion, depth: int) -> Bools:
 
     utterances, objects = hashed(risky.truth, risky.costs), hashed(risky.truth.mT, risky.prior)
     error = 1e-14 * np.sin(1e3 * utterances[..., None] * objects[..., None, :])
-    up, down = (
-        _tables(replace(risky, truth=risky.truth * (1 + e)), depth) for e in (error, -error)
-    )
+    up = replace(risky, truth=risky.truth * (1 + error)).tables(depth)
+    down = replace(risky, truth=risky.truth * (1 - error)).tables(depth)
     gaps = [np.abs(one - other).max(axis=(1, 2)) for one, other in zip(up, down, strict=True)]
     is_risky[is_risky.copy()] = np.maximum(*gaps) > 1e-5
     return is_risky
@@ -152,14 +156,14 @@ def _as_game(made: ModelGame, utterances: Ints, objects: Ints) -> ModelGame | No
         return None
     variant.pop("rationality", None)
     if "channel" in variant:
-        channel = np.asarray(variant["channel"])
+        channel = np.asarray(checks.by_label(variant["channel"], game.utterances, game.utterances))
         variant["channel"] = normalise(channel[np.ix_(utterances, utterances)])
     if "word_costs" in variant:
         words = " ".join(labels).split()
         variant["word_costs"] = {w: c for w, c in variant["word_costs"].items() if w in words}
     if "latents" in variant:
-        cut = vars(_cut_latents([variant["latents"]], utterances[None], objects[None]))
-        variant["latents"] = Latents(**{k: v[0, 0] if np.ndim(v) else v for k, v in cut.items()})
+        latents = variant["latents"].among(objects, utterances)
+        variant["latents"] = Latents(**latents.arrays(), belief=latents.belief)
     return ModelGame(Game(truth, prior, game.costs[utterances], labels), prior, variant)
 
 
@@ -179,43 +183,3 @@ def _solved(
         speakers, listeners = zip(*(_solved(scene, depth, *half) for half in halves), strict=True)
         return np.concatenate(speakers), np.concatenate(listeners)
     return solution.speaker, solution.listener
-
-
-def _tables(recursion: Recursion, depth: int) -> tuple[Floats, Floats]:
-    """The two tables, with the rows that the formulas leave undefined filled as by `solve`."""
-    speaker, listener = map(exp, recursion.log_tables(depth))
-    silent, unheard = speaker.max(axis=-1) == 0, listener.max(axis=-1) == 0
-    if silent.any() or unheard.any():
-        lexicon = recursion.lexicon
-        described, is_true = lexicon.max(axis=-2) > 0, lexicon.max(axis=-1) > 0
-        literal = np.where(described[..., None], lexicon.mT, is_true[..., None, :])
-        speaker = np.where(silent[..., None], normalise(literal), speaker)
-        prior = normalise(recursion.prior * (described | ~silent))
-        listener = np.where(unheard[..., None], prior[..., None, :], listener)
-    return speaker, listener
-
-
-def _cut_latents(latents: Sequence[Latents], utterances: Ints, objects: Ints) -> LatentArrays:
-    """Each point's latents in each scene."""
-
-    def cut(name: str, *index: Ints, axis: int = 2) -> Any:
-        """A field at `index`, which starts at `axis` of [point, ...]. With none, all is kept."""
-        if getattr(latents[0], name) is None:
-            return None
-        array = np.stack([getattr(one, name) for one in latents])
-        if not index:
-            return array[:, None]
-        return np.moveaxis(array[(slice(None),) * axis + index], axis, 1)
-
-    answers = cut("questions", objects)
-    return LatentArrays(
-        cut("weights"),
-        cut("truth", utterances[:, :, None], objects[:, None]),
-        # The answers are numbered again, each by the first object that gives it.
-        None if answers is None else (answers[..., None] == answers[..., None, :]).argmax(axis=-1),
-        cut("informativeness"),
-        cut("social"),
-        cut("values", objects, axis=1),
-        cut("observation", objects),
-        latents[0].belief,
-    )

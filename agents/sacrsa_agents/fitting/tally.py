@@ -114,7 +114,8 @@ class Tally:
         not_offered = rows[cell < 0]
         if len(not_offered) and not skip_unknown:
             raise self._unknown_answer(trials, not_offered)
-        self.left_out = not_offered.groupby("answer")["count"].sum().to_dict()
+        left_out = not_offered.groupby("answer")["count"].sum()
+        self.left_out = {str(answer): count for answer, count in left_out.items()}
         is_counted = (cell >= 0) & (rows["count"] > 0).to_numpy()
         if not is_counted.any():
             raise ValueError(f"No answer in {trials.table.source} is one that the game offers.")

@@ -153,3 +153,11 @@ def test_a_numbered_condition_reaches_the_model_as_a_number(costly, simulate):
     assert [estimates["first"], estimates["second"]] == pytest.approx([1, 2], abs=0.01)
     with pytest.raises(ValueError, match=r"model\(condition=2\) failed: KeyError\(2\)"):
         fit(data, lambda condition: {1: costly}[condition])
+
+
+def test_a_labelled_channel_is_read_by_its_labels():
+    noise = np.eye(4) + np.random.default_rng(0).random((4, 4))
+    channel = pd.DataFrame(noise / noise.sum(axis=1, keepdims=True), WORDS, WORDS)
+    data = expected_counts(graded(0.8), rationality=3, channel=channel.to_numpy())
+    result = fit(data, graded(0.8), channel=channel.iloc[::-1, [1, 0, 3, 2]], **PLAIN)
+    assert result.estimates["rationality"] == pytest.approx(3, abs=1e-3)
