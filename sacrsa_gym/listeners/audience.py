@@ -13,7 +13,7 @@ from sacrsa_gym.listeners.changing import Memory
 from sacrsa_gym.listeners.custom import checked_table
 from sacrsa_gym.listeners.listener import Partner, distinct_channels
 from sacrsa_gym.listeners.registry import ListenerLike, as_listener
-from sacrsa_gym.probability import Floats, normalise, pick
+from sacrsa_gym.probability import Floats, Ints, normalise
 from sacrsa_gym.sampling import RowSampler
 
 
@@ -57,11 +57,7 @@ class Audience:
         self._partner = RowSampler(self.weights[None]) if len(chosen) > 1 else None
         self._channel = None
         if any(partner.channel is not None for partner in chosen):
-            distinct = distinct_channels(chosen)
-            channels = [np.eye(self._size) if one is None else one for one in distinct.values()]
-            places = {key: place for place, key in enumerate(distinct)}
-            self._channel = Channel(np.concatenate(channels))
-            self._first_row = self._size * np.array([places[id(one.channel)] for one in chosen])
+            self._channel, self._first_row = _stacked_channels(chosen, self._size)
         self._is_certain = self._partner is None and self._channel is None
         self.draws = 0 if self._is_certain else 1 + (len(chosen) if self.together else 1)
         """How many uniform numbers `address` takes."""
@@ -98,7 +94,9 @@ class Audience:
     def belief(self, partner: Any, heard: Any, meaning: Any) -> Any:
         """The probability that `partner` gives `meaning`."""
         row = heard if self._partner is None else partner * self._size + heard
-        return pick(self.tables, row * self._width + meaning)
+        cell = row * self._width + meaning
+        # One exchange gets a Python number, which is quicker to use.
+        return self.tables.item(cell) if type(cell) is int else self.tables.take(cell)
 
     def mean(self, measure: Callable[[Floats], Floats] = np.asarray) -> Floats:
         """The mean over partners and noise of `measure(table)`, for each intended utterance."""
@@ -143,3 +141,12 @@ class Audience:
                 f"{environment} needs a listener that stays the same. "
                 "Learning, drifting and mirror listeners belong in RSAReferential-v0."
             )
+
+
+def _stacked_channels(partners: list[Partner], size: int) -> tuple[Channel, Ints]:
+    """The distinct channels one below another, and the row at which each partner's begins."""
+    distinct = distinct_channels(partners)
+    channels = [np.eye(size) if one is None else one for one in distinct.values()]
+    first_row = {key: place * size for place, key in enumerate(distinct)}
+    first_rows = np.array([first_row[id(partner.channel)] for partner in partners])
+    return Channel(np.concatenate(channels)), first_rows

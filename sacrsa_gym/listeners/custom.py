@@ -63,14 +63,10 @@ def checked_table(answer: Any, game: Game) -> Floats:
 
 
 def _by_label(table: Game, game: Game) -> Floats:
-    return table.truth[
-        np.ix_(
-            checks.positions(
-                "utterance", game.utterances, table.utterances, "the listener's table"
-            ),
-            checks.positions("meaning", game.meanings, table.meanings, "the listener's table"),
-        )
-    ]
+    where = "the listener's table"
+    rows = checks.positions("utterance", game.utterances, table.utterances, where)
+    columns = checks.positions("meaning", game.meanings, table.meanings, where)
+    return table.truth[np.ix_(rows, columns)]
 
 
 def _checked_learning(rule: LearningRule, weights: Floats, counts: Floats) -> Floats:

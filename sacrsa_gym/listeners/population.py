@@ -49,22 +49,15 @@ class Population(Listener):
         cells = self.count_partners() * game.truth.size
         members = self._members()
         met = len(members) - checks.integer("held_out", self.held_out, 0, len(members) - 1)
-        weights = np.ones(len(members))
-        if self.weights is not None:
-            weights = checks.numbers("weights", self.weights, low=1e-12)
-            if weights.shape != (len(members),):
-                raise ValueError(
-                    f"weights must hold one number for each of {len(members)} members."
-                )
+        weights = self._weights(len(members))
         shares = np.concatenate([normalise(weights[:met]), normalise(weights[met:])])
         together = checks.flag("together", self.together)
         everyone = []
         for place, member in enumerate(members):
             checks.cells("The population", cells, "Use fewer members.", MOST_POPULATION_CELLS)
             partners = partners_of(member, game, expected)
-            cells += sum(
-                one.size for one in distinct_channels(partners).values() if one is not None
-            )
+            channels = distinct_channels(partners).values()
+            cells += sum(channel.size for channel in channels if channel is not None)
             everyone += [
                 replace(
                     partner,
@@ -87,6 +80,14 @@ class Population(Listener):
                     "populations within it. Use fewer members."
                 )
         return count
+
+    def _weights(self, count: int) -> Floats:
+        if self.weights is None:
+            return np.ones(count)
+        weights = checks.numbers("weights", self.weights, low=1e-12)
+        if weights.shape != (count,):
+            raise ValueError(f"weights must hold one number for each of {count} members.")
+        return weights
 
     def _members(self) -> Sequence[ListenerLike]:
         if self.members is not None:

@@ -51,7 +51,8 @@ class SceneReasoner:
         if (key := scene.tobytes()) in self._solved:
             return self._solved[key]
         recursion = self._within(scene, prior)
-        recursion = replace(recursion, prior=normalise(recursion.prior))
+        truth = np.ascontiguousarray(recursion.truth)  # As in a `Game`, for the same rounding.
+        recursion = replace(recursion, truth=truth, prior=normalise(recursion.prior))
         table = np.zeros(recursion.truth.shape)
         if recursion.lexicon.any():  # Or it knows no word for anything here.
             _, listener, _ = accurate_tables(recursion, self._depth)

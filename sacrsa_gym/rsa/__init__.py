@@ -2,7 +2,8 @@
 
 `steps`         The literal listener, the speaker and the listener: the whole model.
 `recursion`     Those steps in turn, in each variant.
-`latent_steps`  The first speaker, when it knows something that the listener does not.
+`latent_steps`  The first speaker, when it knows something that the listener does not. Users
+                describe that with `latents`, and ask about it through a `latent_solution`.
 `incremental`   The speaker who chooses one word at a time.
 `solver`        `solve`, which checks its arguments and returns a `solution`.
 `accelerators`  The same tables, sooner or with more digits.

@@ -32,9 +32,12 @@ def solve_word_by_word(
     tree, rationality = WordTree(game.utterances), np.asarray(recursion.rationality)
     cells = rationality.size * tree.size * len(game.meanings)
     checks.cells("The speaker's choices", cells, "Use fewer rationalities.", limit=200_000_000)
-    costs = np.multiply.outer(recursion.cost_weight, _cost_of_each_word(game, tree, word_costs))
+    costs = _cost_of_each_word(game, tree, word_costs)
+    if word_costs is not None:
+        game = game.replace(costs=_summed(tree, costs))
 
-    log_choices = _word_speaker(game, tree, rationality, costs)
+    weighted_costs = np.multiply.outer(recursion.cost_weight, costs)
+    log_choices = _word_speaker(game, tree, rationality, weighted_costs)
     log_speaker = tree.total_along(log_choices)[..., len(tree.prefixes) :]
     speaker, listener = np.exp(log_speaker), _listener(log_speaker, game.described_prior)
     return IncrementalSolution(

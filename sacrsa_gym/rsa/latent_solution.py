@@ -202,9 +202,11 @@ def _marginal(
     by_cell = pd.DataFrame(joint.reshape(-1, len(numbers[0])).T)
     table = by_cell.groupby(numbers).sum().T
     levels = [
-        one.take(table.columns.get_level_values(i).to_numpy()) for i, one in enumerate(values)
+        distinct.take(table.columns.get_level_values(level).to_numpy())
+        for level, distinct in enumerate(values)
     ]
-    return table.set_axis(pd.MultiIndex.from_arrays(levels) if names[1:] else levels[0], axis=1)
+    table.columns = pd.MultiIndex.from_arrays(levels) if len(names) > 1 else levels[0]
+    return table
 
 
 def _or_prior(joint: Floats, prior: Floats) -> Floats:

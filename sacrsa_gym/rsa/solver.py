@@ -103,8 +103,8 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
         array([[0.75, 0.25],
                [0.  , 1.  ]])
     """
-    game = as_game(game)
-    if word_costs is not None:
+    game, incremental = as_game(game), checks.flag("incremental", incremental)
+    if word_costs is not None and not incremental:
         game = with_word_costs(game, word_costs)
     latents = None if latents is None else as_latents(latents, game)
     cells = game.truth.size if latents is None else latents.cells(*game.truth.shape)
@@ -123,7 +123,7 @@ def solve(  # type: ignore[misc]  # The overloads stand for its keywords with **
         None if channel is None else _channel(game, channel),
         latents,
     )
-    if checks.flag("incremental", incremental):
+    if incremental:
         _require_plain(recursion, depth)
         return solve_word_by_word(game, recursion, word_costs)
     if latents is not None and recursion.is_rate_distortion:

@@ -33,23 +33,28 @@ def combinations(variables: Mapping[str, Any]) -> tuple[Floats, Labels]:
     return weights, dict(zip(domains, columns, strict=True))
 
 
-def entries(argument: str, given: Any, columns: Labels) -> list[Any]:
-    """An entry for each combination: `given`, or what it returns, once for each distinct input."""
+def entries(argument: str, given: Any, variables: Labels) -> list[Any]:
+    """An entry for each combination: `given` itself, or what that function returns for it.
+
+    The function takes the variables that its parameters name, and is called once for each
+    distinct choice of those.
+    """
     function = given if callable(given) else lambda: given
     names = [
-        checks.one_of(f"variable of the {argument} function", name, columns)
+        checks.one_of(f"variable of the {argument} function", name, variables)
         for name, parameter in inspect.signature(function).parameters.items()
-        if name in columns or parameter.default is parameter.empty
+        if name in variables or parameter.default is parameter.empty
     ]
-    count, results = len(next(iter(columns.values()))), {}
-    inputs = [tuple(columns[name][row] for name in names) for row in range(count)]
-    for one in dict.fromkeys(inputs):
-        result = function(**dict(zip(names, one, strict=True)))
-        results[one] = list(result) if isinstance(result, Iterator) else result  # Such as a zip.
-        if len(results) == 1:
-            cells = count * np.array(results[one], dtype=object).size
+    count = len(next(iter(variables.values())))
+    choices = [tuple(variables[name][latent] for name in names) for latent in range(count)]
+    results = {}
+    for choice in dict.fromkeys(choices):
+        result = function(**dict(zip(names, choice, strict=True)))
+        results[choice] = list(result) if isinstance(result, Iterator) else result  # Such as a zip.
+        if len(results) == 1:  # The first entry shows how large they all are.
+            cells = count * np.array(results[choice], dtype=object).size
             checks.cells(f"The latents' {argument}", cells, "Use coarser grids.")
-    return [results[one] for one in inputs]
+    return [results[choice] for choice in choices]
 
 
 def distribution(name: str, given: ArrayLike) -> Floats:

@@ -1,7 +1,7 @@
 """`sacrsa solve`: exact RSA, as labelled tables or JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -50,8 +50,6 @@ def solve(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with all digits.")] = False,
 ) -> None:
     """Print the RSA speaker and listener of a game."""
-    import numpy as np
-
     from sacrsa_gym import rsa
     from sacrsa_gym.games import as_game
     from sacrsa_gym.rsa.latents import models_for
@@ -71,57 +69,55 @@ def solve(
         incremental=incremental,
         word_costs=options.inline("--word-costs", word_costs),
     )
-    names = ("speaker", "listener", "rationality", "depth", *_FIGURES)
-    found = {name: np.asarray(getattr(solution, name)) for name in names}
-    posteriors = _posteriors(solution)
     if as_json:
-        labels: dict[str, Any] = {"utterances": loaded.utterances, "meanings": loaded.meanings}
-        document = labels | {name: array.tolist() for name, array in found.items()}
-        if posteriors:
-            document["posteriors"] = {
-                name: {"values": columns, "listener": table.tolist()}
-                for name, (columns, table) in posteriors.items()
-            }
-        print(json.dumps(document))
+        print(json.dumps(_document(solution)))
         return
-    for index, value in enumerate(values):
-        one = {k: v[index] if len(values) > 1 and v.ndim else v for k, v in found.items()}
-        level = f"depth {one['depth']}, rationality {value:g}"
-        _show(f"Speaker at {level}", "meaning", one["speaker"], loaded.meanings, loaded.utterances)
-        _show(
-            f"Listener at {level}", "utterance", one["listener"], loaded.utterances, loaded.meanings
-        )
-        for name, (columns, tables) in posteriors.items():
-            table = tables[index] if len(values) > 1 else tables
-            _show(
-                f"The listener's belief about {name}",
-                "utterance",
-                table,
-                loaded.utterances,
-                columns,
-            )
-        say(", ".join(f"{name.replace('_', ' ')} {one[name]:.4f}" for name in _FIGURES))
-        if index + 1 < len(values):
-            say("")
+    _show_solution(solution)
     if latents is None and (models := models_for(loaded)):
         say(f"This is plain RSA. For the effect that this game shows, add --latents {models[0]}.")
 
 
-def _posteriors(solution: "Solution") -> dict[str, tuple[list[str], "Floats"]]:
-    """For each latent variable and feature, its values and a table `[..., utterance, value]`."""
+def _document(solution: "Solution") -> dict[str, Any]:
+    import numpy as np
+
+    game = solution.game
+    document: dict[str, Any] = {"utterances": game.utterances, "meanings": game.meanings}
+    for name in ("speaker", "listener", "rationality", "depth", *_FIGURES):
+        document[name] = np.asarray(getattr(solution, name)).tolist()
+    for name, values, table in _posteriors(solution):
+        posterior = {"values": values, "listener": table.tolist()}
+        document.setdefault("posteriors", {})[name] = posterior
+    return document
+
+
+def _show_solution(solution: "Solution") -> None:
+    """The tables and the measures at each rationality."""
+    import numpy as np
+
+    utterances, meanings = solution.game.utterances, solution.game.meanings
+    posteriors = list(_posteriors(solution))
+    for point, rationality in np.ndenumerate(solution.rationality):
+        if any(point):  # A blank line between solutions.
+            say("")
+        level = f"depth {solution.depth}, rationality {rationality:g}"
+        _show(f"Speaker at {level}", "meaning", solution.speaker[point], meanings, utterances)
+        _show(f"Listener at {level}", "utterance", solution.listener[point], utterances, meanings)
+        for name, values, table in posteriors:
+            title = f"The listener's belief about {name}"
+            _show(title, "utterance", table[point], utterances, values)
+        figures = {name.replace("_", " "): getattr(solution, name)[point] for name in _FIGURES}
+        say(", ".join(f"{name} {value:.4f}" for name, value in figures.items()))
+
+
+def _posteriors(solution: "Solution") -> Iterator[tuple[str, list[str], "Floats"]]:
+    """Each latent variable and feature, its values, and a table `[..., utterance, value]`."""
     from sacrsa_gym.rsa import LatentSolution
 
-    if not isinstance(solution, LatentSolution) or solution.depth != 1:
-        return {}
-    names, rows = (
-        [*solution.latents.variables, *solution.latents.features],
-        solution.listener.shape[:-1],
-    )
-    frames = {name: solution.posterior(name) for name in names}
-    return {
-        name: (list(map(str, frame.columns)), frame.to_numpy().reshape(*rows, -1))
-        for name, frame in frames.items()
-    }
+    if isinstance(solution, LatentSolution) and solution.depth == 1:
+        for name in (*solution.latents.variables, *solution.latents.features):
+            frame = solution.posterior(name)
+            table = frame.to_numpy().reshape(*solution.listener.shape[:-1], -1)
+            yield name, list(map(str, frame.columns)), table
 
 
 def _depth(text: str) -> int | None:

@@ -37,16 +37,19 @@ def converge(batch: RecursionBatch, budget: int | None = None) -> tuple[Tables, 
 
     With a `budget`, it takes no shortcut and goes no deeper than that.
     """
-    tables, moving = tables_at(batch, DEPTHS[0])[0], np.arange(len(batch))
+    tables, _ = tables_at(batch, DEPTHS[0])
+    moving = np.arange(len(batch))  # The points that have not settled.
     for depth in DEPTHS[1:]:
-        before, (after, is_unstable) = tables.take(moving), tables_at(batch.take(moving), depth)
+        before = tables.take(moving)
+        after, is_unstable = tables_at(batch.take(moving), depth)
         tables.put(moving, after)
         change = after.distance(before)
         if budget is None and depth >= _SLOW_DEPTH:
             for index in np.flatnonzero((change > TOLERANCE) & (batch.rationality[moving] == 1)):
+                point = [moving[index]]
                 fading = after.speaker[index] <= 0.75 * before.speaker[index]
-                if limit := _limit_without(batch.take([moving[index]]), fading.T, depth):
-                    tables.put([moving[index]], limit)
+                if limit := _limit_without(batch.take(point), fading.T, depth):
+                    tables.put(point, limit)
                     change[index] = 0
         # What looks like a tie may be a difference that takes hundreds of levels to show.
         goes_on = (change > TOLERANCE) | (is_unstable & (depth < _TIE_DEPTH))

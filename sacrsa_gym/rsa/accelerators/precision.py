@@ -21,7 +21,7 @@ from sacrsa_gym.rsa.latent_steps import LatentArrays
 
 TOLERANCE = 1e-6
 EPSILON = 2.0**-52
-NUDGE = 2.0**-42
+PERTURBATION = 2.0**-42
 MOST_STEPS = 20_000_000  # About a minute.
 _CELLS_AT_ONCE = 200_000
 _FEW_CELLS = 400  # Up to here, at depth 1, the plain recursion is as quick as any.
@@ -30,8 +30,10 @@ _FEW_CELLS = 400  # Up to here, at depth 1, the plain recursion is as quick as a
 class PrecisionError(ValueError):
     """Rounding spoils the tables past `trusted_depth`, and more digits would take too long.
 
-    Attributes:
-        trusted_depth: The greatest depth that `solve` can give for the same arguments.
+    Args:
+        message: What was asked for, and what to ask for instead.
+        trusted_depth: The greatest depth that `solve` can give for the same arguments. It is kept
+            as an attribute. By default, 0.
 
     Example:
         >>> from sacrsa_gym import solve
@@ -49,24 +51,29 @@ class PrecisionError(ValueError):
 
 def tables_at(batch: RecursionBatch, depth: int) -> tuple[Tables, Bools]:
     """The tables at `depth` to within `TOLERANCE`, and which points needed more digits."""
-    count = len(batch)
-    if depth == 0 and count > 1:  # The literal pair has no parameters.
+    if depth == 0 and len(batch) > 1:  # The literal pair has no parameters.
         literal, _ = tables_at(batch.take([0]), 0)
-        return literal.take(np.zeros(count, dtype=int)), np.zeros(count, dtype=bool)
-    is_small = depth <= 1 and count * batch.cells <= _FEW_CELLS
+        return literal.take([0] * len(batch)), np.zeros(len(batch), dtype=bool)
+    is_small = depth <= 1 and len(batch) * batch.cells <= _FEW_CELLS
     if is_small and float64_suffices(batch, depth):
-        return Tables.from_logs(batch.log_tables(depth)), np.zeros(count, dtype=bool)
-    tables, doubtful = _by_vectors(batch, depth)
-    trusted = np.full(count, depth)
+        return Tables.from_logs(batch.log_tables(depth)), np.zeros(len(batch), dtype=bool)
+
+    tables, unsure = _factored_with_bound(batch, depth)
+    trusted_depth = np.full(len(batch), depth)
     size = max(1, _CELLS_AT_ONCE // batch.cells)
-    for start in range(0, len(doubtful), size):
-        points = doubtful[start : start + size]
-        part, trusted[points] = _by_tables(batch.take(points), depth)
-        tables.put(points, part)
-    spoilt = trusted < depth
-    if spoilt.any():
-        tables.put(spoilt, _by_digits(batch.take(spoilt), depth, trusted[spoilt]))
-    return tables, spoilt
+    for start in range(0, len(unsure), size):
+        points = unsure[start : start + size]
+        part = batch.take(points)
+        if float64_suffices(part, depth):
+            tables.put(points, Tables.from_logs(part.log_tables(depth)))
+        else:
+            mean, trusted_depth[points] = _perturbed_twice(part, depth)
+            tables.put(points, mean)
+    needs_digits = trusted_depth < depth
+    if needs_digits.any():
+        precise = _with_more_digits(batch.take(needs_digits), depth, trusted_depth[needs_digits])
+        tables.put(needs_digits, precise)
+    return tables, needs_digits
 
 
 def float64_suffices(batch: RecursionBatch, depth: int) -> bool:
@@ -75,77 +82,72 @@ def float64_suffices(batch: RecursionBatch, depth: int) -> bool:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # Either makes the bound fail.
-def _by_vectors(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
-    """The factored recursion, and the points of the batch that it cannot vouch for."""
+def _factored_with_bound(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
+    """The factored recursion, and the points at which a running bound on its error is too large."""
     # NumPy copies rows that fit its buffer, which costs long rows a sixth. `errstate` undoes this.
     np.setbufsize(1024)
     growth = _growth(batch)
-    is_hopeless = growth.min() > (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
-    if is_hopeless or not batch.is_factored:
+    bound_must_fail = growth.min() > (TOLERANCE / EPSILON) ** (1 / max(depth, 1))
+    if bound_must_fail or not batch.is_factored:
         return Tables.zeros(len(batch), *batch.truth.shape), np.arange(len(batch))
 
     # Each level rounds about four times, by half an EPSILON of the numbers at hand, and later
     # levels multiply that. A probability moves by at most half the error in its row's logarithms.
-    inputs, error = (1 + batch.rationality) * _input_size(batch), np.zeros(len(batch))
-    faintest = 0.0 if batch.is_boolean else _largest_log(batch.lexicon.max(axis=0))
-    kernel = FloatKernel(batch.lexicon, len(batch))
+    input_size = (1 + batch.rationality) * _input_size(batch)
+    log_truth_size = 0.0 if batch.is_boolean else _largest_log(batch.lexicon.max(axis=0))
+    kernel, error = FloatKernel(batch.lexicon, len(batch)), np.zeros(len(batch))
     speakers = factored.speakers(batch, kernel)
     speaker = next(speakers)
     for speaker in islice(speakers, depth):
-        size = abs(speaker.log_weights).max(axis=1) + faintest * speaker.power[:, 0]
-        error = growth * error + size + inputs
+        size = abs(speaker.log_weights).max(axis=1) + log_truth_size * speaker.power[:, 0]
+        error = growth * error + size + input_size
     is_accurate = EPSILON * error <= TOLERANCE
     return factored.tables(batch, kernel, speaker, depth), np.flatnonzero(~is_accurate)
 
 
-def _by_tables(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
-    """The recursion on whole tables, and the depth to which each point can be trusted."""
-    count = len(batch)
-    if float64_suffices(batch, depth):
-        return Tables.from_logs(batch.log_tables(depth)), np.full(count, depth)
-
-    rng = np.random.default_rng(0)
-    signs = np.repeat([NUDGE, -NUDGE], count)[:, None, None]
-    pair = batch.take(np.tile(np.arange(count), 2))
+def _perturbed_twice(batch: RecursionBatch, depth: int) -> tuple[Tables, Ints]:
+    """The mean of two runs with opposite errors, and the depth to which they agree."""
+    count, rng = len(batch), np.random.default_rng(0)
+    both_runs = batch.take(np.tile(np.arange(count), 2))
+    signs = np.repeat([PERTURBATION, -PERTURBATION], count)[:, None, None]
     # A step rounds in proportion to its input, and to the cost or log prior that it adds.
-    added = 1 + pair.weighted_costs()[..., None] + _largest_log(batch.prior)
-    if batch.latents is not None:  # Their speaker is not nudged, so its errors are added here.
-        added += (pair.rationality * _latent_size(batch.latents))[:, None, None]
+    added = 1 + both_runs.weighted_costs()[..., None] + _largest_log(batch.prior)
+    if batch.latents is not None:  # Their speaker is not perturbed, so its errors are added here.
+        added += (both_runs.rationality * _latent_size(batch.latents))[:, None, None]
 
-    def nudged(logs: Floats) -> Floats:
+    def perturbed(logs: Floats) -> Floats:
         error = signs * rng.uniform(-1, 1, logs.shape[-2:])
         return logs * (1 - error) + added * error
 
-    tables, trusted = Tables.zeros(count, *batch.truth.shape), np.zeros(count, dtype=np.int64)
+    mean, agreed = Tables.zeros(count, *batch.truth.shape), np.zeros(count, dtype=np.int64)
     # A tie that rounding breaks can look settled later, so every level is compared.
     with np.errstate(over="raise"), suppress(FloatingPointError):
-        for number, level in enumerate(islice(pair.levels(nudged), 1, depth + 1), start=1):
-            both = Tables.from_logs(pair.as_last(level, number))
+        for number, level in enumerate(islice(both_runs.levels(perturbed), 1, depth + 1), start=1):
+            both = Tables.from_logs(both_runs.as_last(level, number))
             up, down = both.take(slice(count)), both.take(slice(count, None))
-            trusted += (trusted == number - 1) & (up.distance(down) <= TOLERANCE)
-            if (trusted < number).all():
+            agreed += (agreed == number - 1) & (up.distance(down) <= TOLERANCE)
+            if (agreed < number).all():
                 break
-        # The two errors cancel in the mean.
-        tables = Tables((up.speaker + down.speaker) / 2, (up.listener + down.listener) / 2)
-    return tables, trusted
+        mean = Tables((up.speaker + down.speaker) / 2, (up.listener + down.listener) / 2)
+    return mean, agreed
 
 
-def _by_digits(batch: RecursionBatch, depth: int, trusted: Ints) -> Tables:
+def _with_more_digits(batch: RecursionBatch, depth: int, trusted_depth: Ints) -> Tables:
     from sacrsa_gym.rsa.accelerators import digits
 
     bits = 64 + np.ceil(_bits_lost(batch, depth))
     if digits.work(batch, depth, bits) > MOST_STEPS:
-        worst = trusted.argmin()
+        worst = trusted_depth.argmin()
         raise PrecisionError(
             f"At rationality {batch.rationality[worst]:g}, each level magnifies rounding errors. "
             f"Going on to depth {depth:,} needs {bits.max() * math.log10(2):,.0f} digits, which "
-            f"would take too long. Depth {trusted[worst]:,} can be trusted: ask for that or less, "
-            "or use a smaller game or fewer rationalities.",
-            int(trusted[worst]),
+            f"would take too long. Depth {trusted_depth[worst]:,} can be trusted: ask for that or "
+            "less, or use a smaller game or fewer rationalities.",
+            int(trusted_depth[worst]),
         )
     tables = Tables.zeros(len(batch), *batch.truth.shape)
-    for point, count in enumerate(bits):
-        tables.put([point], digits.recurse(batch.take([point]), depth, int(count)))
+    for point, own_bits in enumerate(bits):
+        tables.put([point], digits.recurse(batch.take([point]), depth, int(own_bits)))
     return tables
 
 
