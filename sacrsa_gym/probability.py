@@ -1,7 +1,5 @@
 """Distributions as rows of an array. Leading axes are batches, and nothing returns NaN."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -52,11 +50,6 @@ def soft_maximum(q: Floats, temperature: float | Floats) -> tuple[Floats, Floats
     totals = weights.sum(axis=-1, keepdims=True)
     weights /= totals
     return weights, (best + temperature * np.log(totals))[..., 0]
-
-
-def pick(table: Floats, cell: Any) -> Any:
-    """The entries at flat indices. One index gives a Python number, which is quicker to use."""
-    return table.item(cell) if type(cell) is int else table.take(cell)
 
 
 def choose(rows: Floats, uniform: Floats) -> Ints:

@@ -40,6 +40,7 @@ class Dynamics(ABC):
     action_space: spaces.Space[Any]
     start_draws = 1
     step_draws: int
+    """How many uniform numbers `step` takes, as `start_draws` says for `start`."""
     horizon = 1
     """The most steps in an episode."""
     cells_per_step = 0
@@ -77,6 +78,7 @@ class Dynamics(ABC):
         self.settings: dict[str, Any] = {}
         """The arguments, apart from the game and the listener."""
         self.held_out = checks.one_of("split", split, ("train", "held_out")) == "held_out"
+        """Whether this is the held-out split."""
         self.game = as_game(game)
         self.n_utterances, self.n_meanings = self.game.truth.shape
         self.prior = self.game.described_prior

@@ -49,10 +49,6 @@ def temperature_of(model: Any) -> float:
     return temperature
 
 
-def own_objective(model: Any, setting: str) -> float:
-    return temperature_of(model)
-
-
 def _greedy(model: Any, observations: Any, masks: Any) -> Floats:
     actions = model.predict(observations, deterministic=True)[0]
     return 1.0 * (actions[:, None] == np.arange(model.action_space.n))
