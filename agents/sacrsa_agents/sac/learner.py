@@ -57,9 +57,9 @@ class NetworkLearner(ABC):
         self.steps = self.updates = 0
         self._copies = task.copies_a_run
         self._updates_a_round = self.settings.updates_a_round(self._copies)
-        self._fast_explore = self._replayed(
-            self._compiled(self._explore, actor=actor, streams=self.streams)
-        )
+        # On the processor and with no compiling, each of these three is the plain method.
+        explore = self._compiled(self._explore, actor=actor, streams=self.streams)
+        self._fast_explore = self._replayed(explore)
         self._fast_update = self._compiled(self._update_on, **self._parts())
         self._fast_sample_and_update = self._replayed(self._sample_and_update)
 
@@ -86,11 +86,12 @@ class NetworkLearner(ABC):
         temperature = self.task.temperature
         temperature.refresh()
         unit, count = self.reward_unit, self._updates_a_round
-        scales = self._tensor(np.stack([unit, temperature.values / unit])[..., None, None])
+        units = self._tensor(unit[:, None, None])
+        temperatures = self._tensor((temperature.values / unit)[:, None, None])
         if not self.updates:
-            self._suit_shortcuts(self._as_batch(self.buffer.mean_sizes(), scales[0]))
+            self._suit_shortcuts(self._as_batch(self.buffer.mean_sizes(), units))
         for _ in range(count):
-            last = self._fast_sample_and_update(scales)
+            last = self._fast_sample_and_update(units, temperatures)
         metrics = last.cpu().numpy().astype(np.float64)  # The round's only wait for the device.
         if not np.isfinite(metrics).all():
             raise ValueError(
@@ -152,11 +153,12 @@ class NetworkLearner(ABC):
         critics = nn.ModuleList([sac.critics, sac.targets, sac.average_critics])
         suit_shortcuts(actors, critics, sizes, sac.gamma)
 
-    def _sample_and_update(self, scales: Tensor) -> Tensor:
-        return self._fast_update(self.buffer.sample(self.settings.batch_size, self.streams), scales)
+    def _sample_and_update(self, reward_unit: Tensor, temperature: Tensor) -> Tensor:
+        # Sampling is not compiled, since the buffer changes shape as it grows.
+        rows = self.buffer.sample(self.settings.batch_size, self.streams)
+        return self._fast_update(rows, reward_unit, temperature)
 
-    def _update_on(self, rows: Tensor, scales: Tensor) -> Tensor:
-        reward_unit, temperature = scales
+    def _update_on(self, rows: Tensor, reward_unit: Tensor, temperature: Tensor) -> Tensor:
         return self.sac.update(self._as_batch(rows, reward_unit), temperature)
 
     def _as_batch(self, rows: Tensor, reward_unit: Tensor) -> Batch:
@@ -182,16 +184,19 @@ class NetworkLearner(ABC):
         return torch.cat(results, dim=1).double().numpy()
 
     def _compiled(self, function: Callable[..., Tensor], **uses: Any) -> Callable[..., Tensor]:
+        """`function`, compiled if the settings ask. It `uses` these modules and optimisers."""
         state = list(training.tensors_of(**uses).values())
         return Compiled(function, state) if self.settings.compile else function
 
     def _replayed(self, function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        """`function`, as a CUDA graph on a GPU."""
         return Replayed(function) if self.device.type == "cuda" else function
 
     def _tensor(self, array: Array) -> Tensor:
         return training.to_device(np.asarray(array, np.float32), self.device)
 
     def _parts(self) -> dict[str, Any]:
+        """All that an update changes."""
         return {
             "sac": self.sac,
             "actor_optimiser": self.sac.actor_optimiser,

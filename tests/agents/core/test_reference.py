@@ -68,6 +68,25 @@ def test_a_table_is_saved_and_a_function_is_asked_for(cls, tmp_path):
         cls.load(path, words())
 
 
+@pytest.mark.parametrize("observation", ["index", "one_hot"])
+def test_a_learner_obeys_the_zeros_outside_our_loop(observation):
+    agent = DiscreteSAC(words(observation=observation), reference=HABITS)
+    meanings = np.arange(64) % 4
+    seen = meanings if observation == "index" else np.eye(4)[meanings]
+    actions = np.array([agent.learner.act(seen, None, np.zeros(64, int)) for _ in range(20)])
+    assert (HABITS[meanings, actions] > 0).all()
+
+
+@pytest.mark.parametrize("settings", [{}, {"net_arch": [8]}])
+def test_a_reference_is_not_asked_about_terminal_observations(settings):
+    def cautious(observations, masks):
+        assert not np.isin(observations, [5, 7, 11, 12, 15]).any()  # The holes and the goal.
+        return np.full(masks.shape, 0.25)
+
+    lakes = gym.make_vec("FrozenLake-v1", 4)
+    assert DiscreteSAC(lakes, reference=cautious, **settings).learn(300).num_timesteps >= 300
+
+
 def test_impossible_references_are_named():
     with pytest.raises(ValueError, match="every legal action"):
         DiscreteSAC(words(truthful=True), reference=[1, 0, 0, 0, 0]).learn(64)

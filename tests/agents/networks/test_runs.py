@@ -85,7 +85,7 @@ def test_an_update_reads_no_value_and_keeps_to_its_device(kind, task, monkeypatc
     monkeypatch.setattr(torch.optim.Adam, "step", lambda _: None)  # It has no kernel there.
     learner = kind(gym.make_vec(task, 2), seed=[0, 1], **SMALL).learner
     learner.buffer.add(np.arange(2), [np.zeros((2, sum(learner.buffer.widths)))])
-    metrics = learner._fast_sample_and_update(torch.ones(2, 2, 1, 1, device="meta"))
+    metrics = learner._fast_sample_and_update(*torch.ones(2, 2, 1, 1, device="meta"))
     assert (metrics.shape, metrics.is_meta) == ((3, 2), True)
 
 
