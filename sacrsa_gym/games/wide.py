@@ -3,7 +3,7 @@
 Its transpose is read by the same code. `_Edge` holds the labels along either edge.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,13 +130,14 @@ def _read_cells(header: Header, rows: _Edge, columns: _Edge) -> Floats:
         raise ValueError(f"{table.source} has no column of truth values.")
     if table.size > 1.1 * MAX_CELLS:  # Plainly too large; nearer the limit, rows are counted.
         check_size(table.size // len(header.cells), len(places), table.source)
-    _check_label_column(header)
 
     truth = []
     for line, cells in _full_rows(header, places):
         label = _Cell(line, header.label_column, text_of(cells[header.label_column]))
         if not label.value:
             raise header.error(line, label.column, "the row has no label. Write one.")
+        if label.value in rows.labels:  # The likelier cause comes first.
+            _check_label_column(header, rows.labels)
         rows.add(label)
         if label is rows.weights_heading:
             rows.weights = [_Cell(line, column, cells[column]) for column in places]
@@ -147,14 +148,14 @@ def _read_cells(header: Header, rows: _Edge, columns: _Edge) -> Floats:
             columns.weights.append(_Cell(line, heading.column, cells[heading.column]))
     if not truth:
         raise ValueError(f"{table.source} has no rows of truth values below its header.")
+    _check_label_column(header, rows.labels)
     return np.array(truth)
 
 
-def _check_label_column(header: Header) -> None:
+def _check_label_column(header: Header, labels: Iterable[str]) -> None:
     """Refuse a table that has no labels, whose first truth values would be taken for them."""
-    labels = header.table.head_column(header.line, header.label_column)
-    is_any_heading = header.corner and not any(headings.sides_of(header.corner))
-    if is_any_heading and labels and all(map(is_truth_value, labels)):
+    names_no_side = header.corner and not any(headings.sides_of(header.corner))
+    if names_no_side and all(map(is_truth_value, labels)):
         problem = (
             "this column holds truth values, where labels belong. Add a first column of "
             "labels, or write 'utterance' in the corner if these are the labels."

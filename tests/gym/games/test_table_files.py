@@ -145,6 +145,7 @@ def test_meanings_that_are_numbers(load, text):
         ("x,1,0\ny,0,1\n", "has no header"),
         ("1,0,1\n0,1,1\n", "has no header"),
         ("a,b,c\n1,0,1\n0,1,1\n", "where labels belong"),
+        ("a,b,c\n1,0,1\n1,1,1\n20,30,50\n", "where labels belong"),
         ("Study,pilot,May\nu,a,b\nx,1,0\n", "If this row is the header, delete row 1"),
         ("u;a;cost\nx;1;1.234\n", "'1.234' could be a decimal or thousands"),
         ('u,a,cost\nx,1,"1,234"\n', "'1,234' could be a decimal or thousands"),
