@@ -25,55 +25,59 @@ MOST_SWEPT = 6
 PLOTTED = ("regret", "held_out_regret", "success", "vocabulary", "accuracy", "held_out_accuracy")
 
 
-def swept(settings: pd.DataFrame) -> pd.DataFrame:
-    """The columns that vary for one agent, without those that merely follow from the others."""
-    followers = ["problem", "speaker", "exact", "agent", "agent.label", "reward_floor"]
-    grid, agents = settings.drop(columns=followers, errors="ignore"), _agents(settings)
-    if "name" in grid and grid["name"].notna().all():  # Named problems differ in too many ways.
-        varies = grid.groupby(["name", agents]).nunique().max() > 1
-        grid = grid[varies.index[varies]]
-    grid = grid.apply(
-        lambda column: (
-            column if _is_numeric(column) and column.nunique() > 1 else column.map(str, "ignore")
-        )
-    )
-    names = [name for name in grid if (grid[name].groupby(agents).nunique(dropna=False) > 1).any()]
-    # Of two columns that say the same, keep the better axis. Budgets often follow the game.
-    for name in sorted(names, key=lambda name: (name != "budget", *_merit(grid[name]))):
-        others = [agents, *(grid[other] for other in names if other != name)]
-        if grid[name].groupby(others, dropna=False).nunique(dropna=False).max() == 1:
-            names.remove(name)
-    return grid[names]
-
-
 def effects(results: Results) -> Iterator[Gallery]:
     """A gallery for each swept setting."""
-    grid = swept(results.settings)
+    speakers, agents = results.settings["speaker"], _agents(results.settings)
+    swept = _swept(results.settings, agents)
     runs = results.runs[results.runs["error"] == ""]
     measures = [name for name in PLOTTED if name in runs and runs[name].notna().any()]
-    speakers, agents = results.settings["speaker"], _agents(results.settings)
-    agents = speakers.where(speakers.groupby(agents).transform("nunique") == 1, agents)
-    for name in grid.columns[:MOST_SWEPT]:
-        lines, averaged = _lines(agents, grid.drop(columns=name))
-        x = grid[name] if _is_numeric(grid[name]) else grid[name].fillna("default")
-        points = pd.DataFrame({"line": lines, "x": x}).dropna()
-        point = points.groupby(["line", "x"], sort=False).ngroup()
+    # An agent that has one label throughout goes by that label.
+    names = speakers.where(speakers.groupby(agents).transform("nunique") == 1, agents)
+    for name in swept.columns[:MOST_SWEPT]:
+        lines, averaged = _lines(names, swept.drop(columns=name))
+        x = swept[name] if _is_numeric(swept[name]) else swept[name].fillna("default")
+        placed = runs[["setting", "seed", *measures]].join(
+            pd.DataFrame({"line": lines, "x": x}), on="setting"
+        )
         # Seeds are the independent units, so other settings are averaged within each seed first.
-        by_seed = runs[measures].groupby([runs["setting"].map(point), runs["seed"]]).mean()
-        at = by_seed.index.get_level_values(0).astype(int).to_series(index=by_seed.index)
-        points = points.drop_duplicates().reset_index(drop=True)
+        by_seed = placed.groupby(["line", "x", "seed"], sort=False)[measures].mean()
         pictures = []
         for measure in measures:
-            means = mean_and_interval(by_seed[measure].groupby(at)).clip(*range_of(measure))
-            values = points.join(means).dropna(subset="mean")
-            if len(values):
-                draw = partial(_draw, values, name, MEASURES[measure])
+            means = mean_and_interval(by_seed[measure].groupby(["line", "x"], sort=False))
+            points = means.clip(*range_of(measure)).dropna(subset="mean").reset_index()
+            if len(points):
+                draw = partial(_draw, points, name, MEASURES[measure])
                 pictures.append(picture(MEASURES[measure], draw, NARROW))
         over = f", averaged over {', '.join(averaged)}" if averaged else ""
         text = f"At the end of training{over}. Bands are 95% intervals over seeds."
         if "vocabulary" in measures:
             text += " Vocabulary is the effective number of utterances used: exp(entropy)."
         yield Gallery(f"By {name}", text, "narrow", pictures)
+
+
+def _swept(settings: pd.DataFrame, agents: pd.Series) -> pd.DataFrame:
+    """The columns that vary for one agent, without those that merely follow from the others."""
+    followers = ["problem", "speaker", "exact", "agent", "agent.label", "reward_floor"]
+    grid = settings.drop(columns=followers, errors="ignore")
+    if "name" in grid and grid["name"].notna().all():  # Named problems differ in too many ways.
+        most_values = grid.groupby(["name", agents]).nunique().max()
+        grid = grid.drop(columns=["name", *most_values.index[most_values <= 1]])
+    for name in grid:
+        if not (_is_numeric(grid[name]) and grid[name].nunique() > 1):
+            grid[name] = grid[name].map(str, "ignore")
+
+    def varies(name: str, fixed: list[str]) -> bool:
+        groups = grid[name].groupby([agents, *(grid[other] for other in fixed)], dropna=False)
+        return groups.nunique(dropna=False).max() > 1
+
+    def merit(name: str) -> tuple[bool, bool, bool]:  # Budgets often follow the game.
+        return name != "budget", bool(grid[name].notna().all()), _is_numeric(grid[name])
+
+    names = [name for name in grid.columns if varies(name, fixed=[])]
+    for name in sorted(names, key=merit):  # Of two columns that say the same, keep the better axis.
+        if not varies(name, fixed=[other for other in names if other != name]):
+            names.remove(name)
+    return grid[names]
 
 
 def _agents(settings: pd.DataFrame) -> pd.Series:
@@ -94,11 +98,11 @@ def _lines(agents: pd.Series, others: pd.DataFrame) -> tuple[pd.Series, list[str
     return lines, averaged
 
 
-def _draw(values: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
+def _draw(points: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
+    """Means with their intervals. Each of the `points` has a `line` and an `x`."""
     style(ax, shorten([name], 50)[0], title)
-    numeric = _is_numeric(values["x"])
-    if numeric:
-        levels = np.unique(values["x"])
+    if _is_numeric(points["x"]):
+        levels = np.unique(points["x"])
         positive = levels[levels > 0]
         if levels[0] >= 0 and len(positive) > 2 and _is_geometric(positive):
             logarithmic_from_zero(ax, "x", positive[0])
@@ -107,16 +111,12 @@ def _draw(values: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
         else:
             ax.xaxis.set_major_locator(MaxNLocator(5, integer=bool((levels % 1 == 0).all())))
     else:
-        places, labels = pd.factorize(values["x"])
-        values = values.assign(x=places)
+        places, labels = pd.factorize(points["x"])
+        points = points.assign(x=places)
         name_places(ax, list(labels))
-    groups = values.groupby("line", sort=False)
+    groups = points.groupby("line", sort=False)
     lines = {str(label): line.set_index("x").sort_index() for label, line in groups}
-    draw_lines(ax, lines, marker="o" if values["x"].nunique() <= 30 else "")
-
-
-def _merit(column: pd.Series) -> tuple[bool, bool]:
-    return bool(column.notna().all()), _is_numeric(column)
+    draw_lines(ax, lines, marker="o" if points["x"].nunique() <= 30 else "")
 
 
 def _is_numeric(column: pd.Series) -> bool:

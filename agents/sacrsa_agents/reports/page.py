@@ -38,7 +38,7 @@ def write_report(results: Results, path: str | os.PathLike[str]) -> None:
     finished = settings[settings.index.isin(runs.loc[runs["error"] == "", "setting"].unique())]
     problems = list(finished["problem"].unique())
     detailed = {
-        problem: list(details(_only(results, settings["problem"] == problem), len(problems) == 1))
+        problem: list(details(_only(results, problem), alone=len(problems) == 1))
         for problem in even_sample(problems, MOST_PROBLEMS)
     }
     render(
@@ -71,11 +71,10 @@ def render(template: str, path: str | os.PathLike[str], **values: Any) -> None:
         temporary.write_text(page, encoding="utf-8")
 
 
-def _only(results: Results, chosen: Any) -> Results:
-    settings = results.settings[chosen]
+def _only(results: Results, problem: str) -> Results:
+    settings = results.settings[results.settings["problem"] == problem]
     runs, curves = (f[f["setting"].isin(settings.index)] for f in (results.runs, results.curves))
-    tables = {number: one for number, one in results.tables.items() if number in settings.index}
-    return replace(results, settings=settings, runs=runs, curves=curves, tables=tables)
+    return replace(results, settings=settings, runs=runs, curves=curves)
 
 
 def _failures(results: Results) -> list[dict[Any, Any]]:
@@ -90,9 +89,9 @@ def _failures(results: Results) -> list[dict[Any, Any]]:
 
 
 def _settings(results: Results) -> dict[str, str]:
-    columns = results.settings.drop(columns=["problem", "speaker", "exact"]).dropna(
-        axis=1, how="all"
-    )
+    """The values that each setting took, as text."""
+    columns = results.settings.drop(columns=["problem", "speaker", "exact"])
+    columns = columns.dropna(axis=1, how="all")
     columns["budget"] = columns["budget"].mask(results.settings["exact"])
     listed = {str(name): _values(column) for name, column in columns.items()}
     return listed | {"seeds": _values(pd.Series(results.seeds))}

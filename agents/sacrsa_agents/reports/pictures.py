@@ -47,15 +47,15 @@ class Gallery:
     pictures: list[Picture]
 
 
-def picture(caption: str, draw: Callable[[Axes], object], size: tuple[float, float]) -> Picture:
-    """What `draw` puts on new axes, in Matplotlib's default style whatever the caller's is."""
+def picture(caption: str, draw: Callable[..., object], size: tuple[float, float]) -> Picture:
+    """What `draw(ax=...)` puts on new axes, always in Matplotlib's default style."""
     # Text stays text in the SVG, so the browser's fonts supply the glyphs that Matplotlib lacks.
     svg = {"svg.fonttype": "none", "svg.hashsalt": "sacrsa"}
     with style.context(["default", svg]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(size, layout="constrained")
         ax = figure.subplots()
-        draw(ax)
+        draw(ax=ax)
         title, keys = _take_legend(ax)
         image = io.BytesIO()
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
@@ -64,6 +64,7 @@ def picture(caption: str, draw: Callable[[Axes], object], size: tuple[float, flo
 
 
 def _take_legend(ax: Axes) -> tuple[str, list[Key]]:
+    """Remove the legend from the axes, and return its title and its entries."""
     legend = ax.get_legend()
     if legend is None:
         return "", []

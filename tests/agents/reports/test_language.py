@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sacrsa_agents import compare, plot_language
-from sacrsa_agents.reports.language import galleries
+from sacrsa_agents.reports.details import details
 from sacrsa_gym import SignallingGame
 
 
@@ -34,5 +34,5 @@ def test_a_large_language_is_cut_to_size():
 )
 def test_a_report_has_the_language_and_cross_play(problem):
     results = compare(**problem, seeds=2, steps=800, workers=0)
-    found = {gallery.title: len(gallery.pictures) for gallery in galleries(results)}
-    assert found == {"The language": 1, "Cross-play": 1}
+    found = {gallery.title: len(gallery.pictures) for gallery in details(results, alone=True)}
+    assert (found["The language"], found["Cross-play"]) == (1, 1)

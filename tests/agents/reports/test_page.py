@@ -88,7 +88,7 @@ def test_a_sweep_of_thousands_of_settings_stays_small(page, make_results):
 
 def draw_only(caption, draw, size):
     ax = Figure().subplots()
-    draw(ax)
+    draw(ax=ax)
     return ax
 
 

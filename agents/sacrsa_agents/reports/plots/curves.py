@@ -50,7 +50,13 @@ def plot_learning_curves(curves: Curves, metric: str = "regret", *, ax: Axes | N
     else:
         raise ValueError('curves must be Results, or labelled histories: {"SAC": agent.history}.')
     ax = new_axes(7.0) if ax is None else ax
-    _draw_curves(ax, lines, levels, title_of(metric))
+    # Steps get a logarithmic axis, since agents differ in speed by orders of magnitude.
+    steps = np.concatenate([line.index.to_numpy(dtype=float) for line in lines.values()])
+    first = steps[steps > 0].min(initial=max(steps.max(initial=0), 1))
+    logarithmic_from_zero(ax, "x", 10 ** np.floor(np.log10(first)))
+    draw_lines(ax, lines, levels)
+    ax.margins(x=0.01)
+    style(ax, "Steps", title_of(metric))
     if metric.endswith("regret"):
         means = np.concatenate([line["mean"].to_numpy() for line in lines.values()])
         regret_axis(ax, np.r_[means, [level for level in levels.values() if level > SMALL_REGRET]])
@@ -73,32 +79,18 @@ def regret_axis(ax: Axes, regrets: Floats) -> None:
         ax.set_ylim(-0.04 * top, 1.15 * top)
 
 
-def _draw_curves(
-    ax: Axes, lines: Mapping[str, pd.DataFrame], levels: Mapping[str, float], ylabel: str
-) -> None:
-    """Lines against steps, on a logarithmic axis: agents differ in speed by orders of magnitude."""
-    steps = np.concatenate([line.index.to_numpy(dtype=float) for line in lines.values()])
-    first = steps[steps > 0].min(initial=max(steps.max(initial=0), 1))
-    logarithmic_from_zero(ax, "x", 10 ** np.floor(np.log10(first)))
-    draw_lines(ax, lines, levels)
-    ax.margins(x=0.01)
-    style(ax, "Steps", ylabel)
-
-
 def _from_results(
     results: Results, metric: str
 ) -> tuple[dict[str, pd.DataFrame], dict[str, float]]:
     """A line for each trained speaker, and a level for each exact one."""
-    settings = results.settings
-    names = settings["speaker"]
-    if settings["problem"].nunique() > 1:
-        names = names + ", " + settings["problem"]
-    curves = results.curves[results.curves["setting"].isin(settings.index)]
+    settings, curves = results.settings, results.curves
+    has_one_problem = settings["problem"].nunique() == 1
+    names = settings["speaker"] + ("" if has_one_problem else ", " + settings["problem"])
     checks.one_of("metric", metric, list(curves["metric"].unique()))
     # Unrounded, a loss that is 0 throughout would fill the axes with its rounding error.
     groups = curves[curves["metric"] == metric].round(9).set_index("steps").groupby("setting")
     lines = {names[setting]: line for setting, line in groups}
-    if metric not in MEASURES or settings["problem"].nunique() > 1:
+    if metric not in MEASURES or not has_one_problem:
         return lines, {}
     exact = results.runs[results.runs["setting"].isin(settings.index[settings["exact"]])]
     levels = exact.groupby("setting")[metric].mean().dropna()

@@ -1,13 +1,14 @@
 """A labelled table as a heatmap."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 from rich.cells import cell_len
@@ -57,7 +58,7 @@ def plot_table(
     frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(values)
     rows = _labels("rows", frame.index if rows is None else rows, len(frame.index))
     columns = _labels("columns", frame.columns if columns is None else columns, len(frame.columns))
-    ax = new_axes(*figure_size(rows, columns)) if ax is None else ax
+    ax = new_axes(*table_size(rows, columns)) if ax is None else ax
     (width, height), characters = _room(ax, rows, columns)
 
     finite = values[np.isfinite(values)]
@@ -72,8 +73,8 @@ def plot_table(
     ax.grid(False)
     ax.spines[:].set_color(GREY)
     ax.tick_params(length=2, color=GREY)
-    _label_rows(ax, rows, height, characters[0])
-    _label_columns(ax, columns, width, characters[1])
+    _label_axis(ax.yaxis, rows, height, characters[0])
+    _label_axis(ax.xaxis, columns, width, characters[1])
     if values.size <= MOST_NUMBERS and width / len(columns) >= 22 and height / len(rows) >= 11:
         _write_numbers(ax, image, values, min(LARGEST_FONT, width / len(columns) / 3.4))
     else:
@@ -83,7 +84,7 @@ def plot_table(
     return ax
 
 
-def figure_size(rows: Sequence[object], columns: Sequence[object]) -> tuple[float, float]:
+def table_size(rows: Sequence[str], columns: Sequence[str]) -> tuple[float, float]:
     """The inches that a heatmap needs in order to show these labels."""
     sides = np.array([_side(len(columns)), _side(len(rows))])
     width, height = (sides + _characters(rows, columns) * LETTER + MARGINS) / 72
@@ -103,10 +104,10 @@ def _room(ax: Axes, rows: list[str], columns: list[str]) -> tuple[Floats, Ints]:
     return np.maximum(whole - characters * LETTER - MARGINS, 0.2 * whole), characters
 
 
-def _characters(rows: Sequence[object], columns: Sequence[object]) -> Ints:
-    return np.minimum(
-        LABEL_WIDTH, [_longest([printable(str(x)) for x in side]) for side in (rows, columns)]
-    )
+def _characters(rows: Sequence[str], columns: Sequence[str]) -> Ints:
+    """The length of a line of the rows' labels, and of the columns'."""
+    longest = [_longest(map(printable, labels)) for labels in (rows, columns)]
+    return np.minimum(longest, LABEL_WIDTH)
 
 
 def _side(count: int) -> float:
@@ -136,36 +137,24 @@ def _labels(name: str, labels: Any, count: int) -> list[str]:
     return [str(label) for label in labels]
 
 
-def _longest(labels: Sequence[object]) -> int:
-    return max(cell_len(line) for label in labels for line in str(label).split("\n"))
+def _longest(labels: Iterable[str]) -> int:
+    return max(cell_len(line) for label in labels for line in label.split("\n"))
 
 
-def _ticks(
-    labels: list[str], length: float, characters: int
-) -> tuple[range, list[str], float, float]:
-    """The places that get a label, their text, its font size, and the room that each has."""
+def _label_axis(axis: Axis, labels: list[str], length: float, characters: int) -> None:
+    """Label every place that has room, along an axis of `length` points."""
     most = min(MOST_LABELS, max(1.0, length / (SMALLEST_FONT * LINE_HEIGHT)))
     step = math.ceil(len(labels) / most)
     room = length * step / len(labels)
     size = float(np.clip(room / LINE_HEIGHT, SMALLEST_FONT, LARGEST_FONT))
     lines = int(np.clip(room / (size * LINE_HEIGHT) - 0.1, 1, 3))
-    return range(0, len(labels), step), shorten(labels[::step], characters, lines), size, room
-
-
-def _label_rows(ax: Axes, labels: list[str], height: float, characters: int) -> None:
-    places, shown, size, _ = _ticks(labels, height, characters)
-    ax.set_yticks(places, shown, fontsize=size, **as_typed())
-
-
-def _label_columns(ax: Axes, labels: list[str], width: float, characters: int) -> None:
-    places, shown, size, room = _ticks(labels, width, characters)
-    turn: dict[str, Any] = {}
-    if _longest(shown) * CHARACTER_WIDTH * size > 0.9 * room:
+    shown = shorten(labels[::step], characters, lines)
+    look = as_typed() | {"fontsize": size}
+    if isinstance(axis, XAxis) and _longest(shown) * CHARACTER_WIDTH * size > 0.9 * room:
         # Slanted words read more easily than upright ones, but slanted sentences leave the figure.
         slant = room >= 2 * size * LINE_HEIGHT and max(map(len, shown)) <= 16
-        turn = {"rotation": 45 if slant else 90, "rotation_mode": "anchor"}
-        turn |= {"ha": "right", "va": "center"}
-    ax.set_xticks(places, shown, fontsize=size, **turn, **as_typed())
+        look.update(rotation=45 if slant else 90, rotation_mode="anchor", ha="right", va="center")
+    axis.set_ticks(range(0, len(labels), step), shown, **look)
 
 
 def _write_numbers(ax: Axes, image: AxesImage, values: Floats, size: float) -> None:
