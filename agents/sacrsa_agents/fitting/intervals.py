@@ -1,6 +1,6 @@
 """95% intervals by the bootstrap: the same fit on participants or choices that are drawn again."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from sacrsa_agents.fitting.likelihood import Likelihood, neighbours
 from sacrsa_agents.fitting.multistart import REFIT_STARTS, SAMPLE_SIZE, refit
 from sacrsa_agents.fitting.optimiser import NEGLIGIBLE, PLAUSIBLE, Candidates, presses_on_an_end
-from sacrsa_agents.fitting.parameters import CUBE, DEPTH, Parameter, Values
+from sacrsa_agents.fitting.parameters import CUBE, DEPTH, Values
 from sacrsa_agents.fitting.predictions import batches
 from sacrsa_agents.fitting.profile_likelihood import profile_interval
 from sacrsa_gym.probability import Floats
@@ -39,40 +39,43 @@ def bootstrap(
     return likelihood.space.values(np.vstack(points or [starts[:0]]))
 
 
-def percentile_interval(estimates: pd.Series, participants: int) -> tuple[float, float]:
-    """The middle 95% of the resamples' `estimates`, or more if they come from few participants.
+def intervals(
+    likelihood: Likelihood,
+    maxima: Candidates,
+    resamples: pd.DataFrame,
+    participants: int,
+    unidentified: Collection[str],
+) -> dict[str, tuple[float, float]]:
+    """For each free parameter, the middle 95% of its estimates in the `resamples`.
+
+    On a tie, a plateau or the end of a range, resamples can agree however little the data say.
+    There the interval takes in that of the profile likelihood as well.
+    """
+    tail, best, found = _tail(participants), maxima.best().points[0], {}
+    for parameter in likelihood.space.free:
+        name, axis = parameter.name, likelihood.space.axis(parameter)
+        low, high = np.quantile(resamples[name], [tail, 1 - tail], method="inverted_cdf")
+        start_low, start_high = parameter.start_range or (-np.inf, np.inf)
+        is_far_out = low < start_low or high > start_high
+        is_at_an_end = best[axis] in (0, 1) or low == high
+        if name in unidentified or (axis != DEPTH and (is_at_an_end or is_far_out)):
+            least, greatest = profile_interval(likelihood, maxima, parameter, PLAUSIBLE)
+            low, high = min(low, least), max(high, greatest)
+        found[name] = float(low), float(high)
+    return found
+
+
+def _tail(participants: int) -> float:
+    """The share of resamples to leave out at each end, as in Hesterberg's expanded percentiles.
 
     Resamples of a few people vary too little, by as much as a normal falls short of Student's t.
-    This is Hesterberg's expanded percentile interval.
     """
     from scipy.special import ndtr, stdtrit
 
-    tail, freedom = 0.025, participants - 1
-    if freedom:
-        tail = ndtr(np.sqrt(participants / freedom) * stdtrit(freedom, tail))
-    low, high = np.quantile(estimates, [tail, 1 - tail], method="inverted_cdf").tolist()
-    return low, high
-
-
-def widened(
-    ends: tuple[float, float],
-    likelihood: Likelihood,
-    maxima: Candidates,
-    parameter: Parameter,
-    is_unidentified: bool,
-) -> tuple[float, float]:
-    """The bootstrap's interval, and the profile likelihood's as well where resamples mislead.
-
-    On a tie, a plateau or the end of a range, resamples can agree however little the data say.
-    """
-    (low, high), axis = ends, likelihood.space.axis(parameter)
-    start_low, start_high = parameter.start_range or (-np.inf, np.inf)
-    is_far_out = low < start_low or high > start_high
-    is_at_an_end = maxima.best().points[0, axis] in (0, 1) or low == high
-    if is_unidentified or (axis != DEPTH and (is_at_an_end or is_far_out)):
-        least, greatest = profile_interval(likelihood, maxima, parameter, PLAUSIBLE)
-        low, high = min(low, least), max(high, greatest)
-    return float(low), float(high)
+    if participants == 1:
+        return 0.025
+    freedom = participants - 1
+    return float(ndtr(np.sqrt(participants / freedom) * stdtrit(freedom, 0.025)))
 
 
 def _resamples(rows: pd.DataFrame, size: int, rng: np.random.Generator) -> Iterator[Floats]:

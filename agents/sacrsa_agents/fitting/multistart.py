@@ -1,7 +1,5 @@
 """The highest maximum of the likelihood: at each depth, climb from the best of scattered points."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from sacrsa_agents.fitting.likelihood import Likelihood
@@ -17,25 +15,24 @@ SAMPLE_SIZE = (
 REFIT_STARTS = 8  # How many maxima at each depth are worth giving to `refit`.
 
 
-def find_maxima(likelihood: Likelihood) -> tuple[Likelihood, Candidates]:
-    """The likelihood with every depth that was tried in its range, and each dataset's maxima.
+def find_maxima(likelihood: Likelihood) -> Candidates:
+    """Each dataset's maxima at each depth.
 
     If the depth was left open, the search goes deeper for as long as the deepest is plausible and
     differs from the one before.
     """
-    sample, space = _sample_of_scenes(likelihood), likelihood.space
-    maxima = _search(likelihood, sample, np.arange(len(likelihood.counts)), space.depths())
-    depth = space["depth"]
-    while depth.is_open and depth.high < LIMITS["depth"][1]:
+    sample, depths = _sample_of_scenes(likelihood), likelihood.space.depths()
+    maxima = _search(likelihood, sample, np.arange(len(likelihood.counts)), depths)
+    while likelihood.space["depth"].is_open and maxima.deepest() < LIMITS["depth"][1]:
         best = maxima.best_at_each_depth()
         is_changing = np.abs(np.diff(best.log_likelihoods, prepend=0)) > LEVEL
-        is_deepest = best.points[:, DEPTH] == depth.high
+        is_deepest = best.points[:, DEPTH] == maxima.deepest()
         datasets = best.datasets[is_deepest & is_changing & (best.shortfall() < PLAUSIBLE)]
         if not len(datasets):
             break
-        depth = replace(depth, high=depth.high + 1)
-        maxima = maxima.joined(_search(likelihood, sample, datasets, np.array([depth.high])))
-    return replace(likelihood, space=space.replacing(depth)), maxima
+        deeper = _search(likelihood, sample, datasets, np.array([maxima.deepest() + 1]))
+        maxima = maxima.joined(deeper)
+    return maxima
 
 
 def refit(likelihood: Likelihood, points: Floats) -> Candidates:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from sacrsa_agents.fitting.likelihood import Likelihood
 from sacrsa_agents.fitting.optimiser import PLAUSIBLE, Candidates
-from sacrsa_agents.fitting.parameters import DEPTH
 from sacrsa_agents.fitting.profile_likelihood import TIED, profile_interval
 from sacrsa_agents.fitting.tally import Tally
 
@@ -64,7 +63,7 @@ def on_the_estimates(
                 "or add conditions that tell its values apart."
             )
         elif name == "depth" and parameter.is_open:
-            if parameter.high in maxima.within(PLAUSIBLE).points[:, DEPTH]:
-                yield f"Depths past {parameter.high:g} were not tried, and may fit as well."
+            if maxima.within(PLAUSIBLE).deepest() == maxima.deepest():
+                yield f"Depths past {maxima.deepest():g} were not tried, and may fit as well."
         elif is_cut_off:
             yield f"{name} is at the end of its range, {estimate:g}. A wider range may fit better."

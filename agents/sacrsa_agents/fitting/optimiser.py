@@ -37,6 +37,9 @@ class Candidates(NamedTuple):
     def joined(self, other: Self) -> Self:
         return type(self)(*(np.r_[ours, theirs] for ours, theirs in zip(self, other, strict=True)))
 
+    def deepest(self) -> float:
+        return float(self.points[:, DEPTH].max())
+
     def shortfall(self) -> Floats:
         """How many nats each lies below the highest of its dataset."""
         highest = np.full(self.datasets.max() + 1, -np.inf)

@@ -31,7 +31,8 @@ def _fit_together(likelihood: Likelihood, rows: pd.DataFrame) -> pd.DataFrame:
     cells, cell = np.unique(rows["cell"], return_inverse=True)
     counts = np.zeros((len(names), len(cells)))
     np.add.at(counts, (person, cell), rows["count"])
-    likelihood, maxima = find_maxima(replace(likelihood.of_cells(cells), counts=counts))
+    likelihood = replace(likelihood.of_cells(cells), counts=counts)
+    maxima = find_maxima(likelihood)
     best = maxima.best().points
     return pd.DataFrame(likelihood.space.values(best), index=names).assign(
         log_likelihood=likelihood.reported(best),

@@ -1,7 +1,7 @@
 """The posterior under a prior that is flat within each parameter's range.
 
 A flat prior needs two ends. Where the user left a range open, its start range doubles until the
-likelihood at the ends is negligible or has levelled off.
+likelihood at the ends is negligible or has levelled off. An open depth ends where the search did.
 """
 
 from dataclasses import replace
@@ -25,6 +25,9 @@ class Posterior:
 
     def __init__(self, likelihood: Likelihood, maxima: Candidates) -> None:
         self.space, self.unbounded = likelihood.space, []
+        if self.space["depth"].is_open:
+            depth = replace(self.space["depth"], high=int(maxima.deepest()), start_range=None)
+            self.space = self.space.replacing(depth)
         best = maxima.best_at_each_depth().within(NEGLIGIBLE)
         for parameter in likelihood.space.axes:
             if parameter.start_range:

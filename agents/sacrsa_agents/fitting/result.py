@@ -2,7 +2,6 @@
 
 import html
 import math
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 from sacrsa_agents.fitting import cross_validation, notes, profile_likelihood
 from sacrsa_agents.fitting.baseline import literal_forms
 from sacrsa_agents.fitting.importance_sampling import PosteriorError
-from sacrsa_agents.fitting.intervals import bootstrap, percentile_interval, widened
+from sacrsa_agents.fitting.intervals import bootstrap, intervals
 from sacrsa_agents.fitting.likelihood import Likelihood
 from sacrsa_agents.fitting.model import UserModel
 from sacrsa_agents.fitting.multistart import find_maxima
@@ -49,8 +48,8 @@ class Fit:
         self._tally, self._model, self._space = tally, model, space
         self._n_resamples, self._seed = resamples, seed
         predictions = Predictions(model, tally.scenes, tally.options.of_cells(tally.observed))
-        likelihood = Likelihood(predictions, space, tally.counts[None])
-        self._likelihood, self._maxima = find_maxima(likelihood)
+        self._likelihood = Likelihood(predictions, space, tally.counts[None])
+        self._maxima = find_maxima(self._likelihood)
         self._best = space.values(self._maxima.best().points)
         (estimates,) = self._frame(self._best).to_dict("records")
         self.estimates: dict[str, float] = {str(name): x for name, x in estimates.items()}
@@ -81,15 +80,10 @@ class Fit:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         """A 95% interval for each free parameter. It is empty if there are no resamples."""
-        intervals, participants = {}, self.trials["participant"].nunique()
-        for parameter in self._space.free if self._n_resamples else ():
-            name = parameter.name
-            ends = percentile_interval(self.resamples[name], participants)
-            is_unidentified = name in self.unidentified
-            intervals[name] = widened(
-                ends, self._likelihood, self._maxima, parameter, is_unidentified
-            )
-        return intervals
+        if self.resamples.empty:
+            return {}
+        people = self.trials["participant"].nunique()
+        return intervals(self._likelihood, self._maxima, self.resamples, people, self.unidentified)
 
     @cached_property
     def unidentified(self) -> tuple[str, ...]:
@@ -271,16 +265,20 @@ class Fit:
             raise ValueError(
                 "The data have no 'participant' column. Add one, or map it, as in participant=id."
             )
-        likelihood = replace(
-            self._likelihood, space=self._space
-        )  # Each goes deeper by their own data.
-        return self._frame(fit_each_participant(likelihood, rows))
+        return self._frame(fit_each_participant(self._likelihood, rows))
 
     def table(self) -> pd.DataFrame:
         """The fit beside the literal baseline, as `print` and `sacrsa fit` show it.
 
         Returns:
             A data frame of text, with the columns "RSA", "95% interval" and "Literal".
+
+        Example:
+            >>> from sacrsa_agents import fit
+            >>> heard = pd.DataFrame({"meaning": ["blue_square", "blue_circle"], "count": [40, 10]})
+            >>> heard = heard.assign(utterance="blue", task="comprehension")
+            >>> fit(heard, "frank_goodman", depth=1, lapse=0).table().loc["depth"].tolist()
+            ['1', 'fixed', '0']
         """
         literal, rows = self.literal, {}
         unused = {"rationality", *profile_likelihood.without_effect(literal._likelihood)}
@@ -309,6 +307,13 @@ class Fit:
 
         Returns:
             A dict that JSON can hold. What is infinite becomes None.
+
+        Example:
+            >>> from sacrsa_agents import fit
+            >>> heard = pd.DataFrame({"meaning": ["blue_square", "blue_circle"], "count": [40, 10]})
+            >>> heard = heard.assign(utterance="blue", task="comprehension")
+            >>> fit(heard, "frank_goodman", depth=1, lapse=0).to_dict()["fixed"]
+            ('depth', 'lapse')
         """
         names = "estimates", "intervals", "unidentified", "fixed", "left_out", "notes"
         scores = "log_likelihood", "correlation", "pooled_correlation"

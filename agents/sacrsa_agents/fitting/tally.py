@@ -7,8 +7,7 @@ or the members of one category.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -29,6 +28,10 @@ class Scene(NamedTuple):
     game: int
     utterances: Sequence[int]
     objects: Sequence[int]
+
+    def indices(self, role: str) -> Sequence[int]:
+        """Those of the objects if `role` is "meaning", and else those of the utterances."""
+        return self.objects if role == "meaning" else self.utterances
 
 
 class Options(NamedTuple):
@@ -92,9 +95,11 @@ class Tally:
         skip_unknown: bool,
     ) -> None:
         self._games, self.unused = games, trials.unused
-        self._is_listed = {
-            name: trials.frame[name].ne("").any() for name in ("scene", "alternatives")
-        }
+        self._index = [
+            {"meaning": _numbered(game.meanings), "utterance": _numbered(game.utterances)}
+            for game in games
+        ]
+        self._has = trials.frame[["scene", "alternatives"]].ne("").any()
         labels = {label for game in games for label in (*game.utterances, *game.meanings)}
         for label in categories.keys() - labels:
             raise ValueError(f"categories: {unknown('answer', label, sorted(labels))}")
@@ -104,7 +109,7 @@ class Tally:
         rows["shown"] = rows["meaning"].where(is_production, rows["utterance"])
         rows["answer"] = rows["utterance"].where(is_production, rows["meaning"])
         rows["category"] = [categories.get(answer, answer) for answer in rows["answer"].tolist()]
-        rows["scene"], self.scenes = _read_scenes(trials, games, game_of_trial)
+        rows["scene"], self.scenes = self._read_scenes(trials, game_of_trial)
         asked = ["game", "condition", "scene", "task", "shown"]
         rows["question"] = rows.groupby(asked, sort=False).ngroup()
         self.questions = rows.drop_duplicates("question")[asked]
@@ -127,7 +132,7 @@ class Tally:
         """A row for each cell, in words, with its `count` and its question's `total`."""
         questions = self.questions[["game", "condition"]].copy()
         for column, role in (("scene", "meaning"), ("alternatives", "utterance")):
-            if self._is_listed[column]:
+            if self._has[column]:
                 written = ["|".join(self._labels(scene, role)) for scene in self.scenes]
                 questions[column] = np.array(written, dtype=object)[self.questions["scene"]]
         questions["task"] = self.questions["task"]
@@ -144,18 +149,25 @@ class Tally:
             total=np.bincount(question, count)[question],
         )
 
+    def _read_scenes(self, trials: Trials, game_of_trial: Ints) -> tuple[Ints, list[Scene]]:
+        """Each trial's number among the distinct scenes, and those scenes."""
+        written = trials.frame[["alternatives", "scene"]].assign(game=game_of_trial)
+        scenes: dict[Scene, int] = {}
+        numbers = []
+        for row, offered, present, game in written.drop_duplicates().itertuples():
+            utterances = _listed(trials, row, "utterance", offered, self._index[game]["utterance"])
+            objects = _listed(trials, row, "meaning", present, self._index[game]["meaning"])
+            numbers.append(scenes.setdefault(Scene(game, utterances, objects), len(scenes)))
+        return np.array(numbers)[written.groupby([*written], sort=False).ngroup()], list(scenes)
+
     def _list_options(
         self, trials: Trials, categories: Mapping[str, str]
     ) -> tuple[Options, pd.MultiIndex]:
         """The options, and each cell's question and answer."""
         scene = self.questions["scene"].to_numpy()
         is_production = (self.questions["task"] == "production").to_numpy()
-        shown = np.array(
-            [
-                self._shown(trials, *row)
-                for row in self.questions[["scene", "task", "shown"]].itertuples()
-            ]
-        )
+        asked = self.questions[["scene", "task", "shown"]].itertuples()
+        shown = np.array([self._position_of_shown(trials, *question) for question in asked])
         shapes = np.array([(len(one.utterances), len(one.objects)) for one in self.scenes])
         sizes = np.where(is_production, *shapes[scene].T)
         checks.cells(
@@ -173,32 +185,39 @@ class Tally:
         question = np.repeat(np.arange(len(sizes)), sizes)
         picked = np.arange(len(question)) - (sizes.cumsum() - sizes)[question]
         pairs, cell = np.unique(question * len(answers) + answer, return_inverse=True)
-        cells = pd.MultiIndex([range(len(sizes)), answers], np.divmod(pairs, len(answers)))  # type: ignore[list-item, arg-type]
+        levels: Any = range(len(sizes)), answers
+        codes: Any = np.divmod(pairs, len(answers))
+        cells = pd.MultiIndex(levels, codes)
 
         is_production, shown = is_production[question], shown[question]
-        utterance, object_ = np.where(is_production, [picked, shown], [shown, picked])
         options = Options(
-            cell, scene[question], is_production, utterance, object_, 1 / sizes[question]
+            cell=cell,
+            scene=scene[question],
+            is_production=is_production,
+            utterance=np.where(is_production, picked, shown),
+            object=np.where(is_production, shown, picked),
+            chance=1 / sizes[question],
         )
         return options.where(cell.argsort(kind="stable")), cells
 
     def _labels(self, scene: Scene, role: str) -> list[str]:
-        """The labels of a scene's objects if `role` is "meaning", and else of its utterances."""
-        labels = _labels_of(self._games[scene.game], role)
-        return [labels[i] for i in (scene.objects if role == "meaning" else scene.utterances)]
+        game = self._games[scene.game]
+        labels = game.meanings if role == "meaning" else game.utterances
+        return [labels[index] for index in scene.indices(role)]
 
-    def _shown(self, trials: Trials, row: int, scene: int, task: str, label: str) -> int:
-        """The position in its scene of what a person was shown."""
-        role = SHOWN[task]
-        present = self._labels(self.scenes[scene], role)
-        if label in present:
-            return present.index(label)
-        known = _labels_of(self._games[self.scenes[scene].game], role)
-        if label in known:
-            problem = f"{label!r} is not in this trial's {'|'.join(present)[:200]}."
-        else:
-            problem = unknown(role, label, known) if label else "the cell is blank. Write a label."
-        raise trials.error(row, role, problem)
+    def _position_of_shown(
+        self, trials: Trials, row: int, number: int, task: str, label: str
+    ) -> int:
+        """Where in the scene of that `number` is the `label` that a person was shown."""
+        scene, role = self.scenes[number], SHOWN[task]
+        index = self._index[scene.game][role]
+        if label not in index:
+            problem = unknown(role, label, index) if label else "the cell is blank. Write a label."
+            raise trials.error(row, role, problem)
+        if index[label] not in scene.indices(role):
+            present = "|".join(self._labels(scene, role))
+            raise trials.error(row, role, f"{label!r} is not in this trial's {present[:200]}.")
+        return scene.indices(role).index(index[label])
 
     def _unknown_answer(self, trials: Trials, rows: pd.DataFrame) -> ValueError:
         """The error for `rows`, whose answers were not on offer."""
@@ -213,41 +232,26 @@ class Tally:
         )
 
 
-def _read_scenes(
-    trials: Trials, games: Sequence[Game], game_of_trial: Ints
-) -> tuple[Ints, list[Scene]]:
-    """Each trial's number among the distinct scenes, and those. Order within one does not count."""
+def _listed(trials: Trials, row: int, role: str, text: str, index: dict[str, int]) -> Sequence[int]:
+    """The sorted indices of the labels in a text such as `a|b|b`, or of all labels if it is blank.
 
-    @cache
-    def index_of(game: int, role: str) -> dict[str, int]:
-        return {label: index for index, label in enumerate(_labels_of(games[game], role))}
-
-    def listed(row: int, game: int, role: str, column: str, text: str) -> Sequence[int]:
-        """The indices of the labels in a cell such as `a|b|b`, or of all labels if it is blank."""
-        known = index_of(game, role)
-        if not text:
-            return range(len(known))
-        labels = [label.strip() for label in text.split("|")]
-        for label in labels:
-            if label not in known and label not in ("", "NA"):  # Fewer distractors than columns.
-                problem = (
-                    f"{unknown(role, label, known)} A list is written a|b|c. If the column is no "
-                    f"list of {role}s, say so with {column}=None among the columns."
-                )
-                raise trials.error(row, column, problem, label)
-        indices = [known[label] for label in labels if label in known]
-        return tuple(sorted(indices if role == "meaning" else set(indices)))
-
-    scene_column = "scene" if "scene" in trials.headings else "distractors"
-    written = trials.frame[["alternatives", "scene"]].assign(game=game_of_trial)
-    scenes: dict[Scene, int] = {}
-    numbers = []
-    for row, offered, present, game in written.drop_duplicates().itertuples():
-        utterances = listed(row, game, "utterance", "alternatives", offered)
-        objects = listed(row, game, "meaning", scene_column, present)
-        numbers.append(scenes.setdefault(Scene(game, utterances, objects), len(scenes)))
-    return np.array(numbers)[written.groupby([*written], sort=False).ngroup()], list(scenes)
+    A meaning that is listed twice is two objects, but an utterance is on offer only once.
+    """
+    if not text:
+        return range(len(index))
+    labels = [label.strip() for label in text.split("|")]
+    for label in labels:
+        if label not in index and label not in ("", "NA"):  # Fewer distractors than columns.
+            objects = "scene" if "scene" in trials.headings else "distractors"
+            column = objects if role == "meaning" else "alternatives"
+            problem = (
+                f"{unknown(role, label, index)} A list is written a|b|c. If the column is no "
+                f"list of {role}s, say so with {column}=None among the columns."
+            )
+            raise trials.error(row, column, problem, label)
+    indices = [index[label] for label in labels if label in index]
+    return tuple(sorted(indices if role == "meaning" else set(indices)))
 
 
-def _labels_of(game: Game, role: str) -> Sequence[str]:
-    return game.meanings if role == "meaning" else game.utterances
+def _numbered(labels: Sequence[str]) -> dict[str, int]:
+    return {label: index for index, label in enumerate(labels)}
