@@ -8,12 +8,12 @@ from .fitting import Fit as Fit
 from .fitting import PosteriorError as PosteriorError
 from .fitting import compare_fits as compare_fits
 from .fitting import fit as fit
-from .reports import plot_language as plot_language
 from .reports import write_report as write_report
-from .reports.plots import plot_fit as plot_fit
-from .reports.plots import plot_learning_curves as plot_learning_curves
-from .reports.plots import plot_table as plot_table
-from .reports.plots import plot_tradeoff as plot_tradeoff
+from .reports.plots.curves import plot_learning_curves as plot_learning_curves
+from .reports.plots.fit import plot_fit as plot_fit
+from .reports.plots.language import plot_language as plot_language
+from .reports.plots.table import plot_table as plot_table
+from .reports.plots.tradeoff import plot_tradeoff as plot_tradeoff
 from .sac import SAC as SAC
 from .sac import DiscreteSAC as DiscreteSAC
 from .sac_rsa import SACRSA as SACRSA
