@@ -137,12 +137,14 @@ class ScaledRows:
 
     def distributions(self, power: Floats, logs: Floats) -> Floats:
         """Each row over its total, `[batch, i, j]`."""
-        table = np.zeros((len(logs), *self.shape), order=self.order)
+        blank = np.zeros if self.is_sparse else np.empty
+        table = blank((len(logs), *self.shape), order=self.order)
         for rows, weights, _ in self._weights(power, logs):
             weights *= weights > 2 * np.exp(LOWEST_EXPONENT)
             totals = np.maximum(weights.sum(axis=2, keepdims=True), 1.0)
             if self.is_sparse:
-                np.put_along_axis(table[:, rows], self.columns[None, rows], weights / totals, 2)
+                weights /= totals
+                table[:, np.arange(self.shape[0])[rows, None], self.columns[rows]] = weights
             else:
                 np.divide(weights, totals, out=table[:, rows])
         return table
