@@ -132,7 +132,7 @@ class ScaledRows:
         """The logarithm of each row's total, `[batch, i]`."""
         totals = np.empty((len(logs), self.shape[0]), order=self.order)
         for rows, weights, log_scale in self._weights(power, logs):
-            totals[:, rows] = np.log(weights.sum(axis=2)) + log_scale[..., 0]
+            totals[:, rows] = np.log(self._totals(weights)) + log_scale[..., 0]
         return totals
 
     def distributions(self, power: Floats, logs: Floats) -> Floats:
@@ -141,7 +141,7 @@ class ScaledRows:
         table = blank((len(logs), *self.shape), order=self.order)
         for rows, weights, _ in self._weights(power, logs):
             weights *= weights > 2 * np.exp(LOWEST_EXPONENT)
-            totals = np.maximum(weights.sum(axis=2, keepdims=True), 1.0)
+            totals = np.maximum(self._totals(weights), 1.0)[..., None]
             if self.is_sparse:
                 weights /= totals
                 table[:, np.arange(self.shape[0])[rows, None], self.columns[rows]] = weights
@@ -153,12 +153,17 @@ class ScaledRows:
         """`shares @ distributions`, `[batch, j]`, for a table that is not sparse."""
         mixture = np.zeros(logs.shape, order=self.order)
         for rows, weights, _ in self._weights(power, logs):
-            factors = shares[rows] / weights.sum(axis=2)
+            factors = shares[rows] / self._totals(weights)
             if self.order == "C":
                 mixture += (factors[:, None] @ weights)[:, 0]
             else:
                 mixture += np.einsum("bi,bij->bj", factors, weights)
         return mixture
+
+    def _totals(self, weights: Floats) -> Floats:
+        """The sum of each row, as a product."""
+        rows = weights.reshape(-1, weights.shape[2], order=self.order)
+        return (rows @ np.ones(weights.shape[2])).reshape(weights.shape[:2], order=self.order)
 
     def _weights(self, power: Floats, logs: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
         """Each block of rows, its scaled weights `[batch, row, column]`, and their log scale."""
