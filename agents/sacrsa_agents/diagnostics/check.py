@@ -3,22 +3,23 @@
 import inspect
 import traceback
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode
 
 from sacrsa_agents.diagnostics.diagnosis import Diagnosis, Finding
 from sacrsa_agents.diagnostics.ladder import BASICS
-from sacrsa_agents.diagnostics.patience import Trial
-from sacrsa_agents.diagnostics.subject import Subject
+from sacrsa_agents.diagnostics.trial import Subject, Trial
 from sacrsa_agents.evaluation import plugin
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 
 ACTIONS = ("discrete", "continuous")
 OBSERVATIONS = ("one_hot", "index")
-TRIAL_STEPS = 20  # To find out which spaces an agent is written for.
+PROBE_STEPS = 20  # To find out which spaces an agent is written for.
+LATER_SHARE, SEEDING_SHARE = 2 / 3, 1 / 15  # Of the steps that the basic rungs took.
 
 _MASKS = ("masked actions", "masked backup")
 _REFERENCE = ("reference", "reference backup")
@@ -65,26 +66,20 @@ def check_agent(
     'reward'
     """
     try:
-        gamma = {"gamma": 1.0} if plugin.takes_keyword(factory, "gamma") else {}
-        reference = {"reference": None} if plugin.takes_keyword(factory, "reference") else {}
-        inspect.signature(factory).bind(None, temperature=1.0, seed=0, **gamma, **reference)
+        optional = [name for name in ("gamma", "reference") if plugin.takes_keyword(factory, name)]
+        inspect.signature(factory).bind(None, **dict.fromkeys(["temperature", "seed", *optional]))
     except (TypeError, ValueError) as error:
         raise ValueError(
             f"factory must be callable as factory(env, temperature=, gamma=, seed=): {error}."
         ) from None
-    subject = _accepted_subject(
-        [
-            Subject(
-                factory,
-                checks.integer("steps", steps, 100, 10_000_000),
-                checks.integer("seed", seed, 0, 2**32 - 1),
-                checks.one_of("actions", action_kind, ACTIONS),
-                checks.one_of("observations", observation_kind, OBSERVATIONS),
-            )
-            for observation_kind in (OBSERVATIONS if observations is None else [observations])
-            for action_kind in (ACTIONS if actions is None else [actions])
-        ]
-    )
+    steps = checks.integer("steps", steps, 100, 10_000_000)
+    seed = checks.integer("seed", seed, 0, 2**32 - 1)
+    candidates = [
+        Subject(factory, steps, seed, action_kind, observation_kind)
+        for observation_kind in _kinds("observations", observations, OBSERVATIONS)
+        for action_kind in _kinds("actions", actions, ACTIONS)
+    ]
+    subject = _first_that_runs(candidates)
     findings: list[Finding] = []
     for names, stage in _STAGES:
         outcomes = stage(subject)
@@ -99,16 +94,18 @@ def check_agent(
     return Diagnosis(tuple(findings), subject.actions, subject.observations)
 
 
-def _accepted_subject(candidates: list[Subject]) -> Subject:
+def _kinds(name: str, given: str | None, choices: Sequence[str]) -> Sequence[str]:
+    return choices if given is None else [checks.one_of(name, given, choices)]
+
+
+def _first_that_runs(candidates: list[Subject]) -> Subject:
     """The first candidate in whose spaces the agent runs. Failing that, the first that is built."""
     built, refusals = [], []
     for subject in candidates:
-        env = subject.env(BASICS)
         try:
-            agent = subject.build(env)
+            trial = Trial(subject, BASICS)
             built.append(subject)
-            agent.learn(TRIAL_STEPS)
-            subject.sample(agent, env, BASICS[0])
+            trial.train(PROBE_STEPS)
         except plugin.NotAnAgentError:
             raise
         except Exception as error:
@@ -129,22 +126,14 @@ def _skipped(names: Sequence[str], reason: str) -> Iterator[Finding]:
     return (Finding(name, "skipped", reason) for name in names)
 
 
-def _trial(subject: Subject, agent: Any, env: Any, share: float = 2 / 3) -> Trial:
-    trial = Trial(subject, agent, env)
-    trial.train(round(subject.steps * share))
-    return trial
-
-
 def _is_monte_carlo(subject: Subject) -> bool:
-    env = subject.env(["whole returns"])
-    return not _trial(subject, subject.build(env), env).misses()
+    return not Trial(subject, ["whole returns"]).train(LATER_SHARE * subject.steps).misses()
 
 
 def _basics(subject: Subject) -> Iterator[Finding]:
     # The problems share no choice, so one run learns them all, in a fraction of the updates.
-    env = subject.env(BASICS)
-    trial = _trial(subject, subject.build(env), env, share=1)
-    findings = list(trial.findings(BASICS[:-1]))
+    trial = Trial(subject, BASICS).train(subject.steps)
+    findings = trial.findings(BASICS[:-1])
     subject.steps = trial.steps
     if trial.misses() != ["truncation"]:
         yield from (*findings, *trial.findings(["truncation"]))
@@ -158,16 +147,18 @@ def _masks(subject: Subject) -> Iterator[Finding]:
     if subject.actions != "discrete":
         yield from _skipped(_MASKS, "actions are continuous")
         return
-    env = subject.env(["masked backup"])
-    agent = subject.build(env)
-    predicts = hasattr(agent, "predict")
-    if not (plugin.predicts_with_masks(agent) if predicts else not subject.strays(agent, env)):
+    trial = Trial(subject, ["masked backup"])
+    if hasattr(trial.agent, "predict"):
+        takes_masks = plugin.predicts_with_masks(trial.agent)
+    else:
+        takes_masks = not trial.masked_samples()
+    if not takes_masks:
         yield from _skipped(_MASKS, "its policy takes no action_masks")
         return
-    trial = _trial(subject, agent, env)
-    strays = subject.strays(agent, env)
-    detail = f"{env.masked_actions_taken:,} taken in learn, {strays:,} in predict"
-    if env.masked_actions_taken or strays:
+    trial.train(LATER_SHARE * subject.steps)
+    in_learn, in_predict = trial.env.masked_actions_taken, trial.masked_samples()
+    detail = f"{in_learn:,} taken in learn, {in_predict:,} in predict"
+    if in_learn or in_predict:
         cause = "It takes masked actions. The mask applies in warm-up and in predict too."
         yield Finding("masked actions", "failed", detail, cause)
     else:
@@ -179,26 +170,21 @@ def _reference(subject: Subject) -> Iterator[Finding]:
     if subject.actions != "discrete":
         yield from _skipped(_REFERENCE, "actions are continuous")
         return
-    env = subject.env(_REFERENCE)
+    # A factory that takes any keyword may pass the reference on, drop it, or fail on it.
     is_named = "reference" in inspect.signature(subject.factory).parameters
-    try:
-        agent = subject.build(env, env.reference)
-    except Exception:
-        if is_named:
-            raise
-        agent = None
-    # A factory that takes any keyword may pass the reference on, or drop it.
-    if is_named or getattr(agent, "reference", None) is not None:
-        yield from _trial(subject, agent, env).findings(_REFERENCE)
+    trial = None
+    with nullcontext() if is_named else suppress(Exception):
+        trial = Trial(subject, _REFERENCE, with_reference=True)
+    if trial and (is_named or getattr(trial.agent, "reference", None) is not None):
+        yield from trial.train(LATER_SHARE * subject.steps).findings(_REFERENCE)
     else:
         yield from _skipped(_REFERENCE, "the factory takes no reference")
 
 
 def _autoreset(subject: Subject) -> Iterator[Finding]:
     for name, mode in _AUTORESET.items():
-        envs = SyncVectorEnv([lambda name=name: subject.env([name])] * 2, autoreset_mode=mode)
         try:
-            trial = _trial(subject, subject.build(envs), subject.env([name]))
+            trial = Trial(subject, [name], autoreset=mode).train(LATER_SHARE * subject.steps)
         except Exception as error:  # A loud refusal corrupts nothing, and is within its rights.
             reason = f"it refuses this vector environment ({type(error).__name__})"
             yield from _skipped([name], reason)
@@ -211,11 +197,8 @@ def _autoreset(subject: Subject) -> Iterator[Finding]:
 
 def _seeding(subject: Subject) -> Iterator[Finding]:
     def run() -> Floats:
-        env = subject.env(BASICS)
-        agent = subject.build(env)
-        agent.learn(round(subject.steps / 15))
-        samples = [subject.sample(agent, env, state) for state in env.forks]
-        return np.concatenate([env.tried, *samples])
+        trial = Trial(subject, BASICS).train(SEEDING_SHARE * subject.steps)
+        return np.concatenate([trial.env.tried, *map(trial.sample, trial.env.forks)])
 
     if np.array_equal(run(), run()):
         yield Finding("seeding", "passed", "two runs with one seed agree")
@@ -224,6 +207,7 @@ def _seeding(subject: Subject) -> Iterator[Finding]:
         yield Finding("seeding", "failed", "two runs with one seed differ", cause)
 
 
+# The rungs in order. Each stage yields a finding for each of its names, as they are asked for.
 _STAGES = [
     (BASICS, _basics),
     (_MASKS, _masks),

@@ -28,17 +28,22 @@ BASICS = (
 
 @dataclass(frozen=True)
 class Rung:
-    """A fork, the exact log-odds of going right there, and what a lean to each side means."""
+    """A fork, the exact log-odds of going right there, and what a lean to each side means.
+
+    An agent passes within `TOLERANCE` of `exact`, or, where that is given, at `at_least` or above.
+    """
 
     name: str
     fork: Fork
-    too_left: str
-    too_right: str
+    too_left: str = ""
+    too_right: str = ""
     exact: float = 0.0
-    band: tuple[float, float] = (-TOLERANCE, TOLERANCE)
+    at_least: float | None = None
 
     def admits(self, log_odds: float) -> bool:
-        return self.band[0] <= log_odds <= self.band[1]
+        if self.at_least is not None:
+            return log_odds >= self.at_least
+        return abs(log_odds - self.exact) <= TOLERANCE
 
 
 def _level(reward: float, legal: int = len(CELLS)) -> Fork:
@@ -74,9 +79,8 @@ def rungs(gamma: float) -> dict[str, Rung]:
             _slope(4.0),
             too_left="It does not prefer the action that pays more: check the signs of the "
             "losses, and that updates happen.",
-            too_right="",
             exact=4.0,
-            band=(TOLERANCE, math.inf),
+            at_least=TOLERANCE,
         ),
         Rung(
             "entropy bonus",
@@ -87,16 +91,14 @@ def rungs(gamma: float) -> dict[str, Rung]:
             "inverted, ignored or tuned, predict does not sample, or a squashed log-density lacks "
             "its Jacobian.",
             exact=1.5,
-            band=(1.5 - TOLERANCE, 1.5 + TOLERANCE),
         ),
         Rung(
             "next state",
             Fork(Move(gap / 6, "poor", None), Move(-gap / 6, "rich", None)),
             too_left="The next state's value does not reach the target: it uses s for s′, or a "
             "mean over actions where the expectation is a sum.",
-            too_right="",
             exact=gap * 2 / 3 / TEMPERATURE,
-            band=(0.0, math.inf),
+            at_least=0.0,
         ),
         Rung(
             "termination",
@@ -165,7 +167,6 @@ def rungs(gamma: float) -> dict[str, Rung]:
             too_right="The reference weighs too little: it is ignored, its sign is wrong, or its "
             "logarithm is not scaled by the temperature.",
             exact=-1.25,
-            band=(-1.25 - TOLERANCE, -1.25 + TOLERANCE),
         ),
         Rung(
             "reference backup",
@@ -180,10 +181,8 @@ def rungs(gamma: float) -> dict[str, Rung]:
             # returns, with no bootstrapping, comes to prefer a side.
             "whole returns",
             Fork(Move(0.0, "poor in disguise", None), Move(0.0, "rich", None)),
-            too_left="",
-            too_right="",
             exact=gap / TEMPERATURE,
-            band=(gap / TEMPERATURE / 2, math.inf),
+            at_least=gap / TEMPERATURE / 2,
         ),
     ]
     return {rung.name: rung for rung in ladder}

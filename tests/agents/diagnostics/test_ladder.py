@@ -48,7 +48,8 @@ def test_each_rung_states_its_exact_answer(actions, gamma):
         if actions == "discrete" or not rung.name.startswith(("masked", "reference")):
             odds = exact_log_odds(actions, gamma, rung.name.startswith("reference"))
             assert odds[rung.name] == pytest.approx(rung.exact, abs=1e-9), rung.name
-            assert rung.band[0] < rung.exact < rung.band[1]
+            assert rung.admits(rung.exact - 0.1), rung.name
+            assert rung.admits(rung.exact + 0.1), rung.name
 
 
 @pytest.mark.parametrize("actions", ["discrete", "continuous"])
