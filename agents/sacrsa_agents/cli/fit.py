@@ -159,7 +159,7 @@ def _print(result: "Fit", comparison: "DataFrame | None", as_json: bool) -> None
 def _draw(result: "Fit", path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from sacrsa_agents.reports.plots import plot_fit
+    from sacrsa_agents.reports.plots.fit import plot_fit
     from sacrsa_gym.tables import atomic_write
 
     figure = Figure((4.6, 5.0), dpi=200, layout="constrained")
