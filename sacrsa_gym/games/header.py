@@ -98,7 +98,10 @@ def is_truth_value(text: str) -> bool:
 
 
 def _header_row(table: Table, first: int) -> tuple[int, list[str]]:
-    """The first of the widest rows of labels, down to the first row of numbers."""
+    """The first of the widest rows of labels, down to the first row of numbers.
+
+    `first` is the table's first column. A title is narrower than the header, or has no corner.
+    """
     best, best_width = None, 0.0
     for line, cells in table.head:
         corner, *rest = cells[first:] or [""]

@@ -17,6 +17,7 @@ _WEIGHT_KEYWORDS = {
 }
 _KEYWORDS = _WEIGHT_KEYWORDS | TOTAL | {"utterance", "utterances", "meaning", "meanings"}
 
+# The rest only guess at what people write, and may grow. Words are in the singular.
 _EITHER_SIDE = {"item", "stimulus", "stimuli"}
 _SIDES = {
     "utterance": {
@@ -33,6 +34,7 @@ _WEIGHTS = {
     *("weight", "freq", "frequency", "frequencies", "rate", "baserate", "salience", "saliency"),
     *("proportion", "penalty", "effort", "price", "length", "len", "complexity", "syllable"),
 }
+# Words that add nothing to a heading, as in "object_id" or "log base rate".
 _FILLERS = {"id", "name", "label", "of", "the", "per", "log", "base", "relative", "n", "u", "m"}
 _QUALIFIER = re.compile(r" ?:\Z| \([^()]*\)\Z")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")

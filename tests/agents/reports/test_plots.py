@@ -105,6 +105,12 @@ def test_curves_of_results_show_exact_speakers_as_levels(ax, make_results):
     assert ax.lines[2].get_ydata()[0] == pytest.approx(0.11)
 
 
+@pytest.mark.parametrize("steps", [[400, 800, 1_600], [0, 400, 800], [0, 10, 100_000]])
+def test_the_steps_have_enough_ticks_to_be_read(ax, steps):
+    plot_learning_curves({"a": {"steps": steps, "loss": [3, 2, 1]}}, "loss", ax=ax)
+    assert sum(steps[0] <= tick <= steps[-1] for tick in ax.get_xticks()) >= 3
+
+
 def test_many_curves_keep_a_short_legend(ax):
     plot_learning_curves({i: {"steps": [1, 2], "loss": [i, 0]} for i in range(250)}, "loss", ax=ax)
     assert len(ax.lines) == 200

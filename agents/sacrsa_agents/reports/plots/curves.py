@@ -53,7 +53,8 @@ def plot_learning_curves(curves: Curves, metric: str = "regret", *, ax: Axes | N
     # Steps get a logarithmic axis, since agents differ in speed by orders of magnitude.
     steps = np.concatenate([line.index.to_numpy(dtype=float) for line in lines.values()])
     first = steps[steps > 0].min(initial=max(steps.max(initial=0), 1))
-    logarithmic_from_zero(ax, "x", 10 ** np.floor(np.log10(first)))
+    if steps.max(initial=0) >= 10 * first:  # Over less, it might have only one tick.
+        logarithmic_from_zero(ax, "x", 10 ** np.floor(np.log10(first)))
     draw_lines(ax, lines, levels)
     ax.margins(x=0.01)
     style(ax, "Steps", title_of(metric))
