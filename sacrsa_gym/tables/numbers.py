@@ -98,7 +98,7 @@ class NumberReader:
     def truth_values(self, cells: Sequence[Any], error: Callable[[int, str], ValueError]) -> Floats:
         """`cells` as numbers from 0 to 1, where a blank is 0.
 
-        A game has millions of them, and NumPy reads those that a program wrote ten times faster.
+        A game has millions of them, and NumPy reads those that a program wrote much faster.
         """
         with suppress(TypeError, ValueError, OverflowError):
             values = np.fromiter(cells, np.float64)

@@ -1,6 +1,9 @@
-"""Plots, and the page that reports a comparison or a sweep."""
+"""Plots, and the page that reports a comparison or a sweep.
+
+`page.py` fills the template with the galleries of `effects.py` and `details.py`. They draw with
+the functions in `plots/`, and `pictures.py` turns each drawing into an image.
+"""
 
 from sacrsa_agents.reports.page import write_report
-from sacrsa_agents.reports.plots.language import plot_language
 
-__all__ = ["plot_language", "write_report"]
+__all__ = ["write_report"]

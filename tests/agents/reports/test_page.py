@@ -125,7 +125,8 @@ def test_sweeps_with_nothing_finished_still_get_a_page(page, make_results):
 
 def test_reports_and_fits_need_neither_torch_nor_pyplot():
     code = (
-        "import sys, sacrsa_agents.reports, sacrsa_agents.fitting;"
+        "import sys, sacrsa_agents.reports; assert 'sacrsa_agents.fitting' not in sys.modules;"
+        "import sacrsa_agents.reports.plots.fit, sacrsa_agents.reports.plots.tradeoff;"
         "sys.exit(bool({'torch', 'matplotlib.pyplot'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -149,7 +149,7 @@ def _label_axis(axis: Axis, labels: list[str], length: float, characters: int) -
     size = float(np.clip(room / LINE_HEIGHT, SMALLEST_FONT, LARGEST_FONT))
     lines = int(np.clip(room / (size * LINE_HEIGHT) - 0.1, 1, 3))
     shown = shorten(labels[::step], characters, lines)
-    look = as_typed() | {"fontsize": size}
+    look: dict[str, Any] = {"fontsize": size, **as_typed()}
     if isinstance(axis, XAxis) and _longest(shown) * CHARACTER_WIDTH * size > 0.9 * room:
         # Slanted words read more easily than upright ones, but slanted sentences leave the figure.
         slant = room >= 2 * size * LINE_HEIGHT and max(map(len, shown)) <= 16
