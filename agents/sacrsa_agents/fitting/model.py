@@ -76,23 +76,21 @@ class UserModel:
         self.parameters = _parameters_taken(arguments, [*space.parameters], callable(model))
         columns = _labels_taken(arguments, trials)
 
-        differ = [*LABELS] if "condition" in columns or priors is not None else ["game"]
-        self.game_of_trial = np.array(trials.frame.groupby(differ, sort=False).ngroup())
-        firsts = trials.frame.drop_duplicates(differ)
+        # Trials share a game if they agree in these columns.
+        keys = [*LABELS] if "condition" in columns or priors is not None else ["game"]
+        self.game_of_trial = np.array(trials.frame.groupby(keys, sort=False).ngroup())
+        first_trials = trials.frame.drop_duplicates(keys)
         labels = {column: trials.as_given(column) for column in columns}
-        self._labels = [tuple((x, labels[x][row]) for x in columns) for row in firsts.index]
+        # For each game, the arguments besides the parameters, such as (("condition", "calm"),).
+        self._labels = [tuple((x, labels[x][row]) for x in columns) for row in first_trials.index]
 
         self._middle = space.values(space.scatter(1))[0]
-        self._priors: Sequence[Floats | None] = [None] * len(firsts)
+        self._priors: Sequence[Floats | None] = [None] * len(first_trials)
         self.examples = self._games_at(self._middle)
-        first = self.examples[0]
-        checks.known_settings("fit or solve", solve, first.variant)
-        solve(first.game, **first.variant)  # It refuses what it cannot solve, in its own words.
+        _check_variants(self.examples)
         if priors is not None:
             games = [example.game for example in self.examples]
-            self._priors = priors_of(
-                priors, trials, [*zip(firsts["condition"], games, strict=True)]
-            )
+            self._priors = priors_of(priors, trials, first_trials["condition"], games)
             self.examples = self._games_at(self._middle)
 
     def __call__(self, values: Values) -> list[list[ModelGame]]:
@@ -241,6 +239,14 @@ def _labels_taken(arguments: Arguments, trials: Trials) -> list[str]:
             "game was given. Give each game under its name, or a model with the argument `game`."
         )
     return [role for role in named if role in trials.headings]
+
+
+def _check_variants(examples: list[ModelGame]) -> None:
+    """Solve one game of each variant, so that `solve` refuses a bad argument in its own words."""
+    by_variant = {(*x.variant, str(x.conventions)): x for x in reversed(examples)}
+    for game, _, variant in by_variant.values():
+        checks.known_settings("fit or solve", solve, variant)
+        solve(game, **variant)
 
 
 def _numbers(made: ModelGame) -> list[Any]:

@@ -1,6 +1,6 @@
 """A prior over meanings for each condition."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,18 +14,20 @@ from sacrsa_gym.tables import TableLike, read_columns
 Priors: TypeAlias = "Mapping[Any, Any] | TableLike"
 
 
-def priors_of(priors: Priors, trials: Trials, games: Sequence[tuple[str, Game]]) -> list[Floats]:
-    """The prior for each pair of a condition and a game."""
+def priors_of(
+    priors: Priors, trials: Trials, conditions: Iterable[str], games: Sequence[Game]
+) -> list[Floats]:
+    """The prior in each of the `conditions`, over the meanings of its one of the `games`."""
     if "condition" not in trials.headings:
         raise ValueError(
             "priors are given by condition, but the data have no 'condition' column. "
             "Add one, or give the game itself a prior."
         )
     if not isinstance(priors, Mapping):
-        meanings = {meaning for _, game in games for meaning in game.meanings}
+        meanings = {meaning for game in games for meaning in game.meanings}
         priors = _read_table(priors, trials.headings["condition"][0], meanings)
     by_name = {str(condition): weights for condition, weights in priors.items()}
-    return [_prior(game, by_name, condition) for condition, game in games]
+    return [_prior(game, by_name, name) for game, name in zip(games, conditions, strict=True)]
 
 
 def _prior(game: Game, priors: Mapping[str, Any], condition: str) -> Floats:

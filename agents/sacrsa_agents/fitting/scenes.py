@@ -143,7 +143,7 @@ def _may_break_a_tie(recursion: Recursion, depth: int) -> Bools:
     up = replace(risky, truth=risky.truth * (1 + error)).tables(depth)
     down = replace(risky, truth=risky.truth * (1 - error)).tables(depth)
     gaps = [np.abs(one - other).max(axis=(1, 2)) for one, other in zip(up, down, strict=True)]
-    is_risky[is_risky.copy()] = np.maximum(*gaps) > 1e-5
+    is_risky[is_risky.nonzero()] = np.maximum(*gaps) > 1e-5
     return is_risky
 
 

@@ -48,7 +48,8 @@ class Trials:
         encoding: str | None,
     ) -> None:
         given = given_headings(columns)
-        required = dict.fromkeys(chain(*({"utterance": ["utterance"]} | given).values()))
+        named = {"utterance": ["utterance"]} | given  # The header is the row that has all these.
+        required = dict.fromkeys(chain(*named.values()))
         self.table = table = read_columns(source, *required, sheet=sheet, encoding=encoding)
         if not len(table):
             raise ValueError(f"{table.source} has a header but no choices below it.")
@@ -56,10 +57,10 @@ class Trials:
         used = set(chain(*self.headings.values()))
         self.unused = [name for name in dict.fromkeys(table.names) if name not in used]
 
-        labels = {
-            role: self._labels(role) for role in ("game", "condition", "scene", "participant")
-        }
-        for role in ("alternatives", "task", "utterance"):
+        labels = {}
+        for role in ("game", "condition", "scene", "participant"):
+            labels[role] = self._labels(role)
+        for role in ("alternatives", "task", "utterance"):  # Here a blank cell is no error yet.
             labels[role] = self._labels(role, blank="")
         labels["meaning"] = self._labels("meaning", blank="") or self._labels("target", blank="")
         self.frame = pd.DataFrame(labels, dtype=object)

@@ -161,3 +161,12 @@ def test_a_labelled_channel_is_read_by_its_labels():
     data = expected_counts(graded(0.8), rationality=3, channel=channel.to_numpy())
     result = fit(data, graded(0.8), channel=channel.iloc[::-1, [1, 0, 3, 2]], **PLAIN)
     assert result.estimates["rationality"] == pytest.approx(3, abs=1e-3)
+
+
+def test_a_bad_variant_is_refused_in_any_condition():
+    def model(condition):
+        return graded(0.8), {"prior_in": condition}
+
+    data = pd.concat(expected_counts(graded(0.8)).assign(condition=x) for x in ("all", "lats"))
+    with pytest.raises(ValueError, match="Did you mean 'last'"):
+        fit(data, model, **PLAIN)
