@@ -14,10 +14,11 @@ from sacrsa_agents.fitting.profile_likelihood import unidentified
 def fit_each_participant(likelihood: Likelihood, rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each participant: estimates, `log_likelihood`, `choices` and `unidentified`."""
     person, names = pd.factorize(rows["participant"])
-    # A batch solves every scene for everyone. If people saw different ones, each goes alone.
+    # If people saw different scenes of a large design, each is fitted alone. A batch would search
+    # in a sample of the scenes, which holds too few of any one person's to find their maximum.
     share_seen = rows.groupby(person)["scene"].nunique().mean() / rows["scene"].nunique()
-    is_wasteful = likelihood.predictions.size * (1 - share_seen) > SAMPLE_SIZE / 4
-    width = IN_MEMORY if is_wasteful else 10 * likelihood.counts.shape[1]
+    goes_alone = likelihood.predictions.size * (1 - share_seen) > SAMPLE_SIZE / 4
+    width = IN_MEMORY if goes_alone else 10 * likelihood.counts.shape[1]
     tables = []
     for batch in batches(len(names), width):
         theirs = rows[(batch.start <= person) & (person < batch.stop)]

@@ -120,6 +120,21 @@ def test_participants_who_saw_different_scenes_match_fits_of_their_own(simulated
     assert list(people["log_likelihood"]) == pytest.approx([x.log_likelihood for x in alone])
 
 
+def test_each_participants_threshold_is_found_in_their_own_scenes():
+    def model(threshold):
+        return Game([np.arange(30) > threshold, np.ones(30)])
+
+    rng, thresholds, rows = np.random.default_rng(0), np.arange(5.5, 25), []
+    for person, threshold in enumerate(thresholds):
+        for target in range(30):  # They say "u1" of just those above their threshold.
+            scene = "|".join(f"m{size + 1}" for size in [target, 0, *rng.integers(30, size=8)])
+            rows.append((person, scene, f"m{target + 1}", "u1" if target > threshold else "u2"))
+    data = pd.DataFrame(rows, columns=["participant", "scene", "meaning", "utterance"])
+    fixed = {"task": "production", "rationality": 50, "depth": 1, "lapse": 0.1}
+    people = fit(data, model, free={"threshold": (0, 29)}, **fixed).by_participant()
+    assert people["threshold"].to_numpy() == pytest.approx(thresholds, abs=0.5)
+
+
 def test_intervals_cover_the_truth_and_comparisons_find_it(monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
     script = runpy.run_path(str(SCRIPTS / "recovery.py"))
