@@ -87,7 +87,9 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
     is_method = agent_of(policy) is not None
     if is_method and getattr(policy, "__name__", "") == "predict":
         raise ValueError(f"predict gives actions, not probabilities. Pass the agent as {name}.")
-    if is_method and discrete and not checks.takes(policy, 2):
+    if is_method and discrete:
+        if checks.takes(policy, 2):
+            return policy
         if checks.takes(policy, 1):
             return lambda observations, _: policy(observations)  # An agent that ignores masks.
         return _table(policy(), discrete, name)  # The method policy_table.

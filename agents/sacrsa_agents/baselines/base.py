@@ -184,8 +184,6 @@ class Baseline(Agent):
         return header | {"steps": self.num_timesteps}, arrays | own
 
     def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
-        if "seen_masks" in arrays:  # The name in earlier files.
-            arrays = {**arrays, "masks.seen": arrays["seen_masks"]}
         super()._restore(header, arrays)
         from_arrays(self.model.policy.state_dict(), checkpoint.part(arrays, "policy"))
         steps = checks.integer("steps", header["steps"])

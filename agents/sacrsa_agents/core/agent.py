@@ -178,7 +178,7 @@ class Agent(Trainable):
 
     def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         self._temperature.restore(checkpoint.part(arrays, "temperature"))
-        if "predict_rng" in header:  # Some baselines' files have none.
+        if "predict_rng" in header:  # Baselines have it from format 3.
             self._predict_rng.bit_generator.state = header["predict_rng"]
         if "masks.seen" in arrays:
             shape = (self.spaces.n_features, self.spaces.n_actions)

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from sacrsa_agents.core.spaces import Array
 from sacrsa_gym.tables import atomic_write
 
-VERSION = 2  # Each part of an agent reads the earlier formats of its own arrays.
+VERSION = 3  # Each part of an agent reads the earlier formats of its own arrays.
 
 
 def write(
@@ -50,6 +50,10 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Array]
         )
     if not intact:
         raise ValueError(f"{str(path)!r} is damaged, or is not a sacrsa checkpoint.")
+    if header["version"] < 3:  # Pairs and baselines had names of their own for these.
+        header.setdefault("code", header.get("own_networks", []))
+        if "seen_masks" in arrays:
+            arrays["masks.seen"] = arrays.pop("seen_masks")
     return header, arrays
 
 

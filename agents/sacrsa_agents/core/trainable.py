@@ -107,7 +107,7 @@ class Trainable(ABC):
         header, arrays = checkpoint.read(path)
         with checkpoint.blaming(path):
             cls._check_match(header, arrays, env)
-            for name in header.get("code", ()):
+            for name in header["code"]:
                 if name not in settings:
                     raise ValueError(
                         f"it had its own {name}, which a checkpoint cannot hold. Give it again: "
@@ -120,7 +120,7 @@ class Trainable(ABC):
                     raise ValueError(
                         f"its state rests on its own {name}. Leave {name} out, or make a new agent."
                     )
-            if history := checkpoint.part(arrays, "history"):  # Some baselines' files have none.
+            if history := checkpoint.part(arrays, "history"):  # Baselines have it from format 3.
                 agent.history = _history_lists(history, agent.run_axis)
             agent._restore(header, arrays)
         return agent

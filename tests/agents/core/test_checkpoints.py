@@ -11,7 +11,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 from sacrsa_agents import SAC, SACRSA, DiscreteSAC
-from sacrsa_agents.baselines import DQN
+from sacrsa_agents.baselines import DQN, MaskablePPO
 from sacrsa_agents.core import checkpoint
 from sacrsa_gym import Game, optimum, regret, solve
 
@@ -118,6 +118,21 @@ def test_stored_checkpoints_of_version_2_load_and_go_on():
     assert baseline.learn(256).num_timesteps == 4096 + 256
 
 
+@pytest.mark.parametrize(
+    ("name", "cls", "steps", "row"),
+    [
+        ("tables", DiscreteSAC, 200, [0.2, 0.6, 0, 0.2, 0]),
+        ("networks", DiscreteSAC, 80, [0.2596, 0.4908, 0, 0.2497, 0]),
+        ("baseline", MaskablePPO, 1024, [0.1715, 0.6522, 0, 0.1764, 0]),
+    ],
+)
+def test_stored_checkpoints_of_version_3_load_and_go_on(name, cls, steps, row):
+    agent = cls.load(STORED / f"checkpoint_v3_{name}.safetensors", vector(truthful=True))
+    np.testing.assert_allclose(agent.policy_table()[1], row, atol=1e-4)
+    assert agent.history["steps"][0] < agent.num_timesteps == steps
+    assert agent.learn(256).num_timesteps == steps + 256
+
+
 def test_mismatches_are_named(path, monkeypatch):
     SACRSA(single(listener="mirror")).save(path)
     with pytest.raises(ValueError, match="holds a 'SACRSA' agent"):
@@ -131,9 +146,9 @@ def test_mismatches_are_named(path, monkeypatch):
     with pytest.raises(ValueError, match="Cannot read"):
         SACRSA.load(path.with_name("absent"), single())
     with monkeypatch.context() as future:
-        future.setattr(checkpoint, "VERSION", 3)
+        future.setattr(checkpoint, "VERSION", 4)
         DiscreteSAC(single()).save(path)
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+    with pytest.raises(ValueError, match=r"version 4.*Upgrade"):
         DiscreteSAC.load(path, single())
 
 

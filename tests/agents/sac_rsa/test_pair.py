@@ -115,12 +115,16 @@ def test_a_run_is_the_same_alone_and_beside_others(settings):
     assert torch.equal(before, torch.get_rng_state())
 
 
-def test_a_stored_pair_of_version_2_opens_and_goes_on_learning():
-    pair = SACRSA.load(Path(__file__).parents[2] / "stored/checkpoint_v2_pair.safetensors", SMALL)
-    assert pair.num_timesteps == 8000
+@pytest.mark.parametrize(
+    ("version", "steps", "then"), [(2, 8000, [0.8111, 0.9334]), (3, 4000, 0.4531)]
+)
+def test_a_stored_pair_opens_and_goes_on_learning(version, steps, then):
+    stored = Path(__file__).parents[2] / "stored"
+    pair = SACRSA.load(stored / f"checkpoint_v{version}_pair.safetensors", SMALL)
+    assert pair.num_timesteps == steps
     before = pair_scores(SMALL, pair).success
-    np.testing.assert_allclose(before, [0.8111, 0.9334], atol=1e-4)
-    assert (pair_scores(SMALL, pair.learn(8000)).success > before).all()
+    np.testing.assert_allclose(before, then, atol=1e-4)
+    assert np.all(pair_scores(SMALL, pair.learn(8000)).success > before)
 
 
 def test_a_population_shares_one_language():
