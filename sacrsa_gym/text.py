@@ -233,9 +233,8 @@ def _pair_probabilities(
     classes = [name.lower() for _, name in sorted(config.id2label.items())]
     entailed = [index for index, name in enumerate(classes) if name.startswith("entail")]
     pairs = [(utterance, meaning) for utterance in game.utterances for meaning in game.meanings]
-    if (
-        entailed
-    ):  # The premise comes first. A reranker, with one unnamed score, has the query first.
+    # A reranker, whose one score has no name, reads its query first. Entailment reads the premise.
+    if entailed:
         pairs = [(meaning, utterance) for utterance, meaning in pairs]
     elif classes != ["label_0"]:
         raise ValueError(f"its classes are {classes}. Choose an entailment or embedding model.")
