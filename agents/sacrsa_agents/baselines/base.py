@@ -205,7 +205,6 @@ class Baseline(Agent):
     ) -> Floats:
         """A policy over the actions that the masks and the reference allow."""
         rows = scores.double().numpy()
-        if masks is None:
-            masks = self._reference.restrict(self.spaces.encode(observations), None)
+        masks = self._reference.allowed(self.spaces.encode(observations), masks)
         allowed = rows if masks is None else np.where(masks, rows, -np.inf)
         return soft_maximum(allowed, temperature)[0]

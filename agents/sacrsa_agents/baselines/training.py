@@ -85,7 +85,7 @@ class TrainingEnv(SB3VecEnv):
         masks = super().action_masks()
         if self._reference:
             real, masks = self._busy(), masks.copy()
-            masks[real] = self._reference.restrict(self._seen(real), masks[real])
+            masks[real] = self._reference.allowed(self._seen(real), masks[real])
         return masks
 
     def replace_idle_steps(self, buffer: Any) -> None:

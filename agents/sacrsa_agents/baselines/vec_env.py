@@ -8,8 +8,8 @@ from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete, Space, f
 from gymnasium.vector import VectorEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from sacrsa_agents.core.copies import Copies
 from sacrsa_agents.core.spaces import Array
+from sacrsa_agents.core.vector import Copies
 from sacrsa_gym.probability import Bools
 
 

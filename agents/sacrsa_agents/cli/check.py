@@ -33,7 +33,9 @@ def check(
     speaker = read_speaker(options.inline("AGENT", agent), Names())
     if speaker.is_exact:
         raise ValueError(f"{speaker.name} is computed, not trained, so there is nothing to check.")
-    make = partial(speaker.maker, **speaker.settings) if speaker.settings else speaker.maker
+    if speaker.steps or speaker.num_envs:
+        raise ValueError("steps and num_envs in an agent's table are for sweeps. Use --steps.")
+    make = partial(speaker.maker, **speaker.arguments) if speaker.arguments else speaker.maker
     with Console(stderr=True).status("Training the agent"):
         diagnosis = check_agent(
             make, steps=steps, seed=seed, actions=actions, observations=observations

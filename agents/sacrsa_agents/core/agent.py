@@ -23,7 +23,8 @@ USUAL_GAMMA = 0.99
 class Agent(Trainable):
     """What our agents and the baselines share. A subclass gives `_probabilities` or `_box_actions`.
 
-    The arguments are those of `SoftAgent`, and `indexed`, which is that of `Spaces`.
+    The arguments are those that users give every agent. With `indexed`, a Discrete observation
+    stays an index, and is not made one-hot.
 
     Attributes:
         gamma: The discount. With `temperature` and `reference` it states the objective, and
@@ -109,9 +110,7 @@ class Agent(Trainable):
         batch, single = self.spaces.as_batch(observations)
         masks = None
         if action_masks is not None:  # Encoding counts a batch of any space, dicts included.
-            encoded = self.spaces.encode(batch)
-            masks = self.spaces.as_masks(action_masks, len(encoded))
-            masks = self._reference.restrict(encoded, masks)
+            masks = self.spaces.as_masks(action_masks, len(self.spaces.encode(batch)))
         rows = np.asarray(self._probabilities(batch, masks), dtype=np.float64)
         return rows[..., 0, :] if single else rows
 
@@ -129,7 +128,7 @@ class Agent(Trainable):
         return self.action_probabilities(self.spaces.every_observation(), self._seen_masks)
 
     def _probabilities(self, observations: Any, masks: Bools | None) -> Array:
-        """The policy for a checked batch of the environment's observations."""
+        """The policy for a checked batch of the environment's observations, and its masks."""
         raise NotImplementedError
 
     def _box_actions(self, observations: Any, deterministic: bool) -> Array:

@@ -11,7 +11,6 @@ import numpy as np
 from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
 
 from sacrsa_agents.core.checkpoint import field, nest, part
-from sacrsa_agents.core.copies import VectorStepper
 from sacrsa_agents.core.environments import (
     fingerprint,
     listener_memories,
@@ -21,13 +20,17 @@ from sacrsa_agents.core.environments import (
 from sacrsa_agents.core.single import SingleStepper
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
 from sacrsa_agents.core.transitions import Act, Transitions
+from sacrsa_agents.core.vector import VectorStepper
 from sacrsa_gym.probability import Bools, Ints
 
 LONGEST_LOG = 2**28  # Bytes. Past this, a loaded agent starts a new episode.
 
 
 class Experience:
-    """Call `claim` before collecting, and `release` before anybody else may use `env`."""
+    """Gathers an agent's transitions from `env`, and remembers where in its episodes they stopped.
+
+    Call `claim` before collecting, and `release` before anybody else may use `env`.
+    """
 
     def __init__(self, env: AnyEnv, spaces: Spaces, seeds: tuple[int, ...]) -> None:
         self.env, self.spaces, self.seeds = env, spaces, seeds
@@ -80,11 +83,14 @@ class Experience:
         return batch
 
     def state(self) -> dict[str, Array]:
-        copies = 0 if self._log is None else self.spaces.copies
+        """The arrays that a checkpoint holds. The log is of no use once `env` has moved."""
+        has_moved = self._left_as is not None and self._left_as != fingerprint(self.env)
+        log = None if has_moved else self._log
+        copies = 0 if log is None else self.spaces.copies
         return {
             "steps": self.steps,
             "restarts_and_copies": np.array([self._restarts, copies], dtype=np.uint64),
-            "actions": np.frombuffer(bytes(self._log or b""), dtype=self._dtype),
+            "actions": np.frombuffer(bytes(log or b""), dtype=self._dtype),
             **nest(listeners=listener_memories(self.env)),
         }
 

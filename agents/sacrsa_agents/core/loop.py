@@ -22,7 +22,7 @@ from sacrsa_gym.probability import Floats
 LARGEST_BATCH = 2**15  # Transitions held at once, which keeps them in the processor's cache.
 
 
-def build(learner: Callable[..., Learner], task: Task, settings: dict[str, Any]) -> Learner:
+def build_learner(learner: Callable[..., Learner], task: Task, settings: dict[str, Any]) -> Learner:
     """The learner, after a check that names any misspelt setting.
 
     One that takes `**settings` names their dataclass in its attribute `takes`.

@@ -40,18 +40,18 @@ class Reference:
             raise ValueError(f"reference must be one policy, and not {len(rows)} of them.")
         return log(rows)
 
-    def masked(self, observations: Array, masks: Bools | None) -> Floats:
+    def log_masked(self, observations: Array, masks: Bools | None) -> Floats:
         """`log_rows`, with −inf also for the actions that the masks rule out."""
         rows = self.log_rows(observations, masks)
         if masks is not None:
             rows = np.where(masks, rows, -np.inf)
-        if self and (rows == -np.inf).all(axis=-1).any():
-            raise ValueError("In some state, reference gives probability 0 to every legal action.")
+        if self:
+            check_some_allowed(rows)
         return rows
 
-    def restrict(self, observations: Array, masks: Bools | None) -> Bools | None:
+    def allowed(self, observations: Array, masks: Bools | None) -> Bools | None:
         """`masks`, less the actions that the reference rules out."""
-        return self.masked(observations, masks) > -np.inf if self else masks
+        return self.log_masked(observations, masks) > -np.inf if self else masks
 
     def state(self) -> dict[str, Array]:
         """What a checkpoint holds: a table, or only a mark, since code cannot be stored safely."""
@@ -59,6 +59,12 @@ class Reference:
             return {}
         table = np.asarray(self._policy)
         return {"code": np.zeros(0)} if table.dtype == object else {"table": table.astype(float)}
+
+
+def check_some_allowed(log_masked: Floats) -> None:
+    """Refuse a state in which the mask and the reference leave no action between them."""
+    if (log_masked == -np.inf).all(axis=-1).any():
+        raise ValueError("In some state, reference gives probability 0 to every legal action.")
 
 
 def stored_reference(arrays: Mapping[str, Array], given: Any) -> dict[str, Any]:

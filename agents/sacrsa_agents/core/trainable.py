@@ -5,6 +5,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Mapping
 from contextlib import ExitStack, closing
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -24,7 +25,10 @@ Rounds: TypeAlias = Generator[Metrics, None, None]
 
 
 class Trainable(ABC):
-    """Anything that learns in rounds of updates. A subclass trains in `_rounds`.
+    """Anything that learns in rounds of updates.
+
+    A subclass trains in `_rounds`. For checkpoints it sets `_arguments`, may widen `_fixed`, and
+    gives `_state`, `_check_match` and `_restore`.
 
     Args:
         run_axis: The shape that runs put in front of each result: (runs,), or () for one run.
@@ -46,7 +50,7 @@ class Trainable(ABC):
         self.run_axis = run_axis
         self.num_timesteps = 0
         self.history: dict[str, list[Any]] = {"steps": []}
-        self._log_folder = None if tensorboard_log is None else _log_folder(tensorboard_log, self)
+        self._log_root = None if tensorboard_log is None else _checked_log_root(tensorboard_log)
 
     def learn(
         self,
@@ -70,7 +74,7 @@ class Trainable(ABC):
             raise ValueError(f"callback must be a function of the agent, not {callback!r}.")
         with ExitStack() as stack:
             rounds = stack.enter_context(closing(self._rounds(goal, callback is not None)))
-            if self._log_folder:
+            if self._log_root:
                 rounds = stack.enter_context(closing(self._logged(rounds)))
             if progress_bar:
                 rounds = stack.enter_context(closing(self._with_progress_bar(rounds, goal)))
@@ -100,9 +104,9 @@ class Trainable(ABC):
             path: The checkpoint.
             env: An environment with the same spaces and labels.
             settings: Arguments to replace the stored ones, such as `learning_rate`. Those that the
-                stored state rests on, such as `seed` or `net_arch`, cannot change. `device` and
-                `tensorboard_log` are not stored. Nor is code, so a network, a loss or a reference
-                that was a function must be given again.
+                stored state rests on, such as `seed` or `net_arch`, cannot change. Our own agents'
+                `device` and `tensorboard_log` are not stored. Nor is code, so a network, a loss or
+                a reference that was a function must be given again.
         """
         header, arrays = checkpoint.read(path)
         with checkpoint.blaming(path):
@@ -144,6 +148,11 @@ class Trainable(ABC):
     @abstractmethod
     def _restore(self, header: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
         """Take back what `_state` gave."""
+
+    @cached_property
+    def _log_folder(self) -> str:
+        """A new folder, so that no two agents mix their logs."""
+        return tempfile.mkdtemp(prefix=f"{type(self).__name__}_", dir=self._log_root)
 
     def _logged(self, rounds: Rounds) -> Rounds:
         """The same rounds, written to TensorBoard. Several runs are logged as their mean."""
@@ -191,12 +200,11 @@ def _history_lists(arrays: Mapping[str, Array], run_axis: tuple[int, ...]) -> di
     return history
 
 
-def _log_folder(root: str | os.PathLike[str], agent: object) -> str:
-    """A new folder under `root`, so that no two agents mix their logs."""
+def _checked_log_root(root: str | os.PathLike[str]) -> Path:
     if find_spec("tensorboard") is None:
         raise ValueError("tensorboard_log needs: pip install 'sacrsa[tensorboard]'.")
     try:
         Path(root).mkdir(parents=True, exist_ok=True)
-        return tempfile.mkdtemp(prefix=f"{type(agent).__name__}_", dir=root)
     except OSError as error:
         raise ValueError(f"Cannot write to tensorboard_log {root}: {error.strerror}.") from None
+    return Path(root).absolute()

@@ -1,7 +1,6 @@
 """Train an agent on the ladder, and name the first part of it that is wrong."""
 
 import inspect
-import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
@@ -90,7 +89,7 @@ def check_agent(
             try:
                 findings.append(next(outcomes))
             except Exception as error:  # The agent is a stranger's code: a crash is a finding.
-                findings.append(Finding(name, "failed", "it crashed", _describe(error)))
+                findings.append(Finding(name, "failed", "it crashed", f"{plugin.describe(error)}."))
     return Diagnosis(tuple(findings), subject.actions, subject.observations)
 
 
@@ -109,17 +108,12 @@ def _first_that_runs(candidates: list[Subject]) -> Subject:
         except plugin.NotAnAgentError:
             raise
         except Exception as error:
-            refusals.append(f"{subject.actions}, {subject.observations}: {_describe(error)}")
+            refusals.append(f"{subject.actions}, {subject.observations}: {plugin.describe(error)}.")
         else:
             return subject
     if not built:
         raise ValueError("factory refused every environment. " + " ".join(refusals))
     return built[0]  # Its crash will be a finding.
-
-
-def _describe(error: Exception) -> str:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})."
 
 
 def _skipped(names: Sequence[str], reason: str) -> Iterator[Finding]:

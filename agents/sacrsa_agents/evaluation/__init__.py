@@ -3,7 +3,8 @@
 - `names` looks up what a user wrote, `problems` and `speakers` build on it, and `digests` hashes
   what it stood for.
 - A speaker is one of our agents, a user's own (`plugin`), or computed (`exact`).
-- `training` trains it and takes the `measures`, and `intervals` averages those over seeds.
+- `training` pairs the two as a `Setting`, trains the speaker, and takes the `measures`.
+- `intervals` averages those over seeds.
 
 `experiments` does this for many speakers and problems, and stores the results.
 """

@@ -5,7 +5,6 @@ import hashlib
 import inspect
 import json
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -15,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sacrsa_agents.evaluation.plugin import is_library
 from sacrsa_gym import Game, optimum
 from sacrsa_gym.policies import probability_function
 
@@ -64,7 +64,7 @@ def _definitions(value: Any, seen: set[int]) -> Iterator[str]:
     """
     if isinstance(value, str | Real | tuple):
         yield json.dumps(value, default=name_of, skipkeys=True)
-    elif callable(value) and id(value) not in seen and not (seen and _is_library(value)):
+    elif callable(value) and id(value) not in seen and not (seen and _is_from_library(value)):
         seen.add(id(value))
         with suppress(OSError, TypeError):  # Objects have no source, nor what is typed at a prompt.
             yield inspect.getsource(value)
@@ -90,11 +90,9 @@ def _parts(code: Any) -> list[Any]:
     return [*(code.__defaults__ or ()), *(part for name, part in named if name not in assigned)]
 
 
-def _is_library(code: Any) -> bool:
+def _is_from_library(code: Any) -> bool:
     module = inspect.getmodule(code.func if isinstance(code, partial) else code)
-    name, file = getattr(module, "__name__", ""), getattr(module, "__file__", None) or ""
-    is_installed = file.startswith((sys.prefix, sys.base_prefix))
-    return is_installed or name.startswith(("sacrsa_", "builtins"))
+    return is_library(getattr(module, "__name__", ""), getattr(module, "__file__", None) or "")
 
 
 def name_of(value: Any) -> Any:

@@ -39,7 +39,7 @@ class ExactSpeaker:
     name: str
     title: str
     policy: Callable[..., Any] | None = None
-    regret: Callable[..., Any] = lambda env, **objective: 0.0
+    regret: Callable[..., Any] | None = None
     listener: Callable[[Any], Floats] = true_listener
     is_telling: Callable[[Any], bool] = lambda env: True
     note: Callable[[Any], str] = lambda env: ""
@@ -48,10 +48,9 @@ class ExactSpeaker:
         """As an agent's class declares them."""
         if self.name not in env.metadata.get("exact_speakers", ()):
             return None
-        runs = np.clip(MOST_CELLS // (table_cells(env) or MOST_CELLS), 1, MOST_RUNS)
-        return Traits(
-            self.title, 1, int(runs), by_default=self.is_telling(env), note=self.note(env)
-        )
+        runs = max(1, min(MOST_RUNS, MOST_CELLS // (table_cells(env) or MOST_CELLS)))
+        by_default, note = self.is_telling(env), self.note(env)
+        return Traits(self.title, copies=1, runs=runs, by_default=by_default, note=note)
 
 
 def optimal_policy(env: Any, **objective: Any) -> Any:
@@ -107,7 +106,8 @@ EXACT_SPEAKERS = (
         is_telling=_listener_is_not_literal,
     ),
     ExactSpeaker("optimum", "Optimum", optimal_policy),
-    ExactSpeaker("upper-bound", "Upper bound (knows its partner)"),  # Regret is measured from it.
+    # Regret is measured from this bound.
+    ExactSpeaker("upper-bound", "Upper bound (knows its partner)", regret=lambda env, **_: 0.0),
     ExactSpeaker("best-gaussian", "Best squashed Gaussian", regret=_best_gaussian_regret),
     ExactSpeaker("bayesian", "Bayesian speaker", _bayesian_policy),
 )

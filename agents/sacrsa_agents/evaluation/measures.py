@@ -108,8 +108,9 @@ class SpeakerScorer:
 
     def exact(self, speaker: ExactSpeaker) -> dict[str, Any]:
         """The measures of a speaker that is computed."""
-        if speaker.policy is None:
+        if speaker.regret is not None:
             return {"regret": speaker.regret(self._env, **self._objective)}
+        assert speaker.policy is not None
         policy = speaker.policy(self._env, **self._objective)
         if self._env.metadata["open_seat"]:
             self._reflect(policy)

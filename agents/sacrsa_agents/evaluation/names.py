@@ -46,14 +46,16 @@ class Names:
 
     def code(self, value: Any) -> Any:
         """The object that module:name stands for. Any other value stands for itself."""
-        if not (isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w.]*:[A-Za-z_]\w*", value)):
+        if not (isinstance(value, str) and re.fullmatch(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*", value)):
             return value
-        module = value.partition(":")[0]
+        module, _, name = value.partition(":")
         if self._modules is not None and module not in self._modules:
             raise ValueError(
                 f"{value!r} is Python code, which a sweep file may not import by itself. "
                 f"If you trust it, add --import {module} (from Python, imports=[{module!r}])."
             )
+        if self._modules is not None and "." in name:  # It could reach into any other module.
+            raise ValueError(f"In a sweep file, {value!r} must name something in {module} itself.")
         return imported(value)
 
     def game(self, given: Any) -> tuple[Game | None, Columns]:
@@ -161,7 +163,7 @@ def blaming(columns: Columns) -> Iterator[None]:
         yield
     except Exception as error:
         problem = error if isinstance(error, ValueError) else f"{type(error).__name__}: {error}."
-        listed = any(str(value).startswith("[") for value in columns.values())
+        listed = any(str(columns[key]).startswith("[") for key in columns.keys() - {"reference"})
         hint = " To try several values, write {each = [...]}." if listed else ""
         raise ValueError(f"In {label(columns, list(columns))}: {problem}{hint}") from error
 

@@ -6,8 +6,11 @@ call stopped, and a policy: any that `regret` reads, or else SB3's `predict`.
 """
 
 import inspect
+import sys
+import traceback
 from collections.abc import Callable
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -61,6 +64,22 @@ def build_agent(
 
 class NotAnAgentError(ValueError):
     """A factory ran, but what it returned cannot be trained or read."""
+
+
+def is_library(module: str, file: str) -> bool:
+    """Whether a module with this name and file is ours or installed, and so is not the user's."""
+    is_installed = file.startswith((sys.prefix, sys.base_prefix))
+    return is_installed or module.startswith(("sacrsa_", "builtins"))
+
+
+def describe(error: BaseException) -> str:
+    """An error in one line, with the last place in the user's own code that it passed through."""
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        module, file = (str(frame.f_globals.get(name)) for name in ("__name__", "__file__"))
+        if not is_library(module, file):
+            place = f" ({Path(frame.f_code.co_filename).name}, line {line})"
+    return f"{type(error).__name__}: {error}".removesuffix(": ") + place
 
 
 def learn_more(agent: Any, steps: int) -> None:

@@ -47,7 +47,7 @@ class Speaker:
 
     Attributes:
         maker: An agent's class or factory, or an `ExactSpeaker`.
-        settings: Its keyword arguments.
+        arguments: The agent's own settings, as keywords for `maker`.
         columns: The entry as the results show it.
         digest: A hash of its code, if that is the user's.
         label: Its name in tables and plots, if the entry gives one. Likewise `steps`, its budget,
@@ -55,7 +55,7 @@ class Speaker:
     """
 
     maker: Any
-    settings: dict[str, Any]
+    arguments: dict[str, Any]
     columns: Columns
     digest: str = ""
     label: str | None = None
@@ -80,13 +80,13 @@ class Speaker:
         """How this speaker trains there, or None if it does not fit."""
         metadata = environment.example.metadata
         if self.declares_traits:
-            traits = self.maker.traits(environment.example, self.settings)
+            traits = self.maker.traits(environment.example, self.arguments)
         else:
             traits = None if is_pair(metadata) else self._guessed_traits(environment)
         if traits is None:
             return None
         own_settings = label(self.columns, list(self.columns)[1:])
-        can_batch = metadata.get("independent_copies", True) and "temperature" not in self.settings
+        can_batch = metadata.get("independent_copies", True) and "temperature" not in self.arguments
         return replace(
             traits,
             title=self.label or f"{traits.title} {own_settings}".rstrip(),
@@ -97,7 +97,7 @@ class Speaker:
         """A user's agent gets a single environment, unless it has our agents' interface."""
         if hasattr(self.maker, "learn") and not takes_keyword(self.maker.learn, "callback"):
             return Traits(self.name)  # A class shows this without being built.
-        arguments = {"temperature": 1.0, "seed": 0} | self.settings
+        arguments = {"temperature": 1.0, "seed": 0} | self.arguments
         with suppress(Exception):  # Most refuse a vector environment, each in its own way.
             if calls_back(build_agent(self.maker, environment.make(FEW_COPIES), **arguments)):
                 return Traits(self.name, FEW_COPIES)
@@ -110,10 +110,10 @@ def read_speaker(entry: Any, names: Names, device: str | None = None) -> Speaker
     with blaming(columns):
         kind, settings = split_kind("agents", entry)
         maker = names.code(kind)
-        if isinstance(maker, str) and ".py" in maker:
-            raise ValueError(f"An agent is not a file. {HOW_TO_NAME_CODE}")
-        if not callable(maker):
-            maker = _built_in(checks.one_of("agent", kind, SPEAKERS))
+        if isinstance(maker, str):
+            maker = _built_in(maker)
+        elif not callable(maker):
+            raise ValueError(f"An agent is a name, a class or a function, not {maker!r}.")
         elif name := _built_in_name(maker):
             columns["agent"] = name
         if "seed" in settings:
@@ -140,6 +140,10 @@ def names_that_fit(environment: Environment) -> Iterator[str]:
 
 
 def _built_in(name: str) -> Any:
+    try:
+        checks.one_of("agent", name, SPEAKERS)
+    except ValueError as error:
+        raise ValueError(f"{error} {HOW_TO_NAME_CODE}") from None
     return EXACT[name] if name in EXACT else imported(AGENTS[name])
 
 

@@ -59,7 +59,7 @@ class Setting:
     def build(self, env: Any, temperature: Any, seed: Any) -> Any:
         """An untrained agent. `temperature` and `seed` are numbers, or have one for each run."""
         temperature = temperature + self.traits.least_temperature * (temperature == 0)
-        arguments = self.objective(temperature) | self.speaker.settings
+        arguments = self.objective(temperature) | self.speaker.arguments
         if arguments["reference"] is not None and not self.speaker.declares_traits:
             arguments["reference"] = probability_function(arguments["reference"], env, "reference")
         return build_agent(self.speaker.maker, env, seed=seed, **arguments)
@@ -92,8 +92,9 @@ def evaluate(
 ) -> Evaluation:
     """Train one agent for a batch of runs, each a seed and a temperature, and score them.
 
-    `target` is the regret whose steps and seconds are recorded, and `evaluations` is the most times
-    that the runs are scored after they start.
+    The `temperatures` stand in for the problem's, so that settings which differ only in that can
+    share a batch. `target` is the regret whose steps and seconds are recorded, and `evaluations` is
+    the most times that the runs are scored after they start.
     """
     runs, speaker, make = len(seeds), setting.speaker, setting.problem.make
     # Every kind of agent takes plain numbers, but only some take arrays.
@@ -102,7 +103,7 @@ def evaluate(
     if is_pair(env.metadata):
         scorer: Any = PairScorer(env)
     else:
-        scorer = SpeakerScorer(env, make, setting.objective(temperature), speaker.settings)
+        scorer = SpeakerScorer(env, make, setting.objective(temperature), speaker.arguments)
         if setting.copies is None:
             env.reset(seed=seed)  # A user's agent may never seed its environment.
 

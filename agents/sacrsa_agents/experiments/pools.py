@@ -1,7 +1,4 @@
-"""Where jobs run: in local processes, on a Dask cluster, or in this process.
-
-Workers import this module as they start, so it imports little.
-"""
+"""Where jobs run: in local processes, on a Dask cluster, or in this process."""
 
 import os
 import signal

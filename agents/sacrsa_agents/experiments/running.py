@@ -1,4 +1,7 @@
-"""Running a sweep: the runs that its store lacks go to workers as jobs."""
+"""Running a sweep: the runs that its store lacks go to workers as jobs.
+
+Workers import this module too, so pandas and rich are imported only where they are used.
+"""
 
 import os
 import platform
@@ -14,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from sacrsa_agents.evaluation.intervals import moments
+from sacrsa_agents.evaluation.plugin import describe
 from sacrsa_agents.evaluation.training import Setting, evaluate
 from sacrsa_agents.experiments.manifest import Manifest, games_of, manifest_of
 from sacrsa_agents.experiments.pools import Pool, open_pool
@@ -92,7 +96,7 @@ def sweep(
     >>> (results.runs["regret"] > 0.01).tolist()
     [False, True]
     """
-    from sacrsa_agents.experiments.results import export, read_results  # Workers need no pandas.
+    from sacrsa_agents.experiments.results import export, read_results
 
     if workers is not None:
         checks.integer("workers", workers, 0, 1024)
@@ -195,7 +199,7 @@ def jobs_of(
     with_tables = range(np.count_nonzero(cells <= KEPT_CELLS))
     keeps_curves = len(settings) * len(seeds) <= KEPT_CURVES
 
-    def runs_of(number: int) -> Iterator[Run]:
+    def missing_runs(number: int) -> Iterator[Run]:
         setting, done = settings[number], finished.pop(number, ())
         left = [seed for seed in seeds if seed not in done]
         for own in [left] if left and setting.speaker.is_exact else ([seed] for seed in left):
@@ -206,7 +210,7 @@ def jobs_of(
         make, gamma, reference = one.problem.make, one.problem.gamma, one.problem.reference
         alike[make, gamma, id(reference), one.speaker, one.steps].append(number)
     for numbers in alike.values():
-        first, runs = settings[numbers[0]], chain.from_iterable(map(runs_of, numbers))
+        first, runs = settings[numbers[0]], chain.from_iterable(map(missing_runs, numbers))
         room = max(1, min(first.traits.runs, BATCH_COPIES // (first.copies or 1)))
         while batch := list(islice(runs, room)):
             yield Job(batch, manifest["target"], manifest["evaluations"], keeps_curves)
@@ -218,8 +222,7 @@ def attempt(job: Job) -> JobResult:
         with _ONE_AT_A_TIME:
             return JobResult([record.to_row() for record in _records(job)], _versions())
     except (Exception, SystemExit) as error:
-        text = f"{type(error).__name__}: {error}".removesuffix(": ")
-        return JobResult([], {}, text[:500].encode(errors="replace").decode())
+        return JobResult([], {}, describe(error)[:500].encode(errors="replace").decode())
 
 
 def _records(job: Job) -> Iterator[Record]:
@@ -271,21 +274,23 @@ def _do_what_is_missing(
 
 
 def _do(jobs: Iterable[Job], pool: Pool, store: Store) -> Iterator[int]:
-    """Do the jobs, yielding how many runs each had. One that fails is halved, to find the run."""
+    """Do the jobs, yielding counts of stored runs. One that fails is halved, to find the run."""
     halves: list[Job] = []
     for ended in pool.as_they_end(attempt, jobs, if_it_dies=JobResult([], {}, DIED)):
         rows: list[Row] = []
+        runs = 0
         for job, result in ended:
             if result.error and len(job.runs) > 1:
                 halves += job.halves()
                 continue
             rows += result.rows
+            runs += sum(len(run.seeds) for run in job.runs)
             if result.error:
                 (run,) = job.runs
                 rows.append(Record(run.number, np.array(run.seeds), error=result.error).to_row())
-            yield sum(len(run.seeds) for run in job.runs)
         # One write for all that ended together, since the disk takes longer than a small job.
         store.add(rows, {package for _, result in ended for package in result.packages.items()})
+        yield runs
     if halves:
         yield from _do(halves, pool, store)
 

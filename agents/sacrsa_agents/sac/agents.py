@@ -11,7 +11,7 @@ from gymnasium.spaces import Box, Discrete
 from numpy.typing import ArrayLike
 
 from sacrsa_agents.core.learner import Learner, Task
-from sacrsa_agents.core.loop import SoftAgent, build
+from sacrsa_agents.core.loop import SoftAgent, build_learner
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.traits import Traits, has_actions, table_cells
 from sacrsa_agents.sac.settings import Settings
@@ -66,10 +66,10 @@ class DiscreteSAC(SoftAgent):
                 f"DiscreteSAC needs Discrete actions; for {task.spaces.action} use SAC."
             )
         if task.spaces.indexed:
-            return build(TableLearner, task, _for_tables(settings))
+            return build_learner(TableLearner, task, _for_tables(settings))
         from sacrsa_agents.sac.discrete import DiscreteLearner
 
-        return build(DiscreteLearner, task, settings)
+        return build_learner(DiscreteLearner, task, settings)
 
 
 class SAC(SoftAgent):
@@ -118,7 +118,7 @@ class SAC(SoftAgent):
             raise ValueError(f"SAC needs Box actions; for {task.spaces.action} use DiscreteSAC.")
         from sacrsa_agents.sac.continuous import BoxLearner
 
-        return build(BoxLearner, task, settings)
+        return build_learner(BoxLearner, task, settings)
 
 
 def _wants_networks(settings: Mapping[str, Any]) -> bool:

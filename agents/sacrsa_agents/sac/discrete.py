@@ -48,16 +48,18 @@ class DiscreteLearner(NetworkLearner):
         """The actions that gather data. `runs` says whose each row is."""
         steps = self.settings.exploration_steps or 0
         uniform_share = np.full((len(runs), 1), steps / max(steps + self.steps, 1))
-        log_reference = self.task.reference.masked(observations, masks)
+        log_reference = self.task.reference.log_masked(observations, masks)
         return self._explore_by_run(runs, observations, log_reference, uniform_share)
 
     def store(self, transitions: Transitions) -> None:
         """Add to the replay buffer. To the losses, a mask is just a reference with zeros."""
         reference, going_on = self.task.reference, np.logical_not(transitions.terminated)
-        log_reference = reference.masked(transitions.observations, transitions.masks)
+        log_reference = reference.log_masked(transitions.observations, transitions.masks)
         # A terminal observation is not a state, so the reference is not asked about it.
-        later, next_log_reference = transitions.select(going_on), np.zeros_like(log_reference)
-        next_log_reference[going_on] = reference.masked(later.next_observations, later.next_masks)
+        ongoing = transitions.select(going_on)
+        next_states, next_masks = ongoing.next_observations, ongoing.next_masks
+        next_log_reference = np.zeros_like(log_reference)
+        next_log_reference[going_on] = reference.log_masked(next_states, next_masks)
         self.task.temperature.note_masks(log_reference > -np.inf, transitions.runs)
         self._store(transitions, log_reference, next_log_reference)
 
@@ -66,7 +68,7 @@ class DiscreteLearner(NetworkLearner):
         rows = self._for_every_run(
             lambda *inputs: self.sac.average_actor(*inputs).probabilities,
             observations,
-            self.task.reference.masked(observations, masks),
+            self.task.reference.log_masked(observations, masks),
         )
         return normalise(rows)  # In float32, long rows do not sum to 1.
 

@@ -10,7 +10,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from sacrsa_agents.core.experience import Experience
 from sacrsa_agents.core.learner import Learner, Task
-from sacrsa_agents.core.loop import build
+from sacrsa_agents.core.loop import build_learner
 from sacrsa_agents.core.traits import Traits
 from sacrsa_agents.sac import DiscreteSAC
 from sacrsa_agents.sac.tables.buffer import check_cells
@@ -119,11 +119,11 @@ class SACRSA(DiscreteSAC):
             )
         check_cells(len(task.seeds) * task.spaces.n_features * task.spaces.n_actions)
         if not task.metadata["open_seat"]:
-            return build(SampledLearner, task, settings)
+            return build_learner(SampledLearner, task, settings)
         inner: Any = self.env.unwrapped
         if isinstance(inner, SyncVectorEnv | AsyncVectorEnv):
             raise ValueError("A mirror needs no copies: make its environment with gym.make.")
-        return build(partial(MirrorLearner, inner.game), task, settings)  # type: ignore[arg-type]
+        return build_learner(partial(MirrorLearner, inner.game), task, settings)  # type: ignore[arg-type]
 
     def _make_experience(self) -> Experience:
         if isinstance(self.learner, MirrorLearner):

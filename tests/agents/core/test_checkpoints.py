@@ -63,6 +63,18 @@ def test_a_resumed_run_is_the_unbroken_run(case, from_callback, path):
     assert saved(resumed, path) == saved(unbroken, path)
 
 
+def test_resuming_after_a_callback_has_used_the_environment_and_stopped(path):
+    def evaluate(agent):
+        agent.env.reset()
+        agent.env.step(0)
+        return agent.num_timesteps < 100
+
+    unbroken = DiscreteSAC(single(listener="noisy")).learn(1000, evaluate)
+    unbroken.save(path)
+    resumed = DiscreteSAC.load(path, single(listener="noisy"))
+    assert saved(resumed.learn(500), path) == saved(unbroken.learn(500), path)
+
+
 def test_resuming_in_another_process(path):
     DiscreteSAC(sequence(4)).learn(100).save(path)
     code = (

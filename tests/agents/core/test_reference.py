@@ -87,6 +87,38 @@ def test_a_reference_is_not_asked_about_terminal_observations(settings):
     assert DiscreteSAC(lakes, reference=cautious, **settings).learn(300).num_timesteps >= 300
 
 
+def top_p(_, masks):
+    """The likeliest legal words that make up 0.8. Applied to its own choice, it keeps fewer."""
+    chances = normalise(np.array([0.4, 0.3, 0.15, 0.1, 0.05]) * masks)
+    return normalise(chances * (chances.cumsum(axis=1) - chances < 0.8))
+
+
+@pytest.mark.parametrize(
+    ("cls", "settings"), [(DiscreteSAC, {}), (DiscreteSAC, {"net_arch": [32]}), (DQN, {})]
+)
+def test_a_function_is_never_shown_its_own_zeros_as_a_mask(cls, settings):
+    envs = words(reward="probability")
+    agent = cls(envs, 0.3, reference=top_p, **settings).learn(4000)
+    assert regret(envs, agent) < 0.01
+    np.testing.assert_allclose(agent.policy_table(), optimum(envs, 0.3, 1, top_p).policy, atol=0.1)
+
+
+class Fickle(gym.Wrapper):
+    """Masks one word at random, whatever the meaning."""
+
+    def reset(self, **options):
+        meaning, info = self.env.reset(**options)
+        info["action_mask"][self.np_random.integers(5)] = 0
+        return meaning, info
+
+
+def test_tables_refuse_a_reference_that_moves_with_the_mask_of_one_state():
+    env = Fickle(gym.make("RSAReferential-v0"))
+    assert np.isfinite(DiscreteSAC(env, reference=lookup).learn(300).policy_table()).all()
+    with pytest.raises(ValueError, match="varies within a state"):
+        DiscreteSAC(env, reference=top_p).learn(300)
+
+
 def test_impossible_references_are_named():
     with pytest.raises(ValueError, match="every legal action"):
         DiscreteSAC(words(truthful=True), reference=[1, 0, 0, 0, 0]).learn(64)

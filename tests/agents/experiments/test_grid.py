@@ -33,7 +33,7 @@ def test_each_makes_one_table_for_each_combination_at_any_depth():
 
 def test_a_list_inside_a_table_is_one_value():
     settings, _ = plan(agents={"kind": "ppo", "net_arch": [8, 8], "n_epochs": {"each": [1, 2]}})
-    assert [one.speaker.settings["net_arch"] for one in settings] == [[8, 8], [8, 8]]
+    assert [one.speaker.arguments["net_arch"] for one in settings] == [[8, 8], [8, 8]]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_in_the_demo_the_assumed_speaker_falls_short(request):
 
 def test_a_device_goes_to_the_agents_that_take_one():
     settings, _ = plan(agents=["rsa", "discrete-sac", "ppo"], device="cuda")
-    assert [one.speaker.settings for one in settings] == [{}, {"device": "cuda"}, {}]
+    assert [one.speaker.arguments for one in settings] == [{}, {"device": "cuda"}, {}]
 
 
 def test_paths_start_from_the_sweep_file(tmp_path):

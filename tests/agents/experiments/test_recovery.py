@@ -98,7 +98,13 @@ def test_failing_runs_are_recorded_and_the_rest_go_on(scripted, assert_same_numb
         scripted.tell(order)
     out = scripted.folder / "out"
     results = scripted.sweep(out=out, workers=1)
-    assert list(results.runs["error"]) == ["", "RuntimeError: as told", DIED, "", ""]
+    assert list(results.runs["error"]) == [
+        "",
+        "RuntimeError: as told (scripted.py, line 26)",
+        DIED,
+        "",
+        "",
+    ]
     assert results.summary().loc[0, ["seeds", "failed"]].tolist() == [3, 2]
     assert scripted.seeds_started() == [0, 1, 2, 2, 3, 4]
 

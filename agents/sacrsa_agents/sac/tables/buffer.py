@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from sacrsa_agents.core.checkpoint import field
-from sacrsa_agents.core.reference import Reference
+from sacrsa_agents.core.reference import Reference, check_some_allowed
 from sacrsa_agents.core.spaces import Array
 from sacrsa_agents.core.transitions import Transitions
 from sacrsa_gym import checks
@@ -47,7 +47,7 @@ class Buffer:
         runs: The run of each row.
         states: The state of each row.
         legal: [row, action], whether some mask has allowed the action.
-        log_reference: [row, action], which is 0 without a reference.
+        log_reference: [row, action], asked once for each state. It is 0 without a reference.
         counts: [row, action], how often the action was taken.
         sums: [row, action], the sum of its rewards.
         squares: The sum of each run's squared rewards.
@@ -85,13 +85,17 @@ class Buffer:
         self.runs, self.states = extend(self.runs, runs[new]), extend(self.states, states[new])
         legal = blank == 0 if masks is None else masks[new]
         log_reference = self._reference.log_rows(states[new], legal)
+        check_some_allowed(np.where(legal, log_reference, -np.inf))
         self.legal = extend(self.legal, legal)
         self.log_reference = extend(self.log_reference, log_reference)
         self.counts, self.sums = extend(self.counts, blank), extend(self.sums, blank)
         return slice(start, stop)
 
-    def add(self, rows: Ints, batch: Transitions, masks: Bools | None) -> Ints:
-        """Count transitions, given the rows and masks of their states, and return their cells."""
+    def add(self, rows: Ints, batch: Transitions) -> Ints:
+        """Count transitions, given the rows of their states, and return their cells."""
+        masks = batch.masks
+        if self._reference:
+            self._check_reference_holds(rows, masks)
         cells = rows * self.n_actions + batch.actions
         # `add.at` sums in order, so the totals do not depend on where a batch ends.
         np.add.at(self.counts.reshape(-1), cells, 1.0)
@@ -108,6 +112,12 @@ class Buffer:
         """Multiply the weight of all experience so far by `keep`."""
         for table in (self.counts, self.sums, self.squares):
             table *= keep
+
+    def allowed(self, rows: Ints | slice = slice(None)) -> Bools:
+        """[row, action]: the legal actions that the reference does not rule out."""
+        if not self._reference:
+            return self.legal[rows]
+        return self.legal[rows] & (self.log_reference[rows] > -np.inf)
 
     def prior(self, rows: slice = slice(None)) -> Floats:
         """[row, action]: the reference, and 0 for an illegal action."""
@@ -173,3 +183,15 @@ class Buffer:
         if not (self.log_prior() > -np.inf).any(axis=-1).all():
             raise ValueError("one of its states allows no action")
         self._places[self.runs * self.n_states + self.states] = np.arange(len(self.runs)) + 1
+
+    def _check_reference_holds(self, rows: Ints, masks: Bools | None) -> None:
+        """A row has one reference, so a state whose mask varies must not change it."""
+        masks = np.ones_like(self.legal[rows]) if masks is None else masks
+        varies = (masks != self.legal[rows]).any(axis=-1)
+        rows, masks = rows[varies], masks[varies]
+        now = self._reference.log_masked(self.states[rows], masks)
+        if not np.allclose(now, np.where(masks, self.log_reference[rows], -np.inf)):
+            raise ValueError(
+                "reference depends on the action mask, which varies within a state, so tables "
+                "cannot hold it. Give it as a table, or give net_arch to use networks."
+            )

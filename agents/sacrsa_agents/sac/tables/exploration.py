@@ -41,7 +41,7 @@ def plan(
         per_episode = buffer.average(weights.sum(axis=-1, keepdims=True), starts[:, None])
         return weights * (share / np.where(per_episode > 1e-150, per_episode, 1))[buffer.runs, None]
 
-    novelty = seeking(buffer.legal & ~tried, share=1.0)
+    novelty = seeking(buffer.allowed() & ~tried, share=1.0)
     variance = seeking(tried / np.maximum(buffer.counts, 1), np.where(residual > 0, 1.0, CHECKS))
     return novelty + variance, novelty * tried + variance
 
@@ -66,7 +66,8 @@ def plausibility(
         inherited[targets] = np.where(tried[sources], weights[sources], inherited[sources])
     prior = buffer.prior()
     guesses = inherited * prior / prior.max(axis=-1, keepdims=True)
-    return with_even_share(normalise(np.where(tried, weights, guesses)), buffer.legal, EVEN_SHARE)
+    policy = normalise(np.where(tried, weights, guesses))
+    return with_even_share(policy, buffer.allowed(), EVEN_SHARE)
 
 
 def with_even_share(policy: Floats, legal: Bools, share: float) -> Floats:

@@ -97,16 +97,16 @@ class TableLearner:
 
     def act(self, observations: Array, masks: Bools | None, runs: Ints) -> Ints:
         """The actions that gather data. `runs` says whose each observation is."""
-        masks = self.task.reference.restrict(observations, masks)
-        return self._behaviour.draw(self._rows(runs, observations, masks), masks)
+        rows = self._rows(runs, observations, masks)
+        return self._behaviour.draw(rows, self._within_reference(rows, masks))
 
     def store(self, transitions: Transitions) -> None:
         """Count transitions, whoever chose their actions."""
-        masks = self.task.reference.restrict(transitions.observations, transitions.masks)
-        self.task.temperature.note_rewards(transitions.rewards, transitions.runs)
-        self.task.temperature.note_masks(masks, transitions.runs)
-        rows = self._rows(transitions.runs, transitions.observations, masks)
-        self._successors.add(self.buffer.add(rows, transitions, masks), transitions)
+        runs, masks = transitions.runs, transitions.masks
+        rows = self._rows(runs, transitions.observations, masks)
+        self.task.temperature.note_rewards(transitions.rewards, runs)
+        self.task.temperature.note_masks(self._within_reference(rows, masks), runs)
+        self._successors.add(self.buffer.add(rows, transitions), transitions)
         self._q = None
 
     def update(self, steps: int) -> dict[str, Floats]:
@@ -133,12 +133,11 @@ class TableLearner:
 
     def probabilities(self, observations: Array, masks: Bools | None) -> Floats:
         """The policy, [run, observation, action]. Without masks, it uses those met in training."""
-        log_prior = self.task.reference.log_rows(observations, masks)
+        log_prior = self.task.reference.log_masked(observations, masks)
         if masks is None:
-            masks = self.look_up(self.buffer.legal, observations, True)
+            log_prior = self.look_up(self.buffer.log_prior(), observations, unvisited=log_prior)
         temperatures = self.task.temperature.values[:, None, None]
-        q = self.q_values(observations)
-        return soft_policy(q, np.where(masks, log_prior, -np.inf), temperatures)[0]
+        return soft_policy(self.q_values(observations), log_prior, temperatures)[0]
 
     def q_values(self, observations: Array) -> Floats:
         """[run, observation, action], fitted to all experience, also that since the last update."""
@@ -146,7 +145,7 @@ class TableLearner:
             self._q, _ = self._fit(self._successors.edges())
         return self.look_up(self._q, observations, 0.0)
 
-    def look_up(self, table: Array, states: Array, unvisited: float) -> Array:
+    def look_up(self, table: Array, states: Array, unvisited: float | Floats) -> Array:
         """A table of rows, rearranged as [run, state, action]."""
         rows = self.buffer.rows(np.arange(self.buffer.n_runs)[:, None], states)
         found = np.full((*rows.shape, table.shape[-1]), unvisited, dtype=table.dtype)
@@ -184,6 +183,12 @@ class TableLearner:
         self._behaviour.add_rows(prior, prior * (not self._explores))
         self._target, self._q = extend(self._target, np.zeros(prior.shape)), None
         return self.buffer.rows(runs, states)
+
+    def _within_reference(self, rows: Ints, masks: Bools | None) -> Bools | None:
+        """The masks of these rows' states, less the actions that the reference rules out."""
+        if not self.task.reference:
+            return masks
+        return (self.buffer.log_reference[rows] > -np.inf) & (masks is None or masks)
 
     def _refresh_temperature(self) -> None:
         """The default follows the rewards' scale, and so must the entropy in the target."""
@@ -227,8 +232,9 @@ class TableLearner:
         # This listener learns from all that is said, so steady exploring would wear its language
         # down to babble. Try each action once; then speak by the policy, ever less at random.
         share = TEACHING_SHARE / (1 + self._updated_at / (4 * self._cells))
-        policy = with_even_share(policy, self.buffer.legal, share)
-        return policy + (self.buffer.legal & (self.buffer.counts == 0)), policy
+        allowed = self.buffer.allowed()
+        policy = with_even_share(policy, allowed, share)
+        return policy + (allowed & (self.buffer.counts == 0)), policy
 
     def _forget(self, keep: float) -> None:
         self.buffer.forget(keep)

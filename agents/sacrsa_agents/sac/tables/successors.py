@@ -71,7 +71,7 @@ class Successors:
         targets = buffer.rows(buffer.runs[sources], self._states)
         visits = buffer.counts.reshape(-1)[cells]
         chances = self._counts / np.where(visits > 0, visits, np.inf)
-        legal = np.packbits(buffer.legal, axis=-1)[targets]
+        legal = np.packbits(buffer.allowed(), axis=-1)[targets]
         forbids, leaves = (legal & self._forbidden).any(-1), (legal & ~self._forbidden).any(-1)
         narrowed = np.flatnonzero(forbids & leaves & (targets >= 0))
         forbidden = np.unpackbits(self._forbidden[narrowed], axis=-1, count=buffer.n_actions) > 0
