@@ -7,8 +7,16 @@
 
 from sacrsa_gym.tables.columns import Columns, read_columns
 from sacrsa_gym.tables.delimited import write_csv
-from sacrsa_gym.tables.files import atomic_write
+from sacrsa_gym.tables.files import atomic_write, names_file
 from sacrsa_gym.tables.labels import printable
 from sacrsa_gym.tables.table import TableLike
 
-__all__ = ["Columns", "TableLike", "atomic_write", "printable", "read_columns", "write_csv"]
+__all__ = [
+    "Columns",
+    "TableLike",
+    "atomic_write",
+    "names_file",
+    "printable",
+    "read_columns",
+    "write_csv",
+]

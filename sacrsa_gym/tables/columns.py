@@ -1,17 +1,15 @@
 """Tables with one record a row, read by the names of their columns."""
 
 import math
-import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables.files import read_bytes
 from sacrsa_gym.tables.labels import ERROR_VALUE, is_error_value, restore
 from sacrsa_gym.tables.numbers import are_row_numbers, holds_numbers, text_of
-from sacrsa_gym.tables.table import Row, Table, TableLike, file_table, frame_table, padded
+from sacrsa_gym.tables.table import Row, Table, TableLike, as_table, padded
 
 
 class Columns:
@@ -110,27 +108,37 @@ def read_columns(
     *required: str | tuple[str, ...],
     sheet: str | None = None,
     encoding: str | None = None,
+    advice: str = "Add or rename a column.",
 ) -> Columns:
     """The columns of a file or a frame, below the first row that has the `required` names.
 
     A tuple lists a name and then its synonyms. The column gets the name, whichever it had.
+    If a column is missing, the error ends with the `advice`.
     """
-    if isinstance(source, str | os.PathLike):
-        table = file_table(read_bytes(source), os.fspath(source), sheet, encoding)
-    else:
-        table = frame_table(source)
+    table = as_table(source, sheet, encoding)
     choices = [(names,) if isinstance(names, str) else names for names in required]
+
+    def missing(cells: list[str]) -> list[tuple[str, ...]]:
+        return [names for names in choices if set(names).isdisjoint(map(str.casefold, cells))]
+
     for line, cells in table.head:
-        headings = [cell.casefold() for cell in cells]
-        if all(any(name in headings for name in names) for names in choices):
+        if not missing(cells):
+            headings = [cell.casefold() for cell in cells]
             for names in choices:
                 used = next(name for name in names if name in headings)
                 headings[headings.index(used)] = names[0]
             return Columns(table, (line, headings), table.rows_below(line))
-    wanted = ", ".join(" or ".join(names) for names in choices)
-    line, cells = max(table.head, key=lambda row: sum(map(bool, row[1])))
+
+    # A header is wider than a title, but its corner may be blank.
+    widths = {line: sum(map(bool, cells)) for line, cells in table.head}
+    narrowest = max(2, max(widths.values()) - 1)
+    line, cells = min(
+        table.head, key=lambda row: (len(missing(row[1])), widths[row[0]] < narrowest)
+    )
+    lacking = ", and no ".join(
+        " or ".join(map(repr, dict.fromkeys(names))) + " column" for names in missing(cells)
+    )
     raise ValueError(
-        f"{table.source} needs a header with the columns: {wanted}. "
-        f"Row {line} has {[cell[:30] for cell in cells if cell][:12]}. "
-        "Rename a column, or map it, as in utterance=word."
+        f"{table.source} has no {lacking}. "
+        f"Row {line} has {[cell[:30] for cell in cells if cell][:12]}. {advice}"
     )

@@ -1,9 +1,10 @@
 """Files on disk: reading one within the size limit, decoding it, and replacing one safely."""
 
+import json
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +12,21 @@ MAX_BYTES = 1_500_000_000
 
 _UNICODE = ["utf_8", "utf_16", "utf_32"]
 _NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}")  # Western words have no four accents in a row.
+
+
+def names_file(value: object) -> bool:
+    """Whether `value` is a dict of a "file" and settings for reading it, such as its "sheet"."""
+    return isinstance(value, Mapping) and isinstance(value.get("file"), str | os.PathLike)
+
+
+def how_to_give(setting: str, example: str, source: str) -> str:
+    """Advice on giving a file's `setting`, wherever the user wrote its path, `source`."""
+    file, value = (json.dumps(text, ensure_ascii=False) for text in (source, example))
+    return (
+        f'In place of the path, write {{"file": {file}, "{setting}": {value}}} in Python, or '
+        f"{{file={file}, {setting}={value}}} in a sweep file or, in single quotes, in a command. "
+        f"Game.load takes {setting}={value}."
+    )
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
@@ -51,7 +67,7 @@ def not_text(source: str) -> ValueError:
     """The error for bytes that are not text in the chosen encoding."""
     return ValueError(
         f"{source} is not text in the expected encoding. Save it as UTF-8 or as xlsx, "
-        "or pass encoding=, such as 'cp1251'."
+        f"or name its encoding. {how_to_give('encoding', 'cp1251', source)}"
     )
 
 

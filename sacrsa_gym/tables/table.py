@@ -1,13 +1,14 @@
 """One stream of rows, from a CSV, TSV, xlsx or JSON file or a pandas frame."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from sacrsa_gym import checks
 from sacrsa_gym.tables.delimited import find_delimiter, read_delimited
-from sacrsa_gym.tables.files import decode
+from sacrsa_gym.tables.files import decode, names_file, read_bytes
 from sacrsa_gym.tables.json_records import parse_json, parse_json_lines, record_rows
 from sacrsa_gym.tables.numbers import NumberReader, text_of
 from sacrsa_gym.tables.workbooks import is_workbook, read_workbook
@@ -15,7 +16,7 @@ from sacrsa_gym.tables.workbooks import is_workbook, read_workbook
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-TableLike: TypeAlias = "str | os.PathLike[str] | DataFrame"
+TableLike: TypeAlias = "str | os.PathLike[str] | Mapping[str, Any] | DataFrame"
 Row: TypeAlias = tuple[int, Sequence[Any]]
 
 HEAD_ROWS = 50
@@ -72,10 +73,23 @@ def padded(cells: Sequence[Any], width: int) -> Sequence[Any]:
     return cells if len(cells) >= width else [*cells, *[""] * (width - len(cells))]
 
 
+def as_table(source: TableLike, sheet: str | None, encoding: str | None) -> Table:
+    """The table in a file, in a frame, or in a dict of a "file" and its "sheet" or "encoding"."""
+    if isinstance(source, str | os.PathLike):
+        return file_table(read_bytes(source), os.fspath(source), sheet, encoding)
+    if isinstance(source, Mapping) and names_file(source):
+        for key in source:
+            checks.one_of("file setting", key, ["file", "sheet", "encoding"])
+        sheet, encoding = source.get("sheet", sheet), source.get("encoding", encoding)
+        return as_table(source["file"], sheet, encoding)
+    return frame_table(source)
+
+
 def file_table(data: bytes, source: str, sheet: str | None, encoding: str | None) -> Table:
     """The table in the contents of the file that is called `source`."""
     if is_workbook(data):
-        return Table(source, read_workbook(data, source, sheet))
+        name = source if sheet is None else f"{source} (sheet {sheet!r})"
+        return Table(name, read_workbook(data, source, sheet))
     if sheet is not None:
         raise ValueError(f"{source} is not an xlsx workbook, so it has no sheet {sheet!r}.")
     text, ending = decode(data, source, encoding), Path(source).suffix.lower()
@@ -94,7 +108,7 @@ def records_table(document: object, source: str) -> Table:
     return Table(source, record_rows(document, source), first_line=0)
 
 
-def frame_table(frame: "DataFrame") -> Table:
+def frame_table(frame: object) -> Table:
     """A pandas frame as `to_csv` would write it, with its index in the first columns."""
     import pandas as pd
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sacrsa_gym import checks
 from sacrsa_gym.tables import sheets
-from sacrsa_gym.tables.files import MAX_BYTES, atomic_write
+from sacrsa_gym.tables.files import MAX_BYTES, atomic_write, how_to_give
 from sacrsa_gym.tables.numbers import number_in, text_of
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def read_workbook(data: bytes, source: str, name: str | None) -> Iterator[list[A
     if len(tables) > 1:
         raise ValueError(
             f"{source} has tables on the sheets {[table.name for table in tables]}. "
-            "Hide all but one, or pass sheet=."
+            f"Choose one. {how_to_give('sheet', tables[0].name, source)}"
         )
     return (row for table in tables for row in _rows(table))
 

@@ -21,7 +21,7 @@ RANGE = "VALUE|LOW:HIGH"
 
 def fit(
     trials: Annotated[
-        Path,
+        str,
         Argument(
             help="A CSV, TSV, xlsx or JSON file with the columns meaning and utterance, and any of "
             "task, count, participant, condition, game, alternatives, and scene or else target "
@@ -63,10 +63,10 @@ def fit(
         ),
     ] = None,
     priors: Annotated[
-        Path | None, Option(help="A table with a condition column and a column for each meaning.")
+        str | None, Option(help="A table with a condition column and a column for each meaning.")
     ] = None,
     categories: Annotated[
-        Path | None, Option(help="A table with the columns answer and category.")
+        str | None, Option(help="A table with the columns answer and category.")
     ] = None,
     skip_unknown: Annotated[
         bool, Option("--skip-unknown", help="Leave out and count answers that were not on offer.")
@@ -81,8 +81,8 @@ def fit(
     ] = None,
     resamples: Annotated[int, Option(help="The size of the bootstrap.")] = 1_000,
     seed: Annotated[int, Option(help="The seed of the bootstrap and the posterior.")] = 0,
-    sheet: Annotated[str | None, Option(help="The sheet of the data, in a workbook.")] = None,
-    encoding: Annotated[str | None, Option(help="The encoding of the data file.")] = None,
+    sheet: Annotated[str | None, Option(help="The sheet of the trials, in a workbook.")] = None,
+    encoding: Annotated[str | None, Option(help="The encoding of the trials.")] = None,
     compare: Annotated[
         bool, Option("--compare", help="Add AIC, the Bayes factor and the held-out likelihood.")
     ] = False,
@@ -97,7 +97,10 @@ def fit(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with every prediction.")] = False,
 ) -> None:
-    """Fit RSA, or a model of your own, to people's choices."""
+    """Fit RSA, or a model of your own, to people's choices.
+
+    In place of any file, '{file="study.xlsx", sheet="priors"}' gives its sheet or its encoding.
+    """
     from sacrsa_agents import fitting
     from sacrsa_gym import checks, solve
 
@@ -113,7 +116,7 @@ def fit(
     columns = _assignments("--column", column, "ROLE=NAME, such as utterance=query")
     ranges = _assignments("--free", free, "NAME=LOW:HIGH, such as size=0.5:1")
     result = fitting.fit(
-        trials,
+        _table("TRIALS", trials),
         _model(games),
         free={name: _range(f"--free {name}", text) for name, text in ranges.items()},
         task=task,
@@ -121,8 +124,8 @@ def fit(
             role: name.split(",") if name and role == "distractors" else name or None
             for role, name in columns.items()
         },
-        priors=priors,
-        categories=categories,
+        priors=_table("--priors", priors),
+        categories=_table("--categories", categories),
         skip_unknown=skip_unknown,
         resamples=resamples,
         seed=seed,
@@ -174,6 +177,11 @@ def _write(table: "DataFrame", path: Path) -> None:
     write_csv(path, [table.columns, *table.itertuples(index=False)])
 
 
+def _table(option: str, text: str | None) -> Any:
+    """An inline table, or else a path, which may start with a bracket as an inline list does."""
+    return text if text and text.startswith("[") else options.inline(option, text)
+
+
 def _model(games: list[str]) -> Any:
     """The function that a lone module:function names, or else the games by name."""
     if len(games) > 1 or not re.fullmatch(r"[\w.]+:\w+", games[0]):
@@ -186,9 +194,14 @@ def _model(games: list[str]) -> Any:
 
 
 def _named_game(text: str) -> tuple[str, str]:
+    from sacrsa_gym.tables import names_file
+
     name, equals, source = text.partition("=")
     is_named = equals and not text.startswith("{") and not Path(text).exists()
-    return (name, source) if is_named else (Path(text).stem, text)
+    if is_named:
+        return name, source
+    game = options.inline("GAME", text)
+    return Path(game["file"] if names_file(game) else text).stem, text
 
 
 def _assignments(option: str, texts: list[str] | None, form: str) -> dict[str, str]:

@@ -131,19 +131,21 @@ def _depth(text: str) -> int | None:
 def _channel(text: str | None, game: "Game") -> Any:
     """Inline rows as they are, or a file's table in the order of the game's utterances."""
     from sacrsa_gym import Game, checks
+    from sacrsa_gym.games import as_game
+    from sacrsa_gym.tables import names_file
 
     channel = options.inline("--channel", text)
-    if not isinstance(channel, str):
+    if not (isinstance(channel, str) or names_file(channel)):
         return channel
-    table = Game.load(channel)
+    table = as_game(channel) if names_file(channel) else Game.load(channel)
     for side, labels in (("row", table.utterances), ("column", table.meanings)):
         if odd := sorted(set(labels) ^ set(game.utterances)):
             raise ValueError(
-                f"{channel} needs one {side} for each of the game's utterances, and no others; "
+                f"{text} needs one {side} for each of the game's utterances, and no others; "
                 f"check {odd[0]!r}."
             )
-    rows = checks.positions("utterance", game.utterances, table.utterances, channel)
-    columns = checks.positions("utterance", game.utterances, table.meanings, channel)
+    rows = checks.positions("utterance", game.utterances, table.utterances, "--channel")
+    columns = checks.positions("utterance", game.utterances, table.meanings, "--channel")
     return table.truth[rows][:, columns]
 
 

@@ -1,6 +1,7 @@
 """Fit RSA to people's choices. `estimation.fit` is the way in, and `result.Fit` the way out.
 
-The data        `trials` reads the table, by the roles of its `columns`, and `tally` counts answers.
+The data        `trials` reads the table, by the roles of its `columns`, and `tally` counts answers,
+                within any `categories`.
 The model       `model` calls the user's function, with any `priors`. `parameters` has the ranges,
                 and `baseline` the literal model.
 The likelihood  `scenes` solves RSA in many scenes at once, `predictions` reads off the probability

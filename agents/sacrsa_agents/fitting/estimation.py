@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from sacrsa_agents.fitting.categories import Categories, read_categories
 from sacrsa_agents.fitting.columns import ColumnNames
 from sacrsa_agents.fitting.model import ModelLike, UserModel
 from sacrsa_agents.fitting.parameters import FREE, ParameterSpace, Range, as_parameter, for_costs
 from sacrsa_agents.fitting.priors import Priors
 from sacrsa_agents.fitting.result import Fit
 from sacrsa_agents.fitting.tally import Tally
-from sacrsa_agents.fitting.trials import Categories, Trials, read_categories
+from sacrsa_agents.fitting.trials import Trials
 from sacrsa_gym import checks
 from sacrsa_gym.tables import TableLike
 
@@ -40,7 +41,9 @@ def fit(
 ) -> Fit:
     """Fit RSA to people's choices by maximum likelihood.
 
-    For every parameter, a number fixes it and (low, high) fits it in that range.
+    For every parameter, a number fixes it and (low, high) fits it in that range. In place of any
+    file's path, a dict such as {"file": "study.xlsx", "sheet": "priors"} gives its "sheet" or its
+    "encoding".
 
     Args:
         trials: A DataFrame, or a CSV, TSV, xlsx or JSON file. It has the columns
@@ -68,8 +71,8 @@ def fit(
             "other". By default they are refused.
         resamples: The size of the bootstrap, 1,000 by default.
         seed: The seed of the bootstrap and the posterior, 0 by default.
-        sheet: The data's sheet, if a workbook has several.
-        encoding: The data file's encoding, if it is neither Unicode nor Windows-1252.
+        sheet: The sheet of the trials, if a workbook has several.
+        encoding: The encoding of the trials, if it is neither Unicode nor Windows-1252.
         **variant: Any other arguments of `solve`, such as `prior_in`, `semantics` or `latents`.
 
     Returns:
@@ -95,7 +98,8 @@ def fit(
     table = Trials(trials, columns or {}, task, sheet, encoding)
     user_model = UserModel(model, priors, table, space, variant)
     games = [example.game for example in user_model.examples]
-    tally = Tally(table, games, user_model.game_of_trial, read_categories(categories), skip_unknown)
+    category_of = read_categories(categories, table)
+    tally = Tally(table, games, user_model.game_of_trial, category_of, skip_unknown)
     return Fit(tally, user_model, _suited(space, user_model), resamples, seed)
 
 

@@ -9,7 +9,7 @@ from sacrsa_agents.fitting.trials import Trials, unknown
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game
 from sacrsa_gym.probability import Floats
-from sacrsa_gym.tables import TableLike, read_columns
+from sacrsa_gym.tables import TableLike, names_file, read_columns
 
 Priors: TypeAlias = "Mapping[Any, Any] | TableLike"
 
@@ -23,9 +23,12 @@ def priors_of(
             "priors are given by condition, but the data have no 'condition' column. "
             "Add one, or give the game itself a prior."
         )
-    if not isinstance(priors, Mapping):
+    if not isinstance(priors, Mapping) or names_file(priors):
         meanings = {meaning for game in games for meaning in game.meanings}
-        priors = _read_table(priors, trials.headings["condition"][0], meanings)
+        try:
+            priors = _read_table(priors, trials.headings["condition"][0], meanings)
+        except ValueError as error:
+            raise ValueError(f"priors: {error}") from None
     by_name = {str(condition): weights for condition, weights in priors.items()}
     return [_prior(game, by_name, name) for game, name in zip(games, conditions, strict=True)]
 
@@ -47,8 +50,11 @@ def _prior(game: Game, priors: Mapping[str, Any], condition: str) -> Floats:
 
 
 def _read_table(source: TableLike, column: str, meanings: set[str]) -> dict[str, dict[str, float]]:
-    """A table with a row for each condition and a column for each meaning."""
-    table = read_columns(source, column)
+    """A table with a row for each condition and a column for each meaning.
+
+    The conditions are headed "condition", or `column` as they are in the trials.
+    """
+    table = read_columns(source, (column, "condition"))
     present = sorted(meaning for meaning in meanings if meaning.casefold() in table)
     values = [table.numbers(meaning.casefold(), low=0, blank=np.nan) for meaning in present]
     priors: dict[str, dict[str, float]] = {}

@@ -1,8 +1,7 @@
 """Reading people's choices, from a table of counts or of single trials."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from itertools import chain
-from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,8 +15,6 @@ from sacrsa_agents.fitting.columns import (
 from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats
 from sacrsa_gym.tables import TableLike, read_columns
-
-Categories: TypeAlias = "Mapping[Any, Any] | TableLike"
 
 TASKS = {
     **dict.fromkeys(("production", "speaker"), "production"),
@@ -50,7 +47,9 @@ class Trials:
         given = given_headings(columns)
         named = {"utterance": ["utterance"]} | given  # The header is the row that has all these.
         required = dict.fromkeys(chain(*named.values()))
-        self.table = table = read_columns(source, *required, sheet=sheet, encoding=encoding)
+        advice = "Rename a column, or map it, as in utterance=word."
+        table = read_columns(source, *required, sheet=sheet, encoding=encoding, advice=advice)
+        self.table = table
         if not len(table):
             raise ValueError(f"{table.source} has a header but no choices below it.")
         self.headings = find_headings(table, given)
@@ -143,24 +142,6 @@ class Trials:
 
     def _target_heading(self) -> str:
         return (self.headings.get("target") or self.headings["meaning"])[0]
-
-
-def read_categories(categories: "Categories | None") -> dict[str, str]:
-    """The category of each answer that has one, from a mapping or a table."""
-    if categories is None:
-        return {}
-    if isinstance(categories, Mapping):
-        for name, value in categories.items():
-            if isinstance(value, list | tuple | set):
-                raise ValueError(f"categories is {{answer: category}}, but {name!r} has a list.")
-        return {str(answer): str(category) for answer, category in categories.items()}
-    table = read_columns(categories, ("answer", "utterance", "meaning"), "category")
-    found: dict[str, str] = {}
-    pairs = zip(table.labels("answer"), table.labels("category"), strict=True)
-    for row, (answer, category) in enumerate(pairs):
-        if found.setdefault(answer, category) != category:
-            raise table.error(row, "category", f"{answer!r} is already in {found[answer]!r}.")
-    return found
 
 
 def unknown(role: str, label: str, known: Collection[str]) -> str:

@@ -41,7 +41,10 @@ def test_row_names_from_r(trials):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("word,n\na,1\n", r"utterance or word, count. Row 1 has \['word', 'n'\]"),
+        ("word,n\na,1\n", r"has no 'count' column. Row 1 has \['word', 'n'\]"),
+        ("Title\na,b\n1,2\n", "no 'utterance' or 'word' column, and no 'count' column. Row 2"),
+        (",a,b\nx,1,2\n", r"Row 1 has \['a', 'b'\]"),
+        ("a,b,c,d\ncount,n\n1,2\n", "has no 'utterance' or 'word' column. Row 2"),
         ("word,count\na,1,5\n", "row 2, column 3: the row is longer"),
         ("word,count,count\na,1,2\n", "row 1, column 3: 'count' is repeated"),
         ("word;count\na;1.234\n", "decimal or thousands"),
