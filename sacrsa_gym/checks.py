@@ -70,21 +70,46 @@ def positions(name: str, wanted: Iterable[str], labels: Iterable[str], where: st
         ) from None
 
 
-def by_label(table: Any, row_labels: Sequence[str], column_labels: Sequence[str]) -> Any:
-    """A data frame in the order of these labels, if it has them. A series counts as one row.
+def is_labelled(table: Any) -> bool:
+    """Whether `table` is a pandas frame or series, or a list that holds one."""
+    parts = table if isinstance(table, list | tuple) else [table]
+    return any(hasattr(part, "iloc") for part in parts)
 
-    Anything else is returned as it is, to be read by position.
+
+def labels_of(index: Any) -> list[str]:
+    """The labels of a pandas axis as text. The default numbering 0, 1, ... counts as none."""
+    if type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1):
+        return []
+    return [",".join(map(str, one)) if isinstance(one, tuple) else str(one) for one in index]
+
+
+def by_label(
+    table: Any, rows: Sequence[str], columns: Sequence[str], name: str = "The table"
+) -> Any:
+    """A frame, or each in a list, in the order of these labels. A series counts as one row.
+
+    An axis that has none of the labels stays as it is, to be read by position, and so does
+    anything but pandas. An axis that has only some of them is refused.
     """
-    for axis, index in enumerate(getattr(table, "axes", ())):
-        is_last = axis == table.ndim - 1
-        wanted, other = (column_labels, row_labels) if is_last else (row_labels, column_labels)
-        labels = [] if type(index).__name__ == "RangeIndex" else [str(one) for one in index]
-        if sorted(labels) == sorted(wanted):
-            table = table.take(positions("label", wanted, labels, "the table"), axis=axis)
-        elif sorted(labels) == sorted(other):
+    if not is_labelled(table):
+        return table
+    if isinstance(table, list | tuple):
+        return [by_label(part, rows, columns, name) for part in table]
+    for axis, labels in enumerate(map(labels_of, table.axes)):
+        wanted, other = (columns, rows) if axis == table.ndim - 1 else (rows, columns)
+        if not labels or labels == list(wanted):
+            continue
+        if sorted(labels) == sorted(set(wanted)) == sorted(wanted):
+            table = table.take(positions("label", wanted, labels, name), axis=axis)
+        elif wanted and sorted(labels) == sorted(other):
             raise ValueError(
-                f"The table needs a row for {row_labels[0]!r} and a column for "
-                f"{column_labels[0]!r}, and so on. Its labels run the other way: transpose it."
+                f"{name} needs a row for {rows[0]!r} and a column for {columns[0]!r}, and so on. "
+                "Its labels run the other way: transpose it."
+            )
+        elif set(map(_loosely, labels)) & set(map(_loosely, wanted)):
+            raise ValueError(
+                f"{name} {_mismatch(labels, wanted)} "
+                "Correct its labels, or pass its .to_numpy() to have it read by position."
             )
     return table
 
@@ -119,12 +144,19 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def floats(name: str, values: Any) -> Floats:
+    """A float64 array, which may share memory with `values`."""
+    if hasattr(values, "detach"):  # A torch tensor, with a gradient or not, on any device.
+        values = values.detach().cpu().double()
+    try:
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise ValueError(f"{name} must hold only numbers, in rows of one length: {error}") from None
+
+
 def numbers(name: str, values: ArrayLike, low: float = -math.inf, high: float = math.inf) -> Floats:
     """A float64 array of finite numbers in [low, high]. It may share memory with `values`."""
-    try:
-        array = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold only numbers, in rows of one length: {error}") from None
+    array = floats(name, values)
     good = np.isfinite(array) & (array >= low) & (array <= high)
     if not good.all():
         place = np.unravel_index(good.argmin(), array.shape)
@@ -161,6 +193,19 @@ def distributions(name: str, values: ArrayLike, shape: tuple[int, ...], axes: st
 
 def _cell(name: str, place: tuple[Any, ...]) -> str:
     return f"{name}[{', '.join(map(str, place))}]" if place else name
+
+
+def _loosely(label: str) -> str:
+    """The same text for "Not_all " and "not all", and for 1.0 and 1."""
+    return "".join(filter(str.isalnum, label.casefold().removesuffix(".0"))) or label
+
+
+def _mismatch(labels: Sequence[str], wanted: Sequence[str]) -> str:
+    if unknown := sorted(set(labels) - set(wanted)):
+        return f"has the unknown label {unknown[0]!r}.{_nearest(unknown[0], wanted)}"
+    if missing := sorted(set(wanted) - set(labels)):
+        return f"lacks the label {missing[0]!r}."
+    return "cannot be matched, because a label is repeated."
 
 
 def _nearest(value: object, choices: Iterable[str]) -> str:

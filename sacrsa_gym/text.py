@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
 from sacrsa_gym.games import Game, GameLike, as_game
+from sacrsa_gym.games.game import Weights
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.probability import Floats, soft_maximum
 
@@ -33,8 +33,8 @@ def game_from_text(
     meanings: Iterable[str],
     model: str | os.PathLike[str] = DEFAULT_MODEL,
     *,
-    prior: ArrayLike | None = None,
-    costs: ArrayLike | None = None,
+    prior: Weights | None = None,
+    costs: Weights | None = None,
     sharpness: float = 10.0,
     batch_size: int = 32,
     device: str | None = None,
@@ -68,7 +68,7 @@ def game_from_text(
     checks.number("sharpness", sharpness, 0, 300)
     checks.integer("batch_size", batch_size, low=1)
     checks.flag("progress_bar", progress_bar)
-    with _opened(model) as folder:
+    with _opened(model, device) as folder:
         from sentence_transformers import CrossEncoder, SentenceTransformer
 
         kind = CrossEncoder if _is_cross_encoder(folder) else SentenceTransformer
@@ -122,7 +122,7 @@ def reference_from_text(
     _check_passes(len(prompts) * len(game.utterances), "Use fewer utterances or meanings.")
     space = " " if prompt[-1:].strip() else ""
     texts = [before + space + utterance for before in prompts for utterance in game.utterances]
-    with _opened(model) as folder:
+    with _opened(model, device) as folder:
         scores = _log_probabilities(texts, folder, batch_size, device)
     # The prompt's own probability is a factor common to its row, which normalising takes out.
     rows, _ = soft_maximum(scores.reshape(len(prompts), -1), 1.0)
@@ -147,14 +147,31 @@ def _check_passes(count: int, fix: str) -> None:
 
 
 @contextmanager
-def _opened(model: str | os.PathLike[str]) -> Iterator[Path]:
+def _opened(model: str | os.PathLike[str], device: str | None) -> Iterator[Path]:
     """The model's folder. What goes wrong in using it is reported under the model's name."""
     if find_spec("sentence_transformers") is None:
         raise ImportError("Pretrained models need an extra: pip install 'sacrsa[text]'")
+    if not isinstance(model, str | os.PathLike):
+        raise ValueError(
+            f"model must be a name on Hugging Face or a folder, not a {type(model).__name__}. "
+            "Save a loaded model with save_pretrained(folder), and pass the folder."
+        )
+    _check_device(device)
     try:
         yield _folder(model)
     except (OSError, ValueError) as error:
         raise ValueError(f"Cannot use model {str(model)!r}: {error}") from error
+
+
+def _check_device(device: str | None) -> None:
+    import torch
+
+    try:
+        torch.zeros(1, device=device).item()
+    except (AssertionError, ImportError, RuntimeError, TypeError) as error:  # Each backend's own.
+        raise ValueError(
+            f"torch cannot use device {device!r} here. Pass 'cpu', or leave device out."
+        ) from error
 
 
 def _folder(model: str | os.PathLike[str]) -> Path:
@@ -251,15 +268,18 @@ def _log_probabilities(
 ) -> Floats:
     """log P(text, and then an ending) for each text."""
     from sentence_transformers.util import get_device_name
-    from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING as CAUSAL
+    from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
+    config: Any = AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    causal: Any = CAUSAL.get(type(config), None)
+    if causal is None or causal.__name__ not in (config.architectures or ()):  # No trained head.
+        raise ValueError(f"it is not a causal language model, such as {DEFAULT_LANGUAGE_MODEL}.")
     tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     model: Any = AutoModelForCausalLM.from_pretrained(
         folder, trust_remote_code=False, use_safetensors=True, dtype="float32"
     )
     model.requires_grad_(False).to(device or get_device_name())
-    if type(model).__name__ not in (model.config.architectures or ()):  # Its head would be random.
-        raise ValueError("it is not a causal language model.")
     pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
     endings = [
         token

@@ -234,7 +234,7 @@ class Continuous(Dynamics):
     def _log_density(self, policy: Any, meaning: int, grid: Grid) -> Floats:
         seen = np.tile(self.observe(meaning), (len(grid.points), 1))
         with np.errstate(all="ignore"):
-            answer = np.asarray(policy(seen, grid.points.astype(grid.dtype)), dtype=np.float64)
+            answer = checks.floats("A log-density", policy(seen, grid.points.astype(grid.dtype)))
         # Next to a bound, a float32 density may overflow. Any mass lost there is noticed.
         broken = ~(answer < np.inf)
         if answer.shape != (len(seen),) or (np.abs(grid.points[broken]).max(axis=-1) < 0.999).any():

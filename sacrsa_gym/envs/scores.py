@@ -168,7 +168,7 @@ def _score_runs(
     if dynamics.scores_runs_together and not takes_seat:
         return score(dynamics, speaker, objective)
 
-    listeners = np.asarray(agent.listener_table()) if takes_seat else None
+    listeners = _listeners_of(agent, dynamics) if takes_seat else None
     own_axes = _run_axes(dynamics, speaker, "policy") if listeners is None else listeners.shape[:-2]
     scores = np.empty(objective.runs_with(own_axes))
     if scores.size > MOST_RUNS_IN_TURN:
@@ -204,8 +204,15 @@ def _one_run(policy: Policy, run: tuple[int, ...]) -> Policy:
     if not run:
         return policy
     if callable(policy):
-        return lambda *arguments: np.asarray(policy(*arguments))[run]
+        return lambda *arguments: checks.floats("policy", policy(*arguments))[run]
     return policy[run]
+
+
+def _listeners_of(agent: Any, dynamics: Dynamics) -> Floats:
+    """`[..., utterance, meaning]`, in the game's order."""
+    name, game = "listener_table()", dynamics.game
+    table = checks.by_label(agent.listener_table(), game.utterances, game.meanings, name)
+    return checks.numbers(name, table)
 
 
 def _seated(dynamics: Dynamics, listener: Floats) -> Dynamics:

@@ -145,8 +145,6 @@ class Sentence(Dynamics):
         shape = self.states.table_shape
         if np.ndim(table) > 2:
             raise ValueError("RSASentence-v0 scores one table at a time: [state, word].")
-        if np.shape(table) == self.game.truth.T.shape != shape:
-            raise ValueError(f"{name} is over whole sentences. Pass sentence_policy(env, {name}).")
         return checks.distributions(name, table, shape, "[state, word]")
 
     def count_messages(self) -> float:
@@ -204,7 +202,7 @@ def sentence_policy(env: AnyEnv, speaker: ArrayLike) -> WordTable:
         raise ValueError("sentence_policy needs RSASentence-v0.")
     tree, game = dynamics.tree, dynamics.game
     shape = game.truth.T.shape
-    speaker = checks.by_label(speaker, game.meanings, game.utterances)
+    speaker = checks.by_label(speaker, game.meanings, game.utterances, "speaker")
     weights = checks.numbers("speaker", speaker, low=0)
     if weights.shape not in (shape, shape[1:]) or not weights.any(axis=-1).all():
         raise ValueError(

@@ -33,7 +33,7 @@ def read_document(document: object) -> dict[str, Any]:
 
 
 def _read_arguments(game: dict[str, Any]) -> dict[str, Any]:
-    """Here `truth` may be a lexicon, and `prior` and `costs` may be `{label: number}`."""
+    """Here `truth` may be a lexicon."""
     checks.one_of("format", game.pop("format", FORMAT), [FORMAT])
     if (version := checks.integer("version", game.pop("version", VERSION), low=1)) > VERSION:
         raise ValueError(
@@ -48,9 +48,6 @@ def _read_arguments(game: dict[str, Any]) -> dict[str, Any]:
         if "utterances" in game or "meanings" in game:
             raise ValueError("truth has its own labels. Leave out utterances and meanings.")
         game |= _read_lexicon(game["truth"])
-    for name, side, missing in ("prior", "meanings", None), ("costs", "utterances", 0.0):
-        if isinstance(game.get(name), Mapping) and isinstance(game.get(side), list):
-            game[name] = _by_label(name, game[name], game[side], missing)
     return game
 
 
@@ -79,11 +76,11 @@ def _read_lexicon(lexicon: Mapping[Any, Any]) -> dict[str, Any]:
     return {"truth": truth, "utterances": list(map(str, lexicon)), "meanings": meanings}
 
 
-def _by_label(
-    name: str, entries: Mapping[Any, Any], labels: list[Any], missing: float | None
+def read_weights(
+    name: str, entries: Mapping[Any, Any], labels: Iterable[str], missing: float | None
 ) -> list[Any]:
     """The weights in the order of `labels`. One that is left out is `missing`, or else refused."""
-    weights = dict.fromkeys(map(str, labels), missing)
+    weights = dict.fromkeys(labels, missing)
     numbers = NumberReader().read(list(entries.values()), _error_in(name, entries), blank=0)
     for label, weight in zip(entries, numbers, strict=True):
         weights[checks.one_of(f"label in {name}", str(label), weights)] = weight

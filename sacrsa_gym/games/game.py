@@ -11,14 +11,17 @@ from numpy.typing import ArrayLike
 from sacrsa_gym import checks
 from sacrsa_gym.games.catalogue import CATALOGUE
 from sacrsa_gym.games.display import html_table
-from sacrsa_gym.games.documents import read_document
+from sacrsa_gym.games.documents import read_document, read_weights
 from sacrsa_gym.games.files import read_file, read_frame
+from sacrsa_gym.games.headings import names_weights
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.games.saving import Arguments, wide_frame, write_game
 from sacrsa_gym.probability import Floats, normalise
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+Weights: TypeAlias = ArrayLike | Mapping[Any, float]
 
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -29,10 +32,11 @@ class Game:
         truth: `[utterance, meaning]`, Boolean or graded in [0, 1].
         prior: A weight for each meaning, normalised here. Uniform by default.
         costs: What each utterance costs the speaker, at least 0. Free by default.
-        utterances: Distinct labels, u1, u2, ... by default.
-        meanings: Distinct labels, m1, m2, ... by default.
+        utterances: Distinct labels. By default a frame's own, or else u1, u2, ...
+        meanings: Distinct labels. By default a frame's own, or else m1, m2, ...
 
-    Each argument becomes a read-only attribute of the same name.
+    A pandas frame or series, and a dict of `prior` or `costs`, is matched to the game by its
+    labels. Each argument becomes a read-only attribute of the same name.
 
     >>> game = Game([[1, 1], [0, 1]], prior=[3, 1], utterances=["some", "all"])
     >>> game.prior, game.meanings
@@ -48,15 +52,20 @@ class Game:
     def __init__(
         self,
         truth: ArrayLike,
-        prior: ArrayLike | None = None,
-        costs: ArrayLike | None = None,
+        prior: Weights | None = None,
+        costs: Weights | None = None,
         utterances: Iterable[object] | None = None,
         meanings: Iterable[object] | None = None,
     ) -> None:
         table = _truth(truth)
-        rows, columns = table.shape
-        prior = _weights("prior", np.ones(columns) if prior is None else prior, columns, "meaning")
-        costs = _weights("costs", np.zeros(rows) if costs is None else costs, rows, "utterance")
+        rows = _labels("utterances", utterances, truth, table.shape, axis=0)
+        columns = _labels("meanings", meanings, truth, table.shape, axis=1)
+        if checks.is_labelled(truth):
+            table = _truth(checks.by_label(truth, rows, columns, "truth"))
+        prior = np.ones(len(columns)) if prior is None else prior
+        costs = np.zeros(len(rows)) if costs is None else costs
+        prior = _weights("prior", prior, columns, "meaning", missing=None)
+        costs = _weights("costs", costs, rows, "utterance", missing=0.0)
         if not prior[table.any(axis=0)].any():
             raise ValueError(
                 "prior gives no weight to any meaning that an utterance is true of. "
@@ -66,8 +75,8 @@ class Game:
             truth=_frozen(table),
             prior=_frozen(_normalised(prior)),
             costs=_frozen(costs),
-            utterances=_labels("utterances", utterances, rows),
-            meanings=_labels("meanings", meanings, columns),
+            utterances=rows,
+            meanings=columns,
         )
 
     @property
@@ -283,11 +292,15 @@ def _truth(truth: ArrayLike) -> Floats:
     return table
 
 
-def _weights(name: str, values: ArrayLike, count: int, each: str) -> Floats:
-    array = checks.numbers(name, values, low=0)
-    if array.shape != (count,):
+def _weights(
+    name: str, values: Any, labels: tuple[str, ...], each: str, missing: float | None
+) -> Floats:
+    if isinstance(values, Mapping):
+        values = read_weights(name, values, labels, missing)
+    array = checks.numbers(name, checks.by_label(values, (), labels, name), low=0)
+    if array.shape != (len(labels),):
         raise ValueError(
-            f"{name} must have one number for each {each}, {count} in all; "
+            f"{name} must have one number for each {each}, {len(labels)} in all; "
             f"its shape is {array.shape}."
         )
     return array
@@ -305,9 +318,20 @@ def _frozen(array: Floats) -> Floats:
     return np.frombuffer(array.tobytes()).reshape(array.shape)
 
 
-def _labels(name: str, given: Iterable[object] | None, count: int) -> tuple[str, ...]:
+def _labels(
+    name: str, given: Iterable[object] | None, truth: Any, shape: tuple[int, ...], axis: int
+) -> tuple[str, ...]:
+    """The labels of one axis of `truth`: those given, or a frame's own, or else numbered ones."""
+    count = shape[axis]
     if given is None:
-        return tuple(f"{name[0]}{index + 1}" for index in range(count))
+        given = checks.labels_of(truth.axes[axis]) if hasattr(truth, "iloc") else []
+        if not given:
+            return tuple(f"{name[0]}{index + 1}" for index in range(count))
+        if label := next(filter(names_weights, given), None):
+            raise ValueError(
+                f"{label!r} in truth looks like a prior or costs, which Game.from_frame reads. "
+                f"If it is one of the {name}, pass {name}=."
+            )
     if isinstance(given, str | bytes | set | frozenset) or not isinstance(given, Iterable):
         raise ValueError(f"{name} must be a list of labels, not {given!r}.")
     labels = tuple(map(str, given))

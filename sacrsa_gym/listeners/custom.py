@@ -45,6 +45,7 @@ def checked_table(answer: Any, game: Game) -> Floats:
     """A listener's answer as `[utterance, meaning]`, each row summing to 1 or all zero."""
     if isinstance(answer, Game) or hasattr(answer, "columns"):
         answer = _by_label(as_game(answer), game)
+    answer = checks.by_label(answer, game.utterances, game.meanings)  # A list of series.
     table = checks.numbers("The listener's table", answer, low=0)
     if table.shape != game.truth.shape:
         raise ValueError(

@@ -41,7 +41,8 @@ class Noisy(Modified):
     def partners(self, game: Game, expected: Floats | None) -> list[Partner]:
         size = len(game.utterances)
         _check_channel(size)
-        noise = np.asarray(checks.by_label(self.noise, game.utterances, game.utterances), float)
+        noise = checks.by_label(self.noise, game.utterances, game.utterances, "noise")
+        noise = checks.numbers("noise", noise)
         if noise.ndim == 0:
             channel = noisy_channel(size, float(noise))
         elif noise.ndim == 2:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -60,9 +59,7 @@ class LexicalUncertainty(Listener):
     def _lexica(self, game: Game) -> Floats:
         if self.lexica is None:
             return narrowings(game.truth, self.samples, self.seed)
-        given: Any = self.lexica
-        if isinstance(given, list | tuple):
-            given = [checks.by_label(one, game.utterances, game.meanings) for one in given]
+        given = checks.by_label(self.lexica, game.utterances, game.meanings, "A lexicon")
         lexica = checks.numbers("lexica", given, 0, 1)
         if lexica.shape[1:] != game.truth.shape:
             raise ValueError(

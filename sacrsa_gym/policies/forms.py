@@ -3,6 +3,7 @@
 An agent is any object with one of `METHODS`, or a model of Stable-Baselines3.
 """
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -59,18 +60,43 @@ def probability_function(policy: Any, env: Any, name: str = "policy") -> Callabl
 
 def checked_answer(function: Any, observations: Any, masks: Any, name: str = "policy") -> Floats:
     """The rows `[..., observation, action]` that a policy function gives for a batch."""
-    answer = function(observations, masks)
-    return checks.distributions(
-        f"The probabilities from {name}", answer, masks.shape, "[observation, action]"
-    )
+    name = f"The probabilities from {name}"
+    answer = checks.floats(name, function(observations, masks))
+    if answer.shape[-2:] != masks.shape:
+        # The batch is of the library's choosing, so its size would mean nothing to the user.
+        sizes = re.sub(rf"\b{len(masks)}\b", "n", str(answer.shape), count=1)
+        raise ValueError(
+            f"{name} must have shape (n, {masks.shape[-1]}), [observation, action], for n "
+            f"observations; they have {sizes}."
+        )
+    return checks.distributions(name, answer, masks.shape, "[observation, action]")
 
 
 def read_policy(policy: Any, env: Any, name: str) -> Policy:
-    """`table_or_function` for the actions of `env`, with a labelled table put in its order."""
-    if labels := env.metadata.get("labels"):
-        actions = env.metadata.get("words", labels["utterances"])
-        policy = checks.by_label(policy, labels["meanings"], actions)
-    return table_or_function(policy, isinstance(spaces_of(env)[1], gym.spaces.Discrete), name)
+    """`table_or_function` for the actions of `env`, with labelled tables put in its order."""
+    discrete = isinstance(spaces_of(env)[1], gym.spaces.Discrete)
+    given = _unwrapped(policy, discrete, name)
+    if not callable(given):
+        return _table(in_order(given, env, name), discrete, name)
+    if not discrete or _is_table(given):  # A `WordTable` can be called, and is in order.
+        return table_or_function(given, discrete, name)
+    actions = _action_labels(env)
+    return lambda observations, masks: checks.by_label(given(observations, masks), (), actions)
+
+
+def in_order(table: Any, env: Any, name: str) -> Any:
+    """A policy's table or row, in the order of `env` if it has labels."""
+    labels = env.metadata.get("labels")
+    if not labels or not _is_table(table):
+        return table
+    meanings, sentences, actions = labels["meanings"], labels["utterances"], _action_labels(env)
+    if "words" in env.metadata:
+        shape = checks.floats(name, table).shape
+        own = checks.labels_of(table.axes[-1]) if hasattr(table, "iloc") else []
+        is_row = shape == (len(sentences),) != (len(actions),)
+        if is_row or shape == (len(meanings), len(sentences)) or set(own) == set(sentences):
+            raise ValueError(f"{name} is over whole sentences. Pass sentence_policy(env, {name}).")
+    return checks.by_label(table, meanings, actions, name)
 
 
 def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") -> Policy:
@@ -78,12 +104,18 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
 
     The arguments are (observations, action masks), or (observations, actions) if not `discrete`.
     """
+    given = _unwrapped(policy, discrete, name)
+    return given if callable(given) else _table(given, discrete, name)
+
+
+def _unwrapped(policy: Any, discrete: bool, name: str) -> Any:
+    """A policy's function of two arguments, or else its table as the user made it."""
     if stable_baselines.is_model(policy):
         return stable_baselines.policy_of(policy)
     if _is_agent(policy) or hasattr(policy, "predict"):
         policy = _method_of(policy, discrete)
     if not callable(policy):
-        return _table(policy, discrete, name)
+        return policy
     is_method = agent_of(policy) is not None
     if is_method and getattr(policy, "__name__", "") == "predict":
         raise ValueError(f"predict gives actions, not probabilities. Pass the agent as {name}.")
@@ -92,7 +124,7 @@ def table_or_function(policy: Any, discrete: bool = True, name: str = "policy") 
             return policy
         if checks.takes(policy, 1):
             return lambda observations, _: policy(observations)  # An agent that ignores masks.
-        return _table(policy(), discrete, name)  # The method policy_table.
+        return policy()  # The method policy_table.
     checks.callable_with(name, policy, "observations", "action_masks" if discrete else "actions")
     return policy
 
@@ -143,9 +175,17 @@ def _method_of(agent: Any, discrete: bool) -> Any:
     )
 
 
+def _is_table(policy: Any) -> bool:
+    return isinstance(policy, list | tuple) or hasattr(policy, "__array__")
+
+
+def _action_labels(env: Any) -> Any:
+    return env.metadata.get("words") or env.metadata.get("labels", {}).get("utterances", ())
+
+
 def _table(policy: Any, discrete: bool, name: str) -> Policy:
     """An array, or for a single row, the function that gives it in every state."""
-    if not (isinstance(policy, list | tuple) or hasattr(policy, "__array__")):
+    if not _is_table(policy):
         raise ValueError(
             f"{name} must be an agent, a table or a function, not {type(policy).__name__}. "
             "The table of an optimum is its .policy, and that of an RSA solution its .speaker."

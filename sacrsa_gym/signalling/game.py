@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class SignallingGame:
         variable_length: Whether a 0 may end a message early. By default it may not.
         symbol_cost: What each symbol of a message costs; by default 0.
         prior: A weight for each meaning, flat or in the shape of `attributes`; by default equal.
+            A series or a frame whose labels are the attributes' values is matched by them.
         held_out: The share of the meanings that training never shows; by default 0.
         split_seed: Chooses the held-out meanings; by default 0.
         noise: The chance that a symbol is replaced by any symbol at random; by default 0.
@@ -197,7 +199,12 @@ def _attributes(attributes: Any) -> tuple[int, ...]:
     return sizes
 
 
-def _prior(prior: ArrayLike | None, attributes: tuple[int, ...]) -> Floats:
+def _prior(prior: Any, attributes: tuple[int, ...]) -> Floats:
+    if checks.is_labelled(prior):
+        values = [[*map(str, range(size))] for size in attributes]
+        flat = [",".join(meaning) for meaning in product(*values)]
+        columns = values[-1] if np.ndim(prior) > 1 else flat
+        prior = checks.by_label(prior, values[0], columns, "prior")
     weights = np.ones(attributes) if prior is None else checks.numbers("prior", prior, 0, 1e300)
     if weights.shape not in (attributes, (math.prod(attributes),)) or not weights.any():
         raise ValueError(

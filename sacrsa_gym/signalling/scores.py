@@ -81,7 +81,8 @@ def pair_scores(env: Any, pair: Any) -> PairScores:
         env: The game: from `signalling_v0`, or a `SignallingGame`.
         pair: `SACRSA` trained on that game, whose populations are scored by the mean over all
             pairings. Or two tables, `(speaker[..., meaning, message], listener[..., message,
-            meaning])`, in the order of the game's `meanings` and `messages.all`.
+            meaning])`, in the order of the game's `meanings` and `messages.all`. A data frame is
+            matched by its labels to the game's `meaning_labels()` and its messages as spelt.
 
     Returns:
         The `PairScores`, which print as a table.
@@ -159,9 +160,14 @@ def _tables(game: SignallingGame, pair: Any) -> tuple[Iterator[Tables], tuple[in
             "(speaker[meaning, message], listener[message, meaning]). A trained "
             "speaker or listener gives its own with table()."
         )
+    speaker, listener = pair
+    if checks.is_labelled(speaker) or checks.is_labelled(listener):  # Spelling takes time.
+        meanings, messages = game.meaning_labels(), [*map(game.messages.spell, game.messages.all)]
+        speaker = checks.by_label(speaker, meanings, messages, "speaker")
+        listener = checks.by_label(listener, messages, meanings, "listener")
     shape = (len(game.meanings), game.messages.count)
-    speakers = checks.distributions("speaker", pair[0], shape, "[meaning, message]")
-    listeners = checks.distributions("listener", pair[1], shape[::-1], "[message, meaning]")
+    speakers = checks.distributions("speaker", speaker, shape, "[meaning, message]")
+    listeners = checks.distributions("listener", listener, shape[::-1], "[message, meaning]")
     run_axis = speakers.shape[:-2]
     if listeners.shape[:-2] != run_axis:
         raise ValueError(

@@ -217,3 +217,20 @@ def test_bad_texts_are_refused_before_a_model_is_loaded(utterances, message, tmp
 def test_a_missing_folder_is_not_looked_up_online(tmp_path):
     with pytest.raises(ValueError, match="no such folder"):
         game_from_text(UTTERANCES, MEANINGS, tmp_path / "missing")
+
+
+def test_what_is_no_model_or_no_device_is_refused(classifier, tmp_path):
+    model, _ = classifier("entailment")
+    with pytest.raises(ValueError, match="not a BertForSequenceClassification"):
+        game_from_text(UTTERANCES, MEANINGS, model)
+    for device in ("cuda:99", "gpu"):
+        with pytest.raises(ValueError, match=f"cannot use device '{device}'"):
+            game_from_text(UTTERANCES, MEANINGS, tmp_path, device=device)
+        with pytest.raises(ValueError, match=f"cannot use device '{device}'"):
+            reference_from_text("scalar", tmp_path, device=device)
+
+
+def test_an_encoder_decoder_is_refused_briefly(tmp_path):
+    transformers.T5Config(architectures=["T5ForConditionalGeneration"]).save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match=r"it is not a causal language model, such as \S+$"):
+        reference_from_text("scalar", tmp_path)

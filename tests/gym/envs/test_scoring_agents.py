@@ -57,6 +57,58 @@ def test_a_labelled_table_is_read_by_its_labels(game):
         regret(env, backwards.T)
 
 
+def test_what_an_agent_or_a_function_returns_is_read_by_its_labels(game):
+    env, rsa = gym.make(ID, game=game), solve(game)
+    speaker = pd.DataFrame(rsa.speaker, game.meanings, game.utterances)
+    agent = SimpleNamespace(temperature=1, policy_table=lambda: speaker.iloc[::-1, ::-1])
+    assert regret(env, agent) < 1e-6
+    assert regret(env, lambda states, masks: speaker.iloc[states, ::-1]) < 1e-6
+    assert regret(env, [speaker, speaker[::-1]]).max() < 1e-6
+    with pytest.raises(ValueError, match="policy has the unknown label"):
+        regret(env, speaker.rename(columns={game.utterances[0]: "other"}))
+
+    mirror = gym.make(ID, game=game, listener="mirror")
+    listener = pd.DataFrame(rsa.listener, game.utterances, game.meanings)
+    agent.listener_table = lambda: rsa.listener
+    expected = regret(mirror, agent)
+    agent.listener_table = lambda: listener.iloc[::-1, ::-1]
+    assert regret(mirror, agent) == expected
+
+
+def test_a_tensor_with_a_gradient_counts_as_its_numbers(game):
+    torch = pytest.importorskip("torch")
+    literal = normalise(game.truth * game.prior)
+    speaker, listener = (
+        torch.tensor(table, requires_grad=True) for table in (solve(game).speaker, literal)
+    )
+    env = gym.make(ID, game=game, listener=lambda game: listener)
+    assert regret(env, SimpleNamespace(temperature=1, policy_table=lambda: speaker)) < 1e-6
+    assert regret(env, lambda states, masks: speaker[states]) < 1e-6
+    with pytest.raises(ValueError, match="must hold only numbers"):
+        regret(env, list(speaker))
+
+
+@pytest.mark.parametrize(
+    "use", [probability_function, lambda one, env: optimum(env, reference=one)]
+)
+def test_a_policy_over_sentences_is_refused_with_the_fix(use):
+    env = gym.make("RSASentence-v0")
+    table = solve(env.unwrapped.game).speaker
+    for policy in (table, table[0], pd.Series(table[0], env.unwrapped.game.utterances)):
+        with pytest.raises(ValueError, match=r"Pass sentence_policy\(env, "):
+            use(policy, env)
+
+
+@pytest.mark.parametrize(
+    ("reference", "shape"),
+    [([0.5, 0.5], "(n, 2)"), (lambda states, masks: np.zeros(len(masks)), "(n,)")],
+)
+def test_a_shape_error_does_not_quote_the_size_of_the_batch(game, reference, shape):
+    with pytest.raises(ValueError, match=r"must have shape \(n, 5\)") as error:
+        optimum(gym.make(ID, game=game), reference=reference)
+    assert str(error.value).endswith(f"they have {shape}.")
+
+
 def test_what_is_no_policy_is_refused_with_the_fix():
     env = gym.make("RSARepeated-v0")
     for wrong, fix in [

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from sacrsa_gym import Game
@@ -180,3 +181,25 @@ def test_runs_and_cross_play():
 def test_bad_input_is_named(env, pair, message):
     with pytest.raises(ValueError, match=message):
         pair_scores(env, pair)
+
+
+@pytest.mark.parametrize("game", [SignallingGame(game="scalar"), SignallingGame((2, 3), 2)])
+def test_frames_are_read_by_their_labels(game):
+    rng, named = np.random.default_rng(0), game.as_game()
+    speaker, listener = (
+        pd.DataFrame(rng.dirichlet(np.ones(len(columns)), len(rows)), rows, columns)
+        for rows, columns in [
+            (named.meanings, named.utterances),
+            (named.utterances, named.meanings),
+        ]
+    )
+    expected = game.prior @ np.diag(speaker.to_numpy() @ listener.to_numpy())
+    pair = (speaker.iloc[:, ::-1], listener.iloc[:, ::-1])
+    assert pair_scores(game, pair).success == pytest.approx(expected)
+    assert cross_play(game, [pair]).item() == pytest.approx(expected)
+
+
+def test_a_labelled_prior_is_read_by_its_labels():
+    seen = pd.DataFrame([[1, 1]] * 4 + [[0, 1]] * 3 + [[1, 0]] * 2 + [[0, 0]])
+    for prior in (seen.value_counts(), pd.crosstab(seen[0], seen[1]).iloc[::-1]):
+        assert SignallingGame((2, 2), prior=prior).prior == pytest.approx([0.1, 0.3, 0.2, 0.4])
