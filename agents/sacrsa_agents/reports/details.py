@@ -151,8 +151,9 @@ def _languages(results: Results) -> Iterator[Gallery]:
     text = "Each meaning's likeliest message, for the first seed."
     yield Gallery("The language", text, "tables", languages)
     text = (
-        "The success of each seed's speaker (row) with each seed's listener (column). Pairs that "
-        "learned apart usually form different languages, so only the diagonal is high."
+        "The success of each seed's speaker (row) with each seed's listener (column). The diagonal "
+        "holds the pairs that trained together. The other cells are high only if two seeds arrived "
+        "at the same language."
     )
     yield Gallery("Cross-play", text, "tables", plays)
 

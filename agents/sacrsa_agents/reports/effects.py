@@ -106,8 +106,7 @@ def _draw(points: pd.DataFrame, name: str, title: str, ax: Axes) -> None:
         positive = levels[levels > 0]
         if levels[0] >= 0 and len(positive) > 2 and _is_geometric(positive):
             logarithmic_from_zero(ax, "x", positive[0])
-            if len(levels) <= 7:
-                ax.set_xticks(levels)
+            ax.set_xticks(levels[:: -(-len(levels) // 7)])  # At most 7.
         else:
             ax.xaxis.set_major_locator(MaxNLocator(5, integer=bool((levels % 1 == 0).all())))
     else:

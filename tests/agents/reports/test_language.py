@@ -36,3 +36,18 @@ def test_a_report_has_the_language_and_cross_play(problem):
     results = compare(**problem, seeds=2, steps=800, workers=0)
     found = {gallery.title: len(gallery.pictures) for gallery in details(results, alone=True)}
     assert (found["The language"], found["Cross-play"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("meanings", "language", "message"),
+    [
+        ([[0], [1]], ["wa ki", "ki ki"], "symbols numbered from 1"),
+        ([[0], [1]], [[1], [1, 2]], "symbols numbered from 1"),
+        ([[0], [1]], [1, 2], r"not \(2,\)\.$"),
+        ([["red"], ["blue"]], [[1], [2]], "values numbered from 0"),
+        ([[1], [0]], [[1], [2]], "in order"),
+    ],
+)
+def test_what_cannot_be_drawn_is_refused_with_its_cause(meanings, language, message):
+    with pytest.raises(ValueError, match=message):
+        plot_language(meanings, language)

@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -157,3 +158,21 @@ def test_bad_arguments_are_named_before_a_figure_is_made(draw, message):
     with pytest.raises(ValueError, match=message):
         draw()
     assert not pyplot.get_fignums()
+
+
+def test_a_frame_is_put_in_the_order_of_the_labels_given(ax):
+    plot_table(pd.DataFrame([[1, 2], [3, 4]], [*"ab"], [*"xy"]), [*"ba"], [*"yx"], ax=ax)
+    assert ax.images[0].get_array().tolist() == [[4, 3], [2, 1]]
+
+
+@pytest.mark.parametrize("steps", [[400, 8_000], [0, 400, 8_000], [400, 10_000], [101, 1_010]])
+def test_the_steps_axis_has_ticks_enough_to_read_it(ax, steps):
+    plot_learning_curves({"Mine": {"steps": steps, "regret": np.ones(len(steps))}}, ax=ax)
+    low, high = ax.get_xlim()
+    assert sum(low <= tick <= high for tick in ax.get_xticks()) >= 2
+
+
+def test_results_without_curves_say_so(make_results):
+    results = make_results()
+    with pytest.raises(ValueError, match="no agent finished training"):
+        plot_learning_curves(replace(results, curves=results.curves[:0]))

@@ -53,8 +53,10 @@ def plot_learning_curves(curves: Curves, metric: str = "regret", *, ax: Axes | N
     # Steps get a logarithmic axis, since agents differ in speed by orders of magnitude.
     steps = np.concatenate([line.index.to_numpy(dtype=float) for line in lines.values()])
     first = steps[steps > 0].min(initial=max(steps.max(initial=0), 1))
-    if steps.max(initial=0) >= 10 * first:  # Over less, it might have only one tick.
-        logarithmic_from_zero(ax, "x", 10 ** np.floor(np.log10(first)))
+    last, lowest_tick = steps.max(initial=0), 10 ** np.floor(np.log10(first))
+    # Its ticks are 0 and the powers of ten, and it takes two of them to read a scale.
+    if last >= 10 * first and (0 in steps or last >= 10 ** (np.ceil(np.log10(first)) + 1)):
+        logarithmic_from_zero(ax, "x", lowest_tick)
     draw_lines(ax, lines, levels)
     ax.margins(x=0.01)
     style(ax, "Steps", title_of(metric))
@@ -85,6 +87,11 @@ def _from_results(
 ) -> tuple[dict[str, pd.DataFrame], dict[str, float]]:
     """A line for each trained speaker, and a level for each exact one."""
     settings, curves = results.settings, results.curves
+    if curves.empty:
+        raise ValueError(
+            "These results have no learning curves, since no agent finished training. "
+            "results.runs lists each run, with its error if it failed."
+        )
     has_one_problem = settings["problem"].nunique() == 1
     names = settings["speaker"] + ("" if has_one_problem else ", " + settings["problem"])
     checks.one_of("metric", metric, list(curves["metric"].unique()))
@@ -109,7 +116,7 @@ def _from_histories(label: str, histories: Any, metric: str) -> pd.DataFrame:
     parts = []
     for history in histories:
         steps, values = (
-            np.asarray(history[checks.one_of("metric", name, list(history))], dtype=float)
+            checks.floats(name, history[checks.one_of("metric", name, list(history))])
             for name in ("steps", metric)
         )
         if values.shape[:1] != steps.shape or not len(steps):

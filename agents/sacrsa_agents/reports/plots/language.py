@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from sacrsa_agents.reports.plots.drawing import new_axes
+from sacrsa_gym import checks
 from sacrsa_gym.probability import Bools, Ints
 from sacrsa_gym.signalling.messages import letters
 
@@ -25,7 +26,7 @@ def plot_language(
 
     Args:
         meanings: A signalling game's `meanings`.
-        language: One run's `pair.language()`.
+        language: One run's `pair.language()`: `[meaning, position]`, with symbols numbered from 1.
         held_out: The game's `held_out`, whose meanings get a frame. By default none do.
         ax: The Matplotlib axes to draw on. By default, those of a new figure.
 
@@ -36,12 +37,17 @@ def plot_language(
     >>> "".join(text.get_text() for text in ax.texts)
     'acadbcbd'
     """
-    meanings, language = np.asarray(meanings), np.asarray(language)
+    meanings = _whole("meanings", meanings, "[meaning, attribute], with values numbered from 0")
+    language = _whole("language", language, "[meaning, position], with symbols numbered from 1")
     if language.ndim != 2 or len(language) != len(meanings):
         raise ValueError(
             f"language must be [meaning, position] for {len(meanings):,} meanings, not "
-            f"{language.shape}. Of several runs, plot one."
+            f"{language.shape}.{' Of several runs, plot one.' * (language.ndim > 2)}"
         )
+    sizes = meanings.max(axis=0) + 1
+    is_grid = meanings.ndim == 2 and sizes.prod() == len(meanings)
+    if not (is_grid and np.array_equal(meanings, np.argwhere(np.ones(sizes)))):
+        raise ValueError("meanings must be all combinations of values in order, as a game's are.")
     shown = shown_meanings(meanings, language)
     ax = new_axes(*language_size(meanings, language)) if ax is None else ax
     length, spelt = language.shape[1], ["", *letters(language.max())]
@@ -64,6 +70,13 @@ def plot_language(
     ax.grid(False)
     ax.spines[:].set_visible(False)
     return ax
+
+
+def _whole(name: str, values: Ints, form: str) -> Ints:
+    try:
+        return checks.numbers(name, values, low=0).astype(np.int64)
+    except ValueError:
+        raise ValueError(f"{name} must be a table of whole numbers, {form}.") from None
 
 
 def shown_meanings(meanings: Ints, language: Ints) -> Ints:

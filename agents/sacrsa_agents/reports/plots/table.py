@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from rich.cells import cell_len
 
 from sacrsa_agents.reports.plots.drawing import CHARACTER_WIDTH, GREY, as_typed, new_axes, shorten
+from sacrsa_gym import checks
 from sacrsa_gym.probability import Floats, Ints
 from sacrsa_gym.tables import printable
 
@@ -43,6 +44,7 @@ def plot_table(
     Args:
         table: A matrix or a DataFrame.
         rows: The labels of the rows. By default a DataFrame's own, or else their numbers.
+            A DataFrame that has these labels is put in their order.
         columns: Likewise for the columns.
         ax: The Matplotlib axes to draw on. By default, those of a new figure.
         colours: `cmap`, `vmin` and `vmax`, for `imshow`. By default, blues from 0 up.
@@ -54,10 +56,10 @@ def plot_table(
     >>> [label.get_text() for label in ax.get_yticklabels()]
     ['some', 'all']
     """
-    values = _matrix(table)
-    frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(values)
+    frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(_matrix(table))
     rows = _labels("rows", frame.index if rows is None else rows, len(frame.index))
     columns = _labels("columns", frame.columns if columns is None else columns, len(frame.columns))
+    values = _matrix(checks.by_label(table, rows, columns))
     ax = new_axes(*table_size(rows, columns)) if ax is None else ax
     (width, height), characters = _room(ax, rows, columns)
 
@@ -116,10 +118,7 @@ def _side(count: int) -> float:
 
 
 def _matrix(table: ArrayLike) -> Floats:
-    try:
-        values = np.asarray(table, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"table must hold only numbers, in rows of one length: {error}") from None
+    values = checks.floats("table", table)
     if values.ndim != 2 or not values.size:
         raise ValueError(
             f"table must have rows and columns; it has shape {values.shape}. "
