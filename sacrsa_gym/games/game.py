@@ -17,6 +17,7 @@ from sacrsa_gym.games.headings import names_weights
 from sacrsa_gym.games.limits import check_size
 from sacrsa_gym.games.saving import Arguments, wide_frame, write_game
 from sacrsa_gym.probability import Floats, normalise
+from sacrsa_gym.tables import names_file
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -254,7 +255,7 @@ def as_game(game: GameLike) -> Game:
     """
     if isinstance(game, Game):
         return game
-    if isinstance(game, Mapping) and isinstance(game.get("file"), str | os.PathLike):
+    if isinstance(game, Mapping) and names_file(game):
         options = {key: value for key, value in game.items() if key != "file"}
         for key in options:
             checks.one_of("file setting", key, ["columns", "sheet", "encoding"])

@@ -52,9 +52,12 @@ def long_header(table: Table, columns: Mapping[str, Any]) -> Row | None:
             check_above(table, line)
             return line, names
     if roles:
+        seen = {cell.casefold() for _, cells in table.head for cell in cells}
+        absent = [heading for heading in roles if heading not in seen]
+        lacking = f"the columns {absent}" if absent else "both an utterance and a meaning"
         raise ValueError(
-            f"{table.source} has no header with the columns {list(roles)} and with both an "
-            f"utterance and a meaning. Its first row is {table.head[0][1][:12]}."
+            f"{table.source} has no header with {lacking}. "
+            f"Its first row is {table.head[0][1][:12]}."
         )
     return None
 

@@ -5,15 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from numpy.typing import ArrayLike
 
 from sacrsa_gym import checks
-from sacrsa_gym.games import Game
+from sacrsa_gym.games import Game, GameLike, as_game
 from sacrsa_gym.listeners.custom import Custom
 from sacrsa_gym.listeners.listener import Listener, Partner
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.tables import names_file
 
 ListenerLike: TypeAlias = (
     str | os.PathLike[str] | Mapping[str, Any] | Callable[[Game], Any] | ArrayLike
@@ -63,8 +64,8 @@ def as_listener(listener: ListenerLike) -> Listener:
         return listener
     if isinstance(listener, str) and (listener in LISTENERS or not Path(listener).suffix):
         listener = {"kind": listener}
-    if isinstance(listener, str | os.PathLike):
-        return Custom(Game.load(listener))
+    if isinstance(listener, str | os.PathLike) or names_file(listener):
+        return Custom(as_game(cast("GameLike", listener)))
     if not isinstance(listener, Mapping):
         return Custom(listener)
     settings = dict(listener)

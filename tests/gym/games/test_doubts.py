@@ -217,3 +217,8 @@ def test_merged_cells_hold_their_value(load):
     book.active.merge_cells("A1:C1")
     book.save(file := io.BytesIO())
     assert load(file.getvalue()) == RATINGS
+
+
+def test_only_the_named_columns_that_are_absent_are_reported(load):
+    with pytest.raises(ValueError, match=r"with the columns \['sd'\]\."):
+        load(LONG.format("prior", "x"), columns={"cost": "x", "ignore": "sd"})

@@ -157,6 +157,8 @@ def test_a_table_file_is_matched_by_its_labels(tmp_path):
     path = tmp_path / "listener.csv"
     path.write_text(",3,2,1,0\nall,1,0,0,0\nsome,0.33,0.33,0.33,0\nnone,0,0,0,1\n")
     np.testing.assert_allclose(as_listener(str(path))(SCALAR), solve(SCALAR, depth=0).listener)
+    with_settings = as_listener({"file": path, "encoding": "cp1251"})
+    np.testing.assert_array_equal(with_settings(SCALAR), as_listener(path)(SCALAR))
     with pytest.raises(ValueError, match="'u1' is not in the listener's table"):
         as_listener(path)(EXAMPLE)
 
