@@ -1,6 +1,6 @@
 """`Latents`: what a speaker knows and a listener must infer, as users describe it."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, Self, TypeAlias
 
 from numpy.typing import ArrayLike
@@ -15,7 +15,9 @@ from sacrsa_gym.rsa.variables import (
     combinations,
     distribution,
     entries,
+    in_order,
     named_labels,
+    with_labels,
 )
 
 MODELS = [name for name, classic in CATALOGUE.items() if classic.latents]
@@ -27,10 +29,12 @@ class Latents(LatentArrays):
     One latent value, c, fixes them all: a lexicon, a question under discussion, a goal, and what
     the speaker can see. `Latents.cross` builds these arrays from named variables.
 
+    Arrays follow the game's order of utterances and meanings. A pandas frame or series is matched
+    to the game by its labels, and along the latent axis to those of `weights`.
+
     Args:
         weights: The listener's prior weight for each latent value. They are normalised.
-        truth: `[latent, utterance, meaning]`, in [0, 1] and in the game's order. By default,
-            the game's.
+        truth: `[latent, utterance, meaning]`, in [0, 1]. By default, the game's.
         questions: `[latent, meaning]`, the answer that each meaning gives to the question under
             discussion, as any label. The speaker wants only the answer understood. By default,
             each meaning is its own answer.
@@ -58,6 +62,8 @@ class Latents(LatentArrays):
 
     variables: Labels
     features: Labels
+    _labelled_arrays: Mapping[str, Any]  # As they were given, to be matched to each game.
+    _labelled_features: Mapping[str, Any]
 
     def __init__(
         self,
@@ -73,6 +79,12 @@ class Latents(LatentArrays):
         variables: Mapping[str, Iterable[Hashable]] | None = None,
         features: Mapping[str, Iterable[Hashable]] | None = None,
     ) -> None:
+        latent = checks.labels_of(weights.axes[0]) if hasattr(weights, "axes") else []
+        informativeness = in_order("informativeness", informativeness, latent)
+        social = in_order("social", social, latent)
+        if isinstance(variables, Mapping):
+            variables = {name: in_order(name, one, latent) for name, one in variables.items()}
+        questions = list(questions) if isinstance(questions, Iterator) else questions
         weights = distribution("weights", weights)
         variables = {"latent": range(len(weights))} if variables is None else variables
         vars(self).update(
@@ -86,6 +98,15 @@ class Latents(LatentArrays):
             belief=checks.one_of("belief", belief, BELIEFS),
             variables=named_labels("variables", variables),
             features=named_labels("features", features or {}),
+            _labelled_arrays=with_labels(
+                {
+                    "truth": truth,
+                    "questions": questions,
+                    "values": values,
+                    "observation": observation,
+                }
+            ),
+            _labelled_features=with_labels(features or {}),
         )
         if social is not None and values is None:
             raise ValueError("social needs values: how pleasant each meaning is to believe.")
@@ -144,6 +165,18 @@ class Latents(LatentArrays):
     def __repr__(self) -> str:
         return f"<Latents of {len(self.weights):,} values: {', '.join(self.variables)}>"
 
+    def _in_order_of(self, game: Game) -> Self:
+        """These latents, with all that was given with labels in the order of `game`."""
+        if not (self._labelled_arrays or self._labelled_features):
+            return self
+        labels = {"utterance": game.utterances, "meaning": game.meanings}
+        arrays, features = self.arrays(), dict(self.features)
+        for name, given in self._labelled_arrays.items():
+            arrays[name] = in_order(name, given, *(labels.get(axis, ()) for axis in AXES[name]))
+        for name, given in self._labelled_features.items():
+            features[name] = in_order(f"features[{name!r}]", given, game.meanings)
+        return type(self)(**arrays, belief=self.belief, variables=self.variables, features=features)
+
     def _check_shapes(self, sizes: dict[str, int]) -> None:
         """Refuse arrays that disagree on the length of an axis, with `sizes` or with each other."""
         sizes = {"latent": len(self.weights), **sizes}
@@ -183,6 +216,7 @@ def as_latents(latents: LatentsLike, game: Game) -> Latents:
         raise ValueError(
             f"latents must be Latents, a dict of its arguments or a name, not {latents!r:.60}."
         )
+    latents = latents._in_order_of(game)
     latents._check_shapes({"utterance": len(game.utterances), "meaning": len(game.meanings)})
     checks.cells("The game with its latents", latents.cells(*game.truth.shape), "Use fewer values.")
     if latents.truth is not None and not (latents.weights @ (latents.truth @ game.prior)).any():

@@ -202,7 +202,7 @@ def _parameters(rationality: ArrayLike, cost_weight: ArrayLike, cells: int) -> l
 
 def _channel(game: Game, channel: ArrayLike) -> Floats:
     """The channel as given: dividing its rows by their float64 sums could break a symmetry."""
-    channel = checks.by_label(channel, game.utterances, game.utterances)
+    channel = checks.by_label(channel, game.utterances, game.utterances, "channel")
     rows, shape = checks.numbers("channel", channel, low=0), (len(game.utterances),) * 2
     if rows.shape != shape:
         raise ValueError(

@@ -3,7 +3,8 @@
 import inspect
 import itertools
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,14 @@ Labels = Mapping[str, tuple[Hashable, ...]]
 
 def combinations(variables: Mapping[str, Any]) -> tuple[Floats, Labels]:
     """The prior of each combination of the variables' values, and each variable's value in it."""
-    domains = named_labels("variables", variables)
+    for name, given in variables.items():
+        if hasattr(given, "iloc") and checks.labels_of(given.index):
+            raise ValueError(
+                f"variables[{name!r}] has labels and values. Pass its .to_dict() if it gives each "
+                "label a weight, or its .tolist() if it lists the variable's values."
+            )
+    lists = {name: list(x) if isinstance(x, Mapping) else x for name, x in variables.items()}
+    domains = named_labels("variables", lists)
     if math.prod(map(len, domains.values())) > MOST_COMBINATIONS:
         raise ValueError(
             f"The variables have over {MOST_COMBINATIONS:,} combinations. Use coarser grids."
@@ -57,6 +65,24 @@ def entries(argument: str, given: Any, variables: Labels) -> list[Any]:
     return [results[choice] for choice in choices]
 
 
+def with_labels(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Copies of those entries that are pandas frames or series, or lists that hold any."""
+    return {str(name): deepcopy(one) for name, one in given.items() if _holds_pandas(one)}
+
+
+def _holds_pandas(given: Any) -> bool:
+    if isinstance(given, list | tuple):
+        return any(_holds_pandas(part) for part in given if isinstance(part, Iterable))
+    return hasattr(given, "iloc")
+
+
+def in_order(name: str, given: Any, *axes: Sequence[str]) -> Any:
+    """`given`, with each frame or series inside it in the order of the labels of its `axes`."""
+    if isinstance(given, list | tuple) and len(axes) > 1:
+        return [in_order(name, part, *axes[1:]) for part in given]
+    return checks.by_label(given, axes[-2] if len(axes) > 1 else (), axes[-1], name)
+
+
 def distribution(name: str, given: ArrayLike) -> Floats:
     """A list of weights, normalised."""
     weights = checks.numbers(name, given, low=0)
@@ -73,7 +99,7 @@ def named_labels(argument: str, given: Mapping[str, Any]) -> Labels:
 
 
 def _label_list(name: str, given: Any) -> tuple[Hashable, ...]:
-    if isinstance(given, str | set | frozenset) or not isinstance(given, Iterable):
+    if isinstance(given, str | set | frozenset | Mapping) or not isinstance(given, Iterable):
         raise ValueError(f"{name} must be a list of labels, not {given!r:.60}.")
     labels = given.tolist() if isinstance(given, np.ndarray) else given
     labels = tuple(tuple(label) if isinstance(label, list) else label for label in labels)
