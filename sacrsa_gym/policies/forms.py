@@ -78,7 +78,7 @@ def read_policy(policy: Any, env: Any, name: str) -> Policy:
     given = _unwrapped(policy, discrete, name)
     if not callable(given):
         return _table(in_order(given, env, name), discrete, name)
-    if not discrete or _is_table(given):  # A `WordTable` can be called, and is in order.
+    if not discrete or is_table(given):  # A `WordTable` can be called, and is in order.
         return table_or_function(given, discrete, name)
     actions = _action_labels(env)
     return lambda observations, masks: checks.by_label(given(observations, masks), (), actions)
@@ -87,7 +87,7 @@ def read_policy(policy: Any, env: Any, name: str) -> Policy:
 def in_order(table: Any, env: Any, name: str) -> Any:
     """A policy's table or row, in the order of `env` if it has labels."""
     labels = env.metadata.get("labels")
-    if not labels or not _is_table(table):
+    if not labels or not is_table(table):
         return table
     meanings, sentences, actions = labels["meanings"], labels["utterances"], _action_labels(env)
     if "words" in env.metadata:
@@ -175,7 +175,8 @@ def _method_of(agent: Any, discrete: bool) -> Any:
     )
 
 
-def _is_table(policy: Any) -> bool:
+def is_table(policy: Any) -> bool:
+    """Whether a policy is numbers, and not a function or an agent."""
     return isinstance(policy, list | tuple) or hasattr(policy, "__array__")
 
 
@@ -185,7 +186,7 @@ def _action_labels(env: Any) -> Any:
 
 def _table(policy: Any, discrete: bool, name: str) -> Policy:
     """An array, or for a single row, the function that gives it in every state."""
-    if not _is_table(policy):
+    if not is_table(policy):
         raise ValueError(
             f"{name} must be an agent, a table or a function, not {type(policy).__name__}. "
             "The table of an optimum is its .policy, and that of an RSA solution its .speaker."

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from sacrsa_agents.core.spaces import AnyEnv, Array, Spaces
-from sacrsa_gym.policies import probability_function
+from sacrsa_gym import checks
+from sacrsa_gym.policies import in_order, is_table, probability_function
 from sacrsa_gym.probability import Bools, Floats, log
 
 
@@ -20,7 +21,7 @@ class Reference:
     def __init__(self, policy: Any, env: AnyEnv, spaces: Spaces) -> None:
         if policy is not None and not spaces.discrete:
             raise ValueError(f"reference needs Discrete actions, not {spaces.action}.")
-        self._policy, self._spaces = policy, spaces
+        self._policy, self._spaces = in_order(policy, env, "reference"), spaces
         if policy is not None:
             self._probabilities = probability_function(policy, env, name="reference")
 
@@ -57,8 +58,9 @@ class Reference:
         """What a checkpoint holds: a table, or only a mark, since code cannot be stored safely."""
         if not self:
             return {}
-        table = np.asarray(self._policy)
-        return {"code": np.zeros(0)} if table.dtype == object else {"table": table.astype(float)}
+        if is_table(self._policy):
+            return {"table": checks.floats("reference", self._policy)}
+        return {"code": np.zeros(0)}
 
 
 def check_some_allowed(log_masked: Floats) -> None:

@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 from sacrsa_agents import DiscreteSAC
@@ -85,6 +86,16 @@ def test_a_reference_is_not_asked_about_terminal_observations(settings):
 
     lakes = gym.make_vec("FrozenLake-v1", 4)
     assert DiscreteSAC(lakes, reference=cautious, **settings).learn(300).num_timesteps >= 300
+
+
+def test_a_labelled_reference_is_saved_in_the_order_of_the_game(tmp_path):
+    agent = DiscreteSAC(
+        words(game="scalar"), reference=pd.Series({"all": 0.1, "some": 0.3, "none": 0.6})
+    )
+    agent.learn(500).save(tmp_path / "agent")
+    loaded = DiscreteSAC.load(tmp_path / "agent", words(game="scalar"))
+    assert loaded.reference.tolist() == [0.6, 0.3, 0.1]
+    np.testing.assert_array_equal(loaded.policy_table(), agent.policy_table())
 
 
 def top_p(_, masks):
