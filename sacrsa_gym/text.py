@@ -156,22 +156,15 @@ def _opened(model: str | os.PathLike[str], device: str | None) -> Iterator[Path]
             f"model must be a name on Hugging Face or a folder, not a {type(model).__name__}. "
             "Save a loaded model with save_pretrained(folder), and pass the folder."
         )
-    _check_device(device)
     try:
         yield _folder(model)
     except (OSError, ValueError) as error:
         raise ValueError(f"Cannot use model {str(model)!r}: {error}") from error
-
-
-def _check_device(device: str | None) -> None:
-    import torch
-
-    try:
-        torch.zeros(1, device=device).item()
-    except (AssertionError, ImportError, RuntimeError, TypeError) as error:  # Each backend's own.
-        raise ValueError(
-            f"torch cannot use device {device!r} here. Pass 'cpu', or leave device out."
-        ) from error
+    except (AssertionError, RuntimeError) as error:  # How torch refuses a device.
+        if device is None:
+            raise
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"torch cannot use device {device!r} ({reason}). Try 'cpu'.") from error
 
 
 def _folder(model: str | os.PathLike[str]) -> Path:

@@ -174,6 +174,9 @@ def test_a_language_model_gives_the_reference(tmp_path, is_for_chat):
     assert policy.sentences() == pytest.approx(reference)
     with pytest.raises(ValueError, match="longer than it can read"):
         reference_from_text(game, tmp_path, prompt="say " * 8)
+    for device in ("cuda:99", "gpu"):
+        with pytest.raises(ValueError, match=f"cannot use device '{device}'"):
+            reference_from_text(game, tmp_path, device=device)
     with pytest.raises(ValueError, match="suits reference_from_text"):
         game_from_text(UTTERANCES, MEANINGS, tmp_path)
 
@@ -226,8 +229,6 @@ def test_what_is_no_model_or_no_device_is_refused(classifier, tmp_path):
     for device in ("cuda:99", "gpu"):
         with pytest.raises(ValueError, match=f"cannot use device '{device}'"):
             game_from_text(UTTERANCES, MEANINGS, tmp_path, device=device)
-        with pytest.raises(ValueError, match=f"cannot use device '{device}'"):
-            reference_from_text("scalar", tmp_path, device=device)
 
 
 def test_an_encoder_decoder_is_refused_briefly(tmp_path):
