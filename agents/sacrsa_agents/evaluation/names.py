@@ -20,6 +20,7 @@ from sacrsa_gym.games import CATALOGUE, as_game
 from sacrsa_gym.listeners import LISTENERS, Listener, as_listener, register_listener
 from sacrsa_gym.listeners.custom import Custom, checked_table
 from sacrsa_gym.probability import Floats
+from sacrsa_gym.tables import names_file
 
 LONGEST_CELL = 60
 HOW_TO_NAME_CODE = "For `make` in agent.py here, write agent:make."
@@ -77,10 +78,7 @@ class Names:
             columns["game"] += f" ({label(columns, list(columns)[1:])})"
         else:
             is_named = isinstance(given, str | os.PathLike | list)
-            if isinstance(given, Mapping) and isinstance(given.get("file"), str | os.PathLike):
-                game = as_game({**given, "file": self._located(given["file"])})
-            else:
-                game = as_game(self._located(given, CATALOGUE))
+            game = as_game(self._located(given, CATALOGUE))
             columns = _flattened("game", given if is_named else "game")
         return game, self._numbered("game", columns, game_digest(game))
 
@@ -117,6 +115,9 @@ class Names:
         return columns if number == 1 else columns | {key: f"{columns[key]} #{number}"}
 
     def _located(self, value: Any, names: Collection[str] = ()) -> Any:
+        """`value`, with any path in it started from the sweep's folder. `names` are no paths."""
+        if names_file(value):
+            return {**value, "file": self._located(value["file"])}
         if isinstance(value, str) and value not in names and Path(value).suffix:
             value = Path(value)
         return self._folder / Path(value).expanduser() if isinstance(value, os.PathLike) else value

@@ -155,11 +155,13 @@ def test_a_device_goes_to_the_agents_that_take_one():
     assert [one.speaker.arguments for one in settings] == [{}, {"device": "cuda"}, {}]
 
 
-def test_paths_start_from_the_sweep_file(tmp_path):
+@pytest.mark.parametrize("form", ["'{}'", "{{file = '{}', encoding = 'cp1251'}}"])
+def test_paths_start_from_the_sweep_file(tmp_path, form):
     (tmp_path / "game.csv").write_text(",a,b\nx,1,1\ny,0,1\n")
     (tmp_path / "ears.csv").write_text(",b,a\ny,0.75,0.25\nx,0.5,0.5\n")
+    game, ears = form.format("game.csv"), form.format("ears.csv")
     (tmp_path / "s.toml").write_text(
-        "games = 'game.csv'\nagents = 'rsa'\nlisteners = {kind='population', members=['ears.csv']}"
+        f"games = {game}\nagents = 'rsa'\nlisteners = {{kind='population', members=[{ears}]}}"
     )
     results = sweep(tmp_path / "s.toml", workers=0)
     np.testing.assert_allclose(results.listeners[0], [[0.5, 0.5], [0.25, 0.75]])
