@@ -15,6 +15,7 @@ from sacrsa_gym.envs.dynamics import Dynamics
 from sacrsa_gym.envs.objective import REWARD_ALONE, Objective, Optimum
 from sacrsa_gym.envs.observations import one_hot
 from sacrsa_gym.envs.unwrapping import AnyEnv, dynamics_of
+from sacrsa_gym.listeners.custom import listener_table_of
 from sacrsa_gym.policies import Policy, agent_of, read_policy, spaces_of, temperature_of
 from sacrsa_gym.probability import Floats
 
@@ -168,7 +169,9 @@ def _score_runs(
     if dynamics.scores_runs_together and not takes_seat:
         return score(dynamics, speaker, objective)
 
-    listeners = _listeners_of(agent, dynamics) if takes_seat else None
+    listeners = None
+    if takes_seat:
+        listeners = checks.numbers("listener_table()", listener_table_of(agent, dynamics.game))
     own_axes = _run_axes(dynamics, speaker, "policy") if listeners is None else listeners.shape[:-2]
     scores = np.empty(objective.runs_with(own_axes))
     if scores.size > MOST_RUNS_IN_TURN:
@@ -206,13 +209,6 @@ def _one_run(policy: Policy, run: tuple[int, ...]) -> Policy:
     if callable(policy):
         return lambda *arguments: checks.floats("policy", policy(*arguments))[run]
     return policy[run]
-
-
-def _listeners_of(agent: Any, dynamics: Dynamics) -> Floats:
-    """`[..., utterance, meaning]`, in the game's order."""
-    name, game = "listener_table()", dynamics.game
-    table = checks.by_label(agent.listener_table(), game.utterances, game.meanings, name)
-    return checks.numbers(name, table)
 
 
 def _seated(dynamics: Dynamics, listener: Floats) -> Dynamics:

@@ -41,6 +41,13 @@ class Custom(Listener):
         return [Partner(table, learn=partial(_checked_learning, rule) if callable(rule) else None)]
 
 
+def listener_table_of(agent: Any, game: Game) -> Floats:
+    """An agent's `listener_table()`, `[..., utterance, meaning]`, in the game's order."""
+    name = "listener_table()"
+    table = checks.by_label(agent.listener_table(), game.utterances, game.meanings, name)
+    return checks.floats(name, table)
+
+
 def checked_table(answer: Any, game: Game) -> Floats:
     """A listener's answer as `[utterance, meaning]`, each row summing to 1 or all zero."""
     if isinstance(answer, Game) or hasattr(answer, "columns"):

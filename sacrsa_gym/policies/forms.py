@@ -79,7 +79,7 @@ def read_policy(policy: Any, env: Any, name: str) -> Policy:
     if not callable(given):
         return _table(in_order(given, env, name), discrete, name)
     if not discrete or is_table(given):  # A `WordTable` can be called, and is in order.
-        return table_or_function(given, discrete, name)
+        return given
     actions = _action_labels(env)
     return lambda observations, masks: checks.by_label(given(observations, masks), (), actions)
 

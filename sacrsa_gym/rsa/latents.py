@@ -11,11 +11,11 @@ from sacrsa_gym.probability import Floats
 from sacrsa_gym.rsa.latent_steps import AXES, BELIEFS, LatentArrays
 from sacrsa_gym.rsa.variables import (
     Labels,
+    along_axes,
     answer_numbers,
     combinations,
     distribution,
     entries,
-    in_order,
     named_labels,
     with_labels,
 )
@@ -80,10 +80,10 @@ class Latents(LatentArrays):
         features: Mapping[str, Iterable[Hashable]] | None = None,
     ) -> None:
         latent = checks.labels_of(weights.axes[0]) if hasattr(weights, "axes") else []
-        informativeness = in_order("informativeness", informativeness, latent)
-        social = in_order("social", social, latent)
+        informativeness = along_axes("informativeness", informativeness, latent)
+        social = along_axes("social", social, latent)
         if isinstance(variables, Mapping):
-            variables = {name: in_order(name, one, latent) for name, one in variables.items()}
+            variables = {name: along_axes(name, one, latent) for name, one in variables.items()}
         questions = list(questions) if isinstance(questions, Iterator) else questions
         weights = distribution("weights", weights)
         variables = {"latent": range(len(weights))} if variables is None else variables
@@ -172,9 +172,9 @@ class Latents(LatentArrays):
         labels = {"utterance": game.utterances, "meaning": game.meanings}
         arrays, features = self.arrays(), dict(self.features)
         for name, given in self._labelled_arrays.items():
-            arrays[name] = in_order(name, given, *(labels.get(axis, ()) for axis in AXES[name]))
+            arrays[name] = along_axes(name, given, *(labels.get(axis, ()) for axis in AXES[name]))
         for name, given in self._labelled_features.items():
-            features[name] = in_order(f"features[{name!r}]", given, game.meanings)
+            features[name] = along_axes(f"features[{name!r}]", given, game.meanings)
         return type(self)(**arrays, belief=self.belief, variables=self.variables, features=features)
 
     def _check_shapes(self, sizes: dict[str, int]) -> None:

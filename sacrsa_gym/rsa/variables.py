@@ -76,10 +76,10 @@ def _holds_pandas(given: Any) -> bool:
     return hasattr(given, "iloc")
 
 
-def in_order(name: str, given: Any, *axes: Sequence[str]) -> Any:
+def along_axes(name: str, given: Any, *axes: Sequence[str]) -> Any:
     """`given`, with each frame or series inside it in the order of the labels of its `axes`."""
     if isinstance(given, list | tuple) and len(axes) > 1:
-        return [in_order(name, part, *axes[1:]) for part in given]
+        return [along_axes(name, part, *axes[1:]) for part in given]
     return checks.by_label(given, axes[-2] if len(axes) > 1 else (), axes[-1], name)
 
 

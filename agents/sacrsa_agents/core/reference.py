@@ -23,7 +23,7 @@ class Reference:
             raise ValueError(f"reference needs Discrete actions, not {spaces.action}.")
         self._policy, self._spaces = in_order(policy, env, "reference"), spaces
         if policy is not None:
-            self._probabilities = probability_function(policy, env, name="reference")
+            self._probabilities = probability_function(self._policy, env, name="reference")
 
     def __bool__(self) -> bool:
         return self._policy is not None

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sacrsa_agents.evaluation.plugin import is_library
+from sacrsa_agents.evaluation.plugin import is_library, is_ours
 from sacrsa_gym import Game, optimum
 from sacrsa_gym.policies import probability_function
 
@@ -52,7 +52,7 @@ def reference_digest(reference: Any, make: Callable[..., Any]) -> str:
 
 def code_digest(maker: Any) -> str:
     """A hash of a user's own agent. Ours have none: the version of sacrsa is recorded."""
-    if str(getattr(maker, "__module__", "")).startswith("sacrsa_agents."):
+    if is_ours(maker):
         return ""
     return digest([], "\n".join(_definitions(maker, set())))
 

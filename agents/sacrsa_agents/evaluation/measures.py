@@ -10,7 +10,8 @@ import numpy as np
 
 from sacrsa_agents.evaluation.exact import ExactSpeaker, rsa_policy
 from sacrsa_agents.evaluation.plugin import Frequencies, is_sampled, own_temperature, policy_of
-from sacrsa_gym import checks, regret, success
+from sacrsa_gym import regret, success
+from sacrsa_gym.listeners.custom import listener_table_of
 from sacrsa_gym.policies import probability_function
 from sacrsa_gym.probability import Floats, entropy, normalise
 from sacrsa_gym.signalling import cross_play, language_measures, pair_scores
@@ -134,9 +135,7 @@ class SpeakerScorer:
             tables["listener"] = agent.listener(self._env)
         elif hasattr(agent, "listener_table"):
             with suppress(ValueError):  # Rewards do not always reveal the listener.
-                game = self._dynamics.game
-                table = checks.by_label(agent.listener_table(), game.utterances, game.meanings)
-                tables["listener"] = checks.floats("listener_table()", table)
+                tables["listener"] = listener_table_of(agent, self._dynamics.game)
         return {name: one[runs.start] if one.ndim == 3 else one for name, one in tables.items()}
 
     def after_round(self, agent: Any) -> None:

@@ -66,6 +66,11 @@ class NotAnAgentError(ValueError):
     """A factory ran, but what it returned cannot be trained or read."""
 
 
+def is_ours(maker: Any) -> bool:
+    """Whether a class, a function or an exact speaker is one of sacrsa's own."""
+    return str(getattr(maker, "__module__", "")).startswith("sacrsa_agents.")
+
+
 def is_library(module: str, file: str) -> bool:
     """Whether a module with this name and file is ours or installed, and so is not the user's."""
     is_installed = file.startswith((sys.prefix, sys.base_prefix))

@@ -19,7 +19,7 @@ from sacrsa_agents.evaluation.names import (
     label,
     split_kind,
 )
-from sacrsa_agents.evaluation.plugin import build_agent, calls_back, takes_keyword
+from sacrsa_agents.evaluation.plugin import build_agent, calls_back, is_ours, takes_keyword
 from sacrsa_agents.evaluation.problems import MAX_STEPS, Environment
 from sacrsa_gym import checks
 
@@ -73,8 +73,8 @@ class Speaker:
     @property
     def declares_traits(self) -> bool:
         """A user's subclass of our agents needs traits of its own: its arguments may differ."""
-        is_ours = str(getattr(self.maker, "__module__", "")).startswith("sacrsa_agents.")
-        return hasattr(self.maker, "traits") and (is_ours or "traits" in vars(self.maker))
+        maker = self.maker
+        return hasattr(maker, "traits") and (is_ours(maker) or "traits" in vars(maker))
 
     def traits_in(self, environment: Environment) -> Traits | None:
         """How this speaker trains there, or None if it does not fit."""
@@ -149,7 +149,7 @@ def _built_in(name: str) -> Any:
 
 def _built_in_name(maker: Any) -> str | None:
     """The name of one of our agents, which a user may give as its class."""
-    if not str(getattr(maker, "__module__", "")).startswith("sacrsa_agents."):
+    if not is_ours(maker):
         return None
     names = (name for name, path in AGENTS.items() if path.endswith(f":{maker.__name__}"))
     return next(names, None)

@@ -113,11 +113,9 @@ class Buffer:
         for table in (self.counts, self.sums, self.squares):
             table *= keep
 
-    def allowed(self, rows: Ints | slice = slice(None)) -> Bools:
+    def allowed(self) -> Bools:
         """[row, action]: the legal actions that the reference does not rule out."""
-        if not self._reference:
-            return self.legal[rows]
-        return self.legal[rows] & (self.log_reference[rows] > -np.inf)
+        return self.legal & (self.log_reference > -np.inf) if self._reference else self.legal
 
     def prior(self, rows: slice = slice(None)) -> Floats:
         """[row, action]: the reference, and 0 for an illegal action."""
